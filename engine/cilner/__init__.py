@@ -1,0 +1,1 @@
+"""Add entity types to an NER model by marking only the new ones."""

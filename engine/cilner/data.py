@@ -1,0 +1,88 @@
+"""The plain data that passes between all parts of cilner."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True, slots=True, order=True)
+class Span:
+    """Code-point offsets into a text, end exclusive. A span with a score is a model's guess."""
+
+    start: int
+    end: int
+    label: str
+    score: float | None = None
+
+    @property
+    def key(self) -> tuple[int, int, str]:
+        """What two spans must share to be the same entity."""
+        return self.start, self.end, self.label
+
+    def overlaps(self, other: "Span") -> bool:
+        return self.start < other.end and other.start < self.end
+
+    def to_json(self) -> dict[str, Any]:
+        fields = {"start": self.start, "end": self.end, "label": self.label}
+        return fields if self.score is None else {**fields, "score": self.score}
+
+
+@dataclass(frozen=True, slots=True)
+class Check:
+    """A range in which a person marked every entity of the types in `labels`."""
+
+    start: int
+    end: int
+    labels: frozenset[str]
+
+
+@dataclass(frozen=True, slots=True)
+class Document:
+    """A verbatim text and what is known about it.
+
+    An unmarked stretch means "not an entity" only for the types that `checks` name there.
+    """
+
+    text: str
+    spans: tuple[Span, ...] = ()
+    checks: tuple[Check, ...] | None = None
+    """None where a file does not say, which leaves it to the import. Empty: checked for nothing."""
+    rejected: tuple[Span, ...] = ()
+    """Spans that a person said are not of that type."""
+    unsure: tuple[Span, ...] = ()
+    """Ranges where the type is unknown despite a check: a disputed mark, or a damaged one."""
+    id: Any = None
+    meta: Any = None
+    author: str | None = None
+    time: str | None = None
+    """When it was annotated, in ISO 8601."""
+    ref: str | None = None
+    """The source's own key for this annotation, by which it can later be replaced or withdrawn."""
+
+    @property
+    def checked_for(self) -> frozenset[str]:
+        """The types for which the whole text was checked."""
+        labels = {label for check in self.checks or () for label in check.labels}
+        first, last = len(self.text) - len(self.text.lstrip()), len(self.text.rstrip())
+        return frozenset(label for label in labels if self.is_checked(Span(first, last, label)))
+
+    def checked_ranges(self, label: str) -> list[tuple[int, int]]:
+        """Where the text was checked for a type. Checks with only spaces between them join."""
+        ranges: list[tuple[int, int]] = []
+        for start, end in sorted((c.start, c.end) for c in self.checks or () if label in c.labels):
+            if ranges and not self.text[ranges[-1][1] : start].strip():
+                ranges[-1] = ranges[-1][0], max(end, ranges[-1][1])
+            else:
+                ranges.append((start, end))
+        return ranges
+
+    def is_checked(self, span: Span) -> bool:
+        """Whether a person would have marked this span, had it been an entity of its type."""
+        ranges = self.checked_ranges(span.label)
+        return any(start <= span.start and span.end <= end for start, end in ranges)
+
+
+def whole_text(text: str, labels: Iterable[str]) -> tuple[Check, ...]:
+    """The `checks` of a text that was checked from end to end for these types."""
+    checked = frozenset(labels)
+    return (Check(0, len(text), checked),) if checked else ()

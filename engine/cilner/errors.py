@@ -1,0 +1,29 @@
+"""The errors that a user can cause and mend."""
+
+
+class CilnerError(Exception):
+    """A mistake that the user can mend. Its message gives the place, the cause and the remedy."""
+
+
+class InputError(CilnerError):
+    """A file, span or option that cannot be used as it is."""
+
+
+class ProjectError(CilnerError):
+    """A project that is missing, damaged, or not in the state that a call needs."""
+
+
+class BusyError(ProjectError):
+    """Another process is doing work that cannot be shared. Trying again later will do."""
+
+
+class NothingToLearnError(ProjectError):
+    """An update was asked for, and nothing has been marked since the accepted version."""
+
+
+class ModelError(CilnerError):
+    """An encoder, version or export that cannot be found or loaded."""
+
+
+class Cancelled(CilnerError):
+    """Raise this from a progress callback to stop the work and leave the project as it was."""

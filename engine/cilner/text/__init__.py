@@ -1,0 +1,1 @@
+"""Conversions between a verbatim text and other views of it. None of them needs torch."""

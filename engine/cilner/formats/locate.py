@@ -1,0 +1,99 @@
+"""Finds where a span was meant to be when its offsets were counted another way."""
+
+import re
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Callable
+from functools import cached_property
+from itertools import accumulate
+
+from cilner.text.utf16 import Utf16Offsets
+from cilner.text.words import Word, split_words, words_touched
+
+Range = tuple[int, int]
+Counting = Callable[[int], int]
+
+
+class Locator:
+    """Answers questions about ranges of one text, working out only what is asked."""
+
+    def __init__(self, text: str) -> None:
+        self.text = text
+
+    @cached_property
+    def words(self) -> list[Word]:
+        return split_words(self.text)
+
+    @cached_property
+    def countings(self) -> dict[str, Counting]:
+        """The other ways in which tools count this text, each as a conversion to code points."""
+        text = self.text
+        found: dict[str, Counting] = {}
+        utf16 = Utf16Offsets(text)
+        if utf16.differ:
+            found["UTF-16 units"] = utf16.from_utf16
+        if "\r\n" in text:
+            breaks = [m.start() - n for n, m in enumerate(re.finditer("\r\n", text))]
+            crlf = found["CRLF as one character"] = lambda at: at + bisect_left(breaks, at)
+            if utf16.differ:
+                short = Utf16Offsets(text.replace("\r\n", "\n"))
+                found["UTF-16 units, and CRLF as one"] = lambda at: crlf(short.from_utf16(at))
+        return found
+
+    @cached_property
+    def _byte_offsets(self) -> list[int]:
+        return list(accumulate((len(character.encode()) for character in self.text), initial=0))
+
+    def holds(self, start: int, end: int) -> bool:
+        return 0 <= start <= end <= len(self.text)
+
+    def on_words(self, start: int, end: int) -> bool:
+        """Whether a range starts where a word starts and ends where a word ends."""
+        text = self.text
+        if not 0 <= start < end <= len(text):
+            return False
+        # Most spans show this by their neighbours alone, which saves splitting the text.
+        if (
+            text[start].isalnum()
+            and text[end - 1].isalnum()
+            and (start == 0 or text[start - 1] in " \n(\"'")
+            and (end == len(text) or text[end] in " \r\n.,;:!?)\"'")
+        ):
+            return True
+        return self.snap(start, end) == (start, end)
+
+    def snap(self, start: int, end: int) -> Range | None:
+        """The words that a range touches, whole. None if it touches none."""
+        touched = words_touched(self.words, start, end) if start < end else None
+        return (self.words[touched[0]][0], self.words[touched[-1]][1]) if touched else None
+
+    def reads(self, start: int, end: int, quote: str) -> bool:
+        """Whether a range holds the quoted words. Tools do not quote white space faithfully."""
+        if not self.holds(start, end):
+            return False
+        found = self.text[start:end]
+        return found == quote or _loosely(found) == _loosely(quote)
+
+    def recount(self, start: int, end: int, quote: str) -> tuple[Range, str] | None:
+        """The range that holds the quote under another counting, and that counting's name."""
+        for name, convert in self.countings.items():
+            if self.reads(convert(start), convert(end), quote):
+                return (convert(start), convert(end)), name
+        if self.reads(start, end + 1, quote):
+            return (start, end + 1), "the end as inclusive"
+        if not self.text.isascii():
+            first, last = (bisect_left(self._byte_offsets, at) for at in (start, end))
+            if self.reads(first, last, quote):
+                return (first, last), "UTF-8 bytes"
+        return None
+
+    def occurrences(self, quote: str) -> list[Range]:
+        """Where the quote stands as whole words."""
+        quote = quote.strip()
+        found = [match.span() for match in re.finditer(re.escape(quote), self.text)]
+        return [place for place in found if self.on_words(*place)]
+
+
+def _loosely(text: str) -> str:
+    # Label Studio quotes a line break as a backslash and an n.
+    return "".join(unicodedata.normalize("NFC", text).replace("\\n", "").split())

@@ -1,0 +1,179 @@
+"""From bytes to lines: compression, encodings and size limits."""
+
+import bz2
+import codecs
+import gzip
+import io
+import lzma
+import re
+import tempfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from typing import IO, Any
+
+from cilner.errors import InputError
+from cilner.formats import limits
+
+SAMPLE_BYTES = 2**17
+
+_CHUNK = 2**20
+_BOMS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF8: "utf-8-sig",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
+}
+_COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
+    rb"\x1f\x8b\x08": gzip.open,
+    rb"BZh\d1AY&SY": bz2.open,
+    rb"\xfd7zXZ\x00": lzma.open,
+}
+
+
+class Source:
+    """One input, which can be read from its start any number of times."""
+
+    def __init__(self, file: IO[bytes], name: str, encoding: str | None) -> None:
+        self.name = name
+        self.size = file.seek(0, io.SEEK_END)
+        self._file = file
+        self.head = self.rewound().read(SAMPLE_BYTES)
+        self.encoding = _choose_encoding(self.head, encoding)
+        check_size(name, self.size, limits.FILE_BYTES)
+
+    def rewound(self) -> IO[bytes]:
+        self._file.seek(0)
+        return self._file
+
+    @cached_property
+    def sample(self) -> str:
+        """The first lines, to recognise the format by."""
+        text = self.head.decode(self.encoding, errors="replace").lstrip("\ufeff")
+        text = text.replace("\r\n", "\n").replace("\r", "\n")
+        return text if self.size <= SAMPLE_BYTES else text.rpartition("\n")[0] or text
+
+    def place(self, line: int) -> str:
+        return f"{self.name}, line {line}"
+
+    @contextmanager
+    def decoded(self) -> Iterator[IO[str]]:
+        """The content as text, with line ends as they are."""
+        stream = io.TextIOWrapper(self.rewound(), self.encoding, newline="")
+        try:
+            yield stream
+        except UnicodeError:
+            raise self._encoding_error() from None
+        finally:
+            if not stream.closed:
+                stream.detach()
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number and its line end."""
+        limit = limits.RECORD_CHARACTERS
+        with self.decoded() as stream:
+            number = 0
+            while line := stream.readline(limit + 1):
+                number += 1
+                if len(line) > limit:
+                    raise too_long(self.place(number))
+                # Files that were joined end to end keep each one's byte-order mark.
+                yield number, line.lstrip("\ufeff")
+
+    def text(self) -> str:
+        with self.decoded() as stream:
+            text = stream.read(limits.RECORD_CHARACTERS + 1)
+        if len(text) > limits.RECORD_CHARACTERS:
+            raise too_long(self.name)
+        return text
+
+    def _encoding_error(self) -> InputError:
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        file, number, line = self.rewound(), 1, b""
+        try:
+            while line := file.readline(_CHUNK):
+                number += decoder.decode(line).count("\n")
+        except UnicodeError:
+            line += file.read(SAMPLE_BYTES)
+        tried = self.encoding.removesuffix("-sig").upper()
+        return InputError(
+            f"{self.place(number)}: this is not {tried} text. Name the file's encoding, such as "
+            f"--encoding {_likely_encoding(line)}, or save it as UTF-8."
+        )
+
+
+@contextmanager
+def open_source(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[Source]:
+    """Pipes and compressed files go through a temporary file, so that they can be read twice."""
+    with ExitStack() as stack:
+        if not stream.seekable() or stream.tell():
+            stream = stack.enter_context(_spooled(stream, name))
+        magic = stream.read(10)
+        stream.seek(0)
+        for pattern, decompress in _COMPRESSIONS.items():
+            if re.match(pattern, magic):
+                try:
+                    stream = stack.enter_context(_spooled(decompress(stream), name))
+                except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
+                    raise InputError(
+                        f"{name}: cannot be decompressed ({error}). Get a whole copy of it."
+                    ) from None
+        yield Source(stream, name, encoding)
+
+
+def check_size(name: str, size: int, limit: int) -> None:
+    if size > limit:
+        raise InputError(
+            f"{name}: its content is over the limit of {limit // 2**20:,} MiB. "
+            "Split it into smaller files."
+        )
+
+
+def too_long(place: str) -> InputError:
+    return InputError(
+        f"{place}: a line, record or text is over the limit of "
+        f"{limits.RECORD_CHARACTERS:,} characters. Split it into shorter documents."
+    )
+
+
+@contextmanager
+def _spooled(stream: IO[bytes], name: str) -> Iterator[IO[bytes]]:
+    with tempfile.SpooledTemporaryFile(16 * _CHUNK) as copy:
+        while chunk := stream.read(_CHUNK):
+            copy.write(chunk)
+            check_size(name, copy.tell(), limits.FILE_BYTES)
+        copy.seek(0)
+        yield copy
+
+
+def _choose_encoding(head: bytes, given: str | None) -> str:
+    for bom, encoding in _BOMS.items():
+        if head.startswith(bom):
+            return encoding
+    if given:
+        try:
+            b"text".decode(given, errors="replace")
+        except (LookupError, ValueError):
+            raise InputError(
+                f"--encoding {given} is not a known encoding. Common ones are utf-8, cp1252, "
+                "cp1251, gb18030 and shift_jis."
+            ) from None
+        return given
+    # Without a mark, UTF-16 shows by the zero byte in each space, digit and Latin letter.
+    even, odd = head[::2].count(0), head[1::2].count(0)
+    if max(even, odd) > max(4 * min(even, odd), len(head) // 40, 1):
+        return "utf-16-le" if odd > even else "utf-16-be"
+    return "utf-8"
+
+
+def _likely_encoding(content: bytes) -> str:
+    """Only ever a suggestion: code pages cannot be told apart for certain."""
+    # Accents that stand alone among ASCII letters are nearly always Western European.
+    if not re.search(rb"[\x80-\xff]{3}", content):
+        return "cp1252"
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(content).best()
+    return best.encoding if best and not best.encoding.startswith("utf") else "cp1252"

@@ -1,0 +1,115 @@
+"""Between a text with spans and a list of words with tags."""
+
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+from itertools import accumulate, pairwise
+
+import regex
+
+from cilner.data import Document, Span
+from cilner.formats.options import Note, OnNote
+from cilner.formats.record import describe
+from cilner.text.tags import Scheme, spans_to_tags, tags_to_spans
+from cilner.text.words import Word, split_words, words_touched
+
+_UNSPLIT = regex.compile(
+    r"\p{L}[,;!?](?: |$)|\p{Ll}{3}\.$"
+    r"|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{8}"
+)
+_LONGEST_DIFFED = 5000
+
+
+def joined(words: Sequence[str], spans: Sequence[Span]) -> Document:
+    """The words joined by spaces, with spans over words turned into spans over characters."""
+    if not spans:
+        return Document(" ".join(words))
+    sizes = [0, *accumulate(map(len, words))]
+    placed = [Span(sizes[s.start] + s.start, sizes[s.end] + s.end - 1, s.label) for s in spans]
+    return Document(" ".join(words), tuple(placed))
+
+
+def aligned(
+    text: str, words: Sequence[str], spans: Sequence[Span], place: str, on_note: OnNote
+) -> Document:
+    """Spans over words, placed in the text that the words were cut from."""
+    offsets = _offsets(text, words) or _diffed_offsets(text, words)
+    edges = [(offsets[span.start][0], offsets[span.end - 1][1], span.label) for span in spans]
+    if all(start >= 0 and end >= 0 for start, end, _ in edges):
+        return Document(text, tuple(Span(*edge) for edge in edges))
+    message = "a tagged word is not in the given text, so the text is the words joined by spaces"
+    on_note(Note(place, "repaired", message))
+    return joined(words, spans)
+
+
+def _offsets(text: str, words: Sequence[str]) -> list[Word]:
+    offsets, end = [], 0
+    for word in words:
+        start = text.find(word, end)
+        if start < 0 or text[end:start].strip():
+            return []
+        end = start + len(word)
+        offsets.append((start, end))
+    return offsets
+
+
+def _diffed_offsets(text: str, words: Sequence[str]) -> list[Word]:
+    """For words that a treebank respelt, as "in dem" for "im". An edge not found is -1."""
+    spaced, places = " ".join(words), {}
+    if max(len(text), len(spaced)) <= _LONGEST_DIFFED:
+        for a, b, size in SequenceMatcher(None, spaced, text, False).get_matching_blocks():
+            places.update({a + step: b + step for step in range(size)})
+    starts = accumulate((len(word) + 1 for word in words), initial=0)
+    return [(places.get(a, -1), places.get(b - 2, -2) + 1) for a, b in pairwise(starts)]
+
+
+def cut_into_words(text: str, spans: Iterable[Span]) -> list[Word]:
+    """Words on whose edges every span falls. Text that was already split stays as it was."""
+    edges = {edge for span in spans for edge in (span.start, span.end)}
+    words = [match.span() for match in regex.finditer(r"[^\s\x1c-\x1f]+", text)]
+    if _UNSPLIT.search(text) or not edges <= {edge for word in words for edge in word}:
+        words = split_words(text)
+    inner = edges - {edge for word in words for edge in word}
+    if not inner:
+        return words
+    return [
+        piece
+        for start, end in words
+        for piece in pairwise([start, *sorted(at for at in inner if start < at < end), end])
+    ]
+
+
+def layers(spans: Iterable[Span]) -> list[list[Span]]:
+    """Spans sorted into layers without overlap. The longest go in the first."""
+    found: list[tuple[list[Span], set[int]]] = []
+    for span in sorted(spans, key=lambda span: (span.start - span.end, span.key)):
+        covered = range(span.start, span.end)
+        layer = next((layer for layer in found if layer[1].isdisjoint(covered)), None)
+        if layer is None:
+            found.append(layer := ([], set()))
+        layer[0].append(span)
+        layer[1].update(covered)
+    return [sorted(members, key=lambda span: span.key) for members, _ in found] or [[]]
+
+
+def over_words(span: Span, words: Sequence[Word]) -> Span:
+    touched = words_touched(words, span.start, span.end)
+    return Span(touched.start, touched.stop, span.label)
+
+
+def tagged(
+    document: Document, scheme: Scheme, place: str, on_note: OnNote
+) -> tuple[list[str], list[str]]:
+    """A document's words and their tags, with a note for each span that tags cannot hold."""
+    text = document.text
+    outer, *nested = layers(document.spans)
+    for span in (span for layer in nested for span in layer):
+        message = f"{describe(span, text)}: it overlaps another span, and a word has one tag"
+        on_note(Note(place, "skipped", message))
+    words = cut_into_words(text, outer)
+    placed = {over_words(span, words): span for span in outer}
+    tags = spans_to_tags((s for s in placed if s.start < s.end), len(words), scheme)
+    held = set(tags_to_spans(tags))
+    for span in (span for position, span in placed.items() if position not in held):
+        message = f"{describe(span, text)}: {scheme.upper()} tags join it to its neighbour"
+        on_note(Note(place, "repaired", message))
+    return [text[start:end] for start, end in words], tags

@@ -81,6 +81,10 @@ class Locator:
                 return (convert(start), convert(end)), name
         if self.reads(start, end + 1, quote):
             return (start, end + 1), "the end as inclusive"
+        if self.reads(start - 1, end - 1, quote):
+            return (start - 1, end - 1), "from 1, or a byte-order mark"
+        if self.reads(start - 1, end, quote):
+            return (start - 1, end), "from 1, with the end as inclusive"
         if not self.text.isascii():
             first, last = (bisect_left(self._byte_offsets, at) for at in (start, end))
             if self.reads(first, last, quote):

@@ -6,8 +6,8 @@ from typing import IO
 from cilner.data import Document
 from cilner.formats import limits
 from cilner.formats.options import Note, OnNote, ReadOptions
-from cilner.formats.record import Record
-from cilner.formats.source import Source, too_long
+from cilner.formats.record import Placed, Record
+from cilner.formats.source import Source
 
 
 def read_text(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
@@ -31,13 +31,13 @@ def split_lines(lines: Iterable[tuple[str, str]], split: str) -> Iterator[Record
         gathered.append(line)
         size += len(line)
         if size > limits.RECORD_CHARACTERS:
-            raise too_long(first)
+            raise limits.too_long(first)
     text = "".join(gathered)
     if text.strip():
         yield Record(Document(text if split == "file" else text.rstrip("\r\n")), first)
 
 
-def write_text(documents: Iterable[tuple[str, Document]], file: IO[bytes], on_note: OnNote) -> None:
+def write_text(documents: Placed, file: IO[bytes], on_note: OnNote) -> None:
     for place, document in documents:
         line = " ".join(document.text.splitlines())
         if line != document.text:

@@ -1,49 +1,54 @@
-"""Finds the reader for a file and runs the span rules over what it gives."""
+"""Finds the reader for a file or folder, and runs the span rules over what it gives."""
 
-import json
-from collections.abc import Iterator
+import os
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import IO
 
-from cilner.data import Document
+from cilner.data import Document, Span
 from cilner.errors import InputError
-from cilner.formats.conll import find_layout, read_conll
-from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions, ignore_note
+from cilner.formats.brat import partner, read_brat
+from cilner.formats.conll import read_conll
+from cilner.formats.delimited import read_csv
+from cilner.formats.docbin import read_docbin
+from cilner.formats.jsonfiles import SHAPES, first_shape, read_json
+from cilner.formats.office import read_docx, read_pdf
+from cilner.formats.options import DEFAULT_OPTIONS, SPLITS, Note, OnNote, ReadOptions, ignore_note
 from cilner.formats.plain import read_text
-from cilner.formats.record import Record
+from cilner.formats.recognise import ForeignFileError, recognise
+from cilner.formats.record import Record, excerpt
 from cilner.formats.rules import repair
-from cilner.formats.shapes.native import from_json
 from cilner.formats.source import Source, open_source
+from cilner.formats.xlsx import read_xlsx
 
+_READERS: dict[str, Callable[[Source, ReadOptions, OnNote], Iterator[Record]]] = {
+    **dict.fromkeys(SHAPES, read_json),
+    "conll": read_conll,
+    "docbin": read_docbin,
+    "csv": read_csv,
+    "xlsx": read_xlsx,
+    "docx": read_docx,
+    "pdf": read_pdf,
+    "text": read_text,
+}
+READABLE = (*_READERS, "brat")
 
-def _read_jsonl(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
-    for number, line in source.lines():
-        if line.strip():
-            yield Record(from_json(json.loads(line)), source.place(number))
-
-
-_READERS = {"jsonl": _read_jsonl, "conll": read_conll, "text": read_text}
-READABLE = tuple(_READERS)
-
-
-def _recognise(source: Source, options: ReadOptions) -> str:
-    if source.sample.lstrip().startswith("{"):
-        return options.format or "jsonl"
-    return options.format or ("conll" if find_layout(source.sample) else "text")
-
-
-def detect(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> str:
-    with path.open("rb") as file, open_source(file, str(path), options.encoding) as source:
-        return _recognise(source, options)
+_ALIASES = {"json": "jsonl", "tsv": "csv", "txt": "text", "doccano-relations": "doccano"}
+_HIDDEN = re.compile(r"\.|~\$|__MACOSX$|(?:thumbs\.db|desktop\.ini)$", re.IGNORECASE)
+_ABOUT_THE_FOLDER = re.compile(r"(?:readme|licen[cs]e)(?:\.\w+)?$|.*\.conf$", re.IGNORECASE)
+_UNMARKED = ("text", "docx", "pdf")
 
 
 def read(
     path: Path, options: ReadOptions = DEFAULT_OPTIONS, on_note: OnNote = ignore_note
 ) -> Iterator[Document]:
-    if not path.is_file():
-        raise InputError(f"{path}: there is no such file. Check the path.")
-    with path.open("rb") as file:
-        yield from read_stream(file, str(path), options, on_note)
+    """The documents of a file or folder, all valid. Every change to one goes to `on_note`."""
+    batch = _Batch(options, on_note)
+    return batch.folder(path) if os.path.isdir(path) else batch.file(Path(path))  # noqa: PTH112
 
 
 def read_stream(
@@ -52,7 +57,163 @@ def read_stream(
     options: ReadOptions = DEFAULT_OPTIONS,
     on_note: OnNote = ignore_note,
 ) -> Iterator[Document]:
-    spellings: dict[str, str] = {}
-    with open_source(stream, name, options.encoding) as source:
-        for record in _READERS[_recognise(source, options)](source, options, on_note):
-            yield repair(record.document, record.place, on_note, record.quotes, spellings)
+    """Like `read`, for standard input or an upload. Messages call it `name`."""
+    batch = _Batch(options, on_note)
+    with _errors_named(name), open_source(stream, name, options.encoding) as source:
+        yield from batch.source(source, recognise(source, batch.options), batch.options)
+
+
+def detect(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> str:
+    """The name of a file's format. A folder is "brat" if it has .ann files, else "folder"."""
+    options = _checked(options)
+    with _errors_named(str(path)):
+        if path.is_dir():
+            return options.format or ("brat" if _has_standoff(_files(path)) else "folder")
+        if _brat_pair(path, options):
+            return "brat"
+    with _opened(path, options) as source:
+        name = recognise(source, options)
+        return first_shape(source) if name == "jsonl" and not options.format else name
+
+
+class _Batch:
+    """One call's reading, through which a label keeps one spelling."""
+
+    def __init__(self, options: ReadOptions, on_note: OnNote) -> None:
+        self.options, self.on_note = _checked(options), on_note
+        self.spellings: dict[str, str] = {}
+
+    def folder(self, folder: Path) -> Iterator[Document]:
+        folder = Path(folder)
+        with _errors_named(str(folder)):
+            files = _files(folder)
+        standoff = _has_standoff(files)
+        for path in files:
+            if path.suffix.lower() == ".ann" and partner(path, ".txt"):
+                continue  # read with its text
+            if _ABOUT_THE_FOLDER.match(path.name) and not partner(path, ".ann"):
+                if not (standoff and path.suffix == ".conf"):
+                    self.on_note(Note(str(path), "skipped", "it describes the folder"))
+                continue
+            try:
+                yield from self.file(path, path.relative_to(folder).as_posix(), standoff)
+            except ForeignFileError as error:
+                self.on_note(Note(str(path), "skipped", f"this is {error.kind}"))
+
+    def file(self, path: Path, member: str = "", among_brat: bool = False) -> Iterator[Document]:
+        """`member` is the file's name within the folder being read, if there is one."""
+        options = self.options
+        with _errors_named(str(path)):
+            pair = _brat_pair(path, options)
+        if pair:
+            yield self._brat(*pair)
+            return
+        if among_brat and options.format == "brat":
+            options = replace(options, format="text")
+        with _opened(path, options) as source:
+            name = recognise(source, options)
+            if not member or name not in _UNMARKED:
+                yield from self.source(source, name, options)
+                return
+            options = replace(options, split=options.split or "file")
+            for document in self.source(source, name, options):
+                # Among annotated texts, one without an .ann file has not had its turn.
+                document = replace(document, id=member, checks=() if among_brat else None)
+                yield repair(document, source.name)
+
+    def source(self, source: Source, name: str, options: ReadOptions) -> Iterator[Document]:
+        if name == "brat":
+            raise InputError(
+                f"{source.name}: brat keeps a text and its spans in two files. Put the .txt and "
+                ".ann files side by side under one name, and give their folder."
+            )
+
+        @cache
+        def labels() -> list[str]:
+            with source.aside():
+                records = _READERS[name](source, options, ignore_note)
+                return sorted({span.label for record in records for span in record.document.spans})
+
+        for record in _READERS[name](source, options, self.on_note):
+            document = record.document
+            if record.unknown and document.checks != () and not options.texts_only:
+                unsure = (Span(*where, label) for where in record.unknown for label in labels())
+                document = replace(document, unsure=(*document.unsure, *unsure))
+            yield self._finished(record._replace(document=document) if record.unknown else record)
+
+    def _brat(self, text_path: Path, standoff_path: Path) -> Document:
+        with _opened(text_path, self.options) as source:
+            text = source.text()
+        if self.options.texts_only:
+            return self._finished(Record(Document(text, id=text_path.stem), source.name))
+        with _opened(standoff_path, self.options) as standoff:
+            return self._finished(read_brat(text, standoff, text_path.stem, self.on_note))
+
+    def _finished(self, record: Record) -> Document:
+        document = record.document
+        if self.options.texts_only:
+            document = Document(document.text, id=document.id, meta=document.meta)
+        return repair(document, record.place, self.on_note, record.quotes, self.spellings)
+
+
+def _checked(options: ReadOptions) -> ReadOptions:
+    name = options.format and options.format.lower()
+    name = name and ("conll" if name.startswith("conll-") else _ALIASES.get(name, name))
+    for flag, value, choices in (("format", name, READABLE), ("split", options.split, SPLITS)):
+        if value and value not in choices:
+            raise InputError(f"--{flag} {excerpt(value)} is not one of {', '.join(choices)}.")
+    return replace(options, format=name)
+
+
+def _files(folder: Path) -> list[Path]:
+    """In the order in which a file manager shows them: 2 before 10."""
+
+    def order(path: Path) -> list[str]:
+        return [re.sub(r"\d+", lambda match: match[0].zfill(20), path.name.casefold()), path.name]
+
+    found = []
+    for path in sorted(folder.iterdir(), key=order):
+        if _HIDDEN.match(path.name):
+            continue
+        if path.is_file():
+            found.append(path)
+        elif path.is_dir() and not (
+            path.is_symlink() and folder.resolve().is_relative_to(path.resolve())
+        ):
+            found += _files(path)
+    return found
+
+
+def _has_standoff(files: list[Path]) -> bool:
+    return any(path.suffix.lower() == ".ann" for path in files)
+
+
+def _brat_pair(path: Path, options: ReadOptions) -> tuple[Path, Path] | None:
+    if options.format not in (None, "brat") or path.suffix.lower() not in (".txt", ".ann"):
+        return None
+    text, standoff = partner(path, ".txt"), partner(path, ".ann")
+    return (text, standoff) if text and standoff else None
+
+
+@contextmanager
+def _opened(path: Path, options: ReadOptions) -> Iterator[Source]:
+    name = str(path).encode(errors="replace").decode()
+    with (
+        _errors_named(name),
+        path.open("rb") as file,
+        open_source(file, name, options.encoding) as source,
+    ):
+        yield source
+
+
+@contextmanager
+def _errors_named(name: str) -> Iterator[None]:
+    try:
+        yield
+    except FileNotFoundError:
+        raise InputError(f"{name}: there is no such file or folder. Check the path.") from None
+    except OSError as error:
+        raise InputError(
+            f"{error.filename or name}: cannot be read ({error.strerror or error}). Check the "
+            "path and its permissions, and close any program that has it open."
+        ) from None

@@ -1,6 +1,6 @@
 """What a reader hands on, before the rules for damaged spans have run."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from cilner.data import Document, Span
@@ -11,6 +11,12 @@ class Record(NamedTuple):
     place: str
     quotes: Mapping[Span, str] | None = None
     """What the file says each span reads."""
+    unknown: Sequence[tuple[int, int]] = ()
+    """Ranges that may be an entity of any type in the file."""
+
+
+Placed = Iterable[tuple[str, Document]]
+"""What a writer takes: each document with the name that notes give it."""
 
 
 def excerpt(value: object, length: int = 60) -> str:

@@ -4,7 +4,6 @@ import math
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
 
 from cilner.data import Check, Document, Span
 from cilner.errors import InputError
@@ -12,9 +11,9 @@ from cilner.formats import limits
 from cilner.formats.locate import Locator
 from cilner.formats.options import Note, OnNote, ignore_note
 from cilner.formats.record import describe, excerpt
-from cilner.formats.source import too_long
+from cilner.formats.storable import SURROGATE, storable
 
-_SURROGATE = re.compile("[\ud800-\udfff]")
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def repair(
@@ -30,8 +29,8 @@ def repair(
     first empty, and labels that differ only by case take the spelling met first.
     """
     if len(document.text) > limits.RECORD_CHARACTERS:
-        raise too_long(place)
-    document = _storable(document, place, on_note)
+        raise limits.too_long(place)
+    document = storable(document, place, on_note)
     if not (document.spans or document.rejected or document.unsure or document.checks):
         return document
     rules = _Rules(document.text, place, on_note, quotes or {}, spellings)
@@ -109,17 +108,11 @@ class _Rules:
         return None
 
     def _follow_quote(self, span: Span, quote: str) -> Span | None:
-        quote = _SURROGATE.sub("\ufffd", quote)
-        if self.text[span.start : span.end] == quote and self.locator.holds(span.start, span.end):
+        quote = SURROGATE.sub("\ufffd", quote)
+        if self.locator.reads(span.start, span.end, quote):
             return span
-        agrees = self.locator.reads(span.start, span.end, quote)
-        if agrees and not self.locator.countings:
-            return span
-        recounted = self.locator.recount(span.start, span.end, quote)
-        if recounted and not agrees:
+        if recounted := self.locator.recount(span.start, span.end, quote):
             return self._move(span, *recounted[0], recounted[1])
-        if agrees:
-            return span
         places = self.locator.occurrences(quote)
         if len(places) == 1:
             moved = replace(span, start=places[0][0], end=places[0][1])
@@ -172,7 +165,7 @@ class _Rules:
         if self.spellings.get(label.casefold()) == label:
             return label
         name = " ".join(label.split())
-        if not name or len(name) > limits.LABEL_CHARACTERS or re.search(_UNPRINTABLE, name):
+        if not name or len(name) > limits.LABEL_CHARACTERS or _UNPRINTABLE.search(name):
             raise InputError(
                 f"{self.place}: {excerpt(label)} cannot be a label. Use a name of 1 to "
                 f"{limits.LABEL_CHARACTERS} printable characters."
@@ -203,44 +196,3 @@ class _Rules:
 
     def _refuse(self, span: Span, why: str) -> None:
         self.on_note(Note(self.place, "refused", f"{describe(span, self.text)}: {why}"))
-
-
-_UNPRINTABLE = "[\x00-\x1f\x7f-\x9f\ud800-\udfff]"
-
-
-def _storable(document: Document, place: str, on_note: OnNote) -> Document:
-    """Replace lone surrogates, the halves of an emoji that was cut in two, keeping offsets."""
-    for field in ("text", "id", "meta", "author", "time", "ref"):
-        value = getattr(document, field)
-        if value is not None and _has_surrogate(value, place):
-            message = f"half a character in its {field} was replaced by U+FFFD"
-            on_note(Note(place, "repaired", message))
-            document = replace(document, **{field: _without_surrogates(value)})
-    return document
-
-
-def _has_surrogate(value: Any, place: str, depth: int = 0) -> bool:
-    if isinstance(value, str):
-        return not value.isascii() and _SURROGATE.search(value) is not None
-    if not isinstance(value, dict | list | tuple):
-        return False
-    if depth >= limits.NESTING:
-        raise too_deep(place)
-    members = [*value, *value.values()] if isinstance(value, dict) else value
-    return sum(_has_surrogate(member, place, depth + 1) for member in members) > 0
-
-
-def _without_surrogates(value: Any) -> Any:
-    if isinstance(value, str):
-        return _SURROGATE.sub("\ufffd", value)
-    if isinstance(value, dict):
-        return {_without_surrogates(k): _without_surrogates(v) for k, v in value.items()}
-    if isinstance(value, list | tuple):
-        return [_without_surrogates(member) for member in value]
-    return value
-
-
-def too_deep(place: str) -> InputError:
-    return InputError(
-        f"{place}: lists and objects are nested over {limits.NESTING} deep. Flatten the record."
-    )

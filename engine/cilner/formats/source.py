@@ -11,10 +11,12 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
+from pathlib import PurePath
 from typing import IO, Any
 
-from cilner.errors import InputError
+from cilner.errors import CilnerError, InputError
 from cilner.formats import limits
+from cilner.formats.record import excerpt
 
 SAMPLE_BYTES = 2**17
 
@@ -42,18 +44,30 @@ class Source:
         self._file = file
         self.head = self.rewound().read(SAMPLE_BYTES)
         self.encoding = _choose_encoding(self.head, encoding)
-        check_size(name, self.size, limits.FILE_BYTES)
+        limits.check_size(name, self.size, limits.FILE_BYTES)
 
     def rewound(self) -> IO[bytes]:
         self._file.seek(0)
         return self._file
+
+    @contextmanager
+    def aside(self) -> Iterator[None]:
+        """Lets a second reading run while the first is under way."""
+        position = self._file.tell()
+        yield
+        self._file.seek(position)
+
+    @property
+    def suffix(self) -> str:
+        return PurePath(re.sub(r"\.(gz|bz2|xz)$", "", self.name.lower())).suffix
 
     @cached_property
     def sample(self) -> str:
         """The first lines, to recognise the format by."""
         text = self.head.decode(self.encoding, errors="replace").lstrip("\ufeff")
         text = text.replace("\r\n", "\n").replace("\r", "\n")
-        return text if self.size <= SAMPLE_BYTES else text.rpartition("\n")[0] or text
+        whole_lines = text.rpartition("\n")[0]
+        return whole_lines if self.size > SAMPLE_BYTES and whole_lines.strip() else text
 
     def place(self, line: int) -> str:
         return f"{self.name}, line {line}"
@@ -78,7 +92,7 @@ class Source:
             while line := stream.readline(limit + 1):
                 number += 1
                 if len(line) > limit:
-                    raise too_long(self.place(number))
+                    raise limits.too_long(self.place(number))
                 # Files that were joined end to end keep each one's byte-order mark.
                 yield number, line.lstrip("\ufeff")
 
@@ -86,7 +100,7 @@ class Source:
         with self.decoded() as stream:
             text = stream.read(limits.RECORD_CHARACTERS + 1)
         if len(text) > limits.RECORD_CHARACTERS:
-            raise too_long(self.name)
+            raise limits.too_long(self.name)
         return text
 
     def _encoding_error(self) -> InputError:
@@ -123,19 +137,18 @@ def open_source(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[
         yield Source(stream, name, encoding)
 
 
-def check_size(name: str, size: int, limit: int) -> None:
-    if size > limit:
+@contextmanager
+def parsing(name: str, kind: str) -> Iterator[None]:
+    """Wraps a library's parser, which may raise anything at all on a damaged file."""
+    try:
+        yield
+    except CilnerError:
+        raise
+    except Exception as error:
         raise InputError(
-            f"{name}: its content is over the limit of {limit // 2**20:,} MiB. "
-            "Split it into smaller files."
-        )
-
-
-def too_long(place: str) -> InputError:
-    return InputError(
-        f"{place}: a line, record or text is over the limit of "
-        f"{limits.RECORD_CHARACTERS:,} characters. Split it into shorter documents."
-    )
+            f"{name}: it cannot be read as a {kind} file ({excerpt(error, 100)}). "
+            "It may be damaged or cut short: save or copy it again."
+        ) from error
 
 
 @contextmanager
@@ -143,7 +156,7 @@ def _spooled(stream: IO[bytes], name: str) -> Iterator[IO[bytes]]:
     with tempfile.SpooledTemporaryFile(16 * _CHUNK) as copy:
         while chunk := stream.read(_CHUNK):
             copy.write(chunk)
-            check_size(name, copy.tell(), limits.FILE_BYTES)
+            limits.check_size(name, copy.tell(), limits.FILE_BYTES)
         copy.seek(0)
         yield copy
 

@@ -1,18 +1,63 @@
-"""Finds the writer for a format."""
+"""Finds the writer for a format, and reports what that format cannot hold."""
 
-import json
-from collections.abc import Iterable
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import IO
 
-from cilner.atomic import atomic_write
+from cilner.atomic import atomic_folder, atomic_write
 from cilner.data import Document
+from cilner.errors import InputError
+from cilner.formats.brat import write_brat
 from cilner.formats.conll import write_conll
-from cilner.formats.options import OnNote, ignore_note
+from cilner.formats.delimited import write_csv
+from cilner.formats.docbin import write_docbin
+from cilner.formats.jsonfiles import write_json
+from cilner.formats.options import Note, OnNote, ignore_note
 from cilner.formats.plain import write_text
-from cilner.formats.shapes.native import to_json
+from cilner.formats.record import Placed, excerpt
+from cilner.formats.shapes import labelstudio, lists, native, prodigy, tagged
+from cilner.formats.xlsx import write_xlsx
 
-WRITABLE = ("jsonl", "conll", "text")
+_PARTS: dict[str, Callable[[Document], object]] = {
+    "marks": lambda document: any(span.score is None for span in document.spans),
+    "guesses": lambda document: any(span.score is not None for span in document.spans),
+    "checked types": lambda document: document.checks is not None,
+    "rejected spans": lambda document: document.rejected,
+    "unsure spans": lambda document: document.unsure,
+    "id": lambda document: document.id is not None,
+    "meta": lambda document: document.meta is not None,
+    "author": lambda document: document.author,
+    "time": lambda document: document.time,
+}
+_MARKS = {"marks"}
+_RECORD = {"marks", "id", "meta"}
+_ROWS = {"marks", "guesses", "id"}
+_array = partial(write_json, array=True)
+
+# Each format's writer, and the parts of a document that it holds.
+_WRITERS: dict[str, tuple[Callable[[Placed, IO[bytes], OnNote], None], set[str]]] = {
+    "jsonl": (partial(write_json, shape=lambda document, _: native.to_json(document)), {*_PARTS}),
+    "conll": (partial(write_conll, scheme="bio"), _MARKS),
+    "conll-io": (partial(write_conll, scheme="io"), _MARKS),
+    "conll-bilou": (partial(write_conll, scheme="bilou"), _MARKS),
+    "conll-bioes": (partial(write_conll, scheme="bioes"), _MARKS),
+    "label-studio": (partial(_array, shape=labelstudio.to_task), {*_RECORD, "guesses"}),
+    "label-studio-min": (partial(_array, shape=labelstudio.to_row), {*_RECORD, "author", "time"}),
+    "prodigy": (partial(write_json, shape=prodigy.to_prodigy), {*_RECORD, "author"}),
+    "doccano": (partial(write_json, shape=lists.to_doccano), _RECORD),
+    "doccano-relations": (partial(write_json, shape=lists.to_doccano_relations), _RECORD),
+    "huggingface": (partial(write_json, shape=tagged.to_tagged), _RECORD),
+    "spacy-json": (partial(_array, shape=tagged.to_spacy_json), _MARKS),
+    "spacy-pairs": (partial(_array, shape=lists.to_pair), _MARKS),
+    "docbin": (write_docbin, _MARKS),
+    "csv": (write_csv, _ROWS),
+    "xlsx": (write_xlsx, _ROWS),
+    "text": (write_text, set()),
+}
+WRITABLE = (*_WRITERS, "brat")
 
 
 def write(
@@ -21,14 +66,47 @@ def write(
     format: str = "jsonl",
     on_note: OnNote = ignore_note,
 ) -> None:
-    if isinstance(destination, Path):
-        with atomic_write(destination) as file:
-            return write(documents, file, format, on_note)
-    placed = ((f"document {number}", document) for number, document in enumerate(documents, 1))
-    if format == "conll":
-        return write_conll(placed, destination, on_note, "bio")
-    if format == "text":
-        return write_text(placed, destination, on_note)
-    for _, document in placed:
-        destination.write(f"{json.dumps(to_json(document), ensure_ascii=False)}\n".encode())
-    return None
+    """Write to a stream, or to a path that appears whole or not at all. brat takes a folder."""
+    format = "conll" if format == "conll-bio" else format
+    if format not in WRITABLE:
+        raise InputError(f"--format {excerpt(format)} is not one of {', '.join(WRITABLE)}.")
+    writer, holds = _WRITERS.get(format, (None, {"marks", "id"}))
+    placed = _placed(documents, format, holds, on_note)
+    if not isinstance(destination, Path):
+        if writer is None:
+            raise InputError("brat keeps each document in two files. Name a folder to write to.")
+        writer(placed, destination, on_note)
+        return
+    try:
+        if writer is None:
+            _require_empty(destination)
+            with atomic_folder(destination) as folder:
+                write_brat(placed, folder, on_note)
+        else:
+            with atomic_write(destination) as file:
+                writer(placed, file, on_note)
+    except OSError as error:
+        raise InputError(
+            f"{destination}: cannot be written ({error.strerror or error}). Check that its folder "
+            "exists, may be written to and has room, and that no program has the file open."
+        ) from None
+
+
+def _require_empty(folder: Path) -> None:
+    if folder.is_file() or (folder.exists() and any(folder.iterdir())):
+        raise InputError(f"{folder}: it is in use. Name a new or empty folder.")
+
+
+def _placed(documents: Iterable[Document], format: str, holds: set[str], on_note: OnNote) -> Placed:
+    missing = {name: has for name, has in _PARTS.items() if name not in holds}
+    lost: Counter[str] = Counter()
+    for number, document in enumerate(documents, 1):
+        parts = [name for name, has in missing.items() if has(document)]
+        lost.update(parts)
+        if "guesses" in parts:  # without their scores they would pass for a person's marks
+            document = replace(document, spans=tuple(s for s in document.spans if s.score is None))
+        yield f"document {number}", document
+    if lost:
+        parts = [f"{name} (in {count:,})" for name, count in lost.items()]
+        message = f"{format} has no place for {', '.join(parts)}; jsonl holds everything"
+        on_note(Note("all documents", "skipped", message))

@@ -1,21 +1,85 @@
-"""cilner's own JSON line."""
+"""cilner's own JSON line, and the many records that are a text with a list of spans."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from cilner.data import Check, Document, Span, whole_text
+from cilner.formats.record import Record, excerpt
+from cilner.formats.shapes.fields import (
+    Context,
+    Json,
+    Marks,
+    as_name,
+    offsets,
+    span_items,
+    text_key,
+)
 
 
-def to_json(document: Document) -> dict[str, Any]:
-    """A document as cilner's JSON line."""
-    line: dict[str, Any] = {"text": document.text, "spans": [s.to_json() for s in document.spans]}
+def to_json(document: Document) -> Json:
+    """A document as cilner's JSON line. Keys beyond the first three appear only when needed."""
+    line: Json = {"text": document.text, "spans": [span.to_json() for span in document.spans]}
     if document.checks is not None:
-        line["checked_for"] = sorted(document.checked_for)
-    return line | {k: v for k in ("id", "meta") if (v := getattr(document, k)) is not None}
+        line["checked_for"] = checked_for = sorted(document.checked_for)
+        length = len(document.text)
+        if passages := [
+            {"start": check.start, "end": check.end, "labels": sorted(check.labels)}
+            for check in document.checks
+            if (check.start, check.end) != (0, length) and not check.labels.issubset(checked_for)
+        ]:
+            line["checks"] = passages
+    for key in ("rejected", "unsure"):
+        if spans := getattr(document, key):
+            line[key] = [span.to_json() for span in spans]
+    for key in ("id", "meta", "author", "time", "ref"):
+        if (value := getattr(document, key)) is not None:
+            line[key] = value
+    return line
 
 
-def from_json(line: dict[str, Any]) -> Document:
-    checks: tuple[Check, ...] | None = None
-    if "checked_for" in line:
-        checks = whole_text(line["text"], line["checked_for"])
-    spans = [Span(s["start"], s["end"], s["label"], s.get("score")) for s in line.get("spans", ())]
-    return Document(line["text"], tuple(spans), checks, id=line.get("id"), meta=line.get("meta"))
+def read_native(fields: Json, context: Context) -> Iterator[Record]:
+    marks = Marks(fields[text_key(fields, context)], context)
+    identity = {"id": fields.get("id"), "meta": fields.get("meta")}
+    if context.options.texts_only:
+        yield marks.record(**identity)
+        return
+    marks.add(span_items(fields, context))
+    rejected, unsure = (
+        [span for item in fields[key] for span in marks.parse(item)]
+        if isinstance(fields.get(key), list)
+        else []
+        for key in ("rejected", "unsure")
+    )
+    checks = _checks(fields, marks.text, context)
+    guesses = [span for span in marks.spans if span.score is not None]
+    if checks is None and guesses:
+        if len(guesses) == len(marks.spans):
+            checks = ()
+        else:  # nobody said that these are wrong, so they must not be taught as "no entity"
+            unsure += [Span(*guess.key) for guess in guesses]
+    yield marks.record(
+        checks=checks,
+        rejected=tuple(rejected),
+        unsure=tuple(unsure),
+        author=as_name(fields.get("author")),
+        time=as_name(fields.get("time")),
+        ref=as_name(fields.get("ref")),
+        **identity,
+    )
+
+
+def _checks(fields: Json, text: str, context: Context) -> tuple[Check, ...] | None:
+    if fields.get("checked_for") is None and fields.get("checks") is None:
+        return None
+    passages = (
+        Check(*offsets(check, context), _labels(check, "labels", context))
+        for check in context.objects_in(fields, "checks")
+    )
+    return (*whole_text(text, _labels(fields, "checked_for", context)), *passages)
+
+
+def _labels(fields: Json, key: str, context: Context) -> frozenset[str]:
+    labels: list[Any] = context.list_in(fields, key)
+    if not all(isinstance(label, str) for label in labels):
+        raise context.error(f'"{key}" is {excerpt(labels)}. Make it a list of type names.')
+    return frozenset(labels)

@@ -1,0 +1,83 @@
+"""Tells a file's format from its content. Its name only ever breaks a tie."""
+
+import re
+
+from cilner.errors import InputError
+from cilner.formats.brat import ENTITY
+from cilner.formats.columns import find_layout
+from cilner.formats.delimited import looks_like_table
+from cilner.formats.docbin import looks_like_docbin
+from cilner.formats.jsonstream import looks_like_json
+from cilner.formats.office import word_part, zip_members
+from cilner.formats.options import ReadOptions
+from cilner.formats.source import Source
+
+_CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
+_FOREIGN = {
+    rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or .docx",
+    rb"\{\\rtf": "an RTF file. Save it as .docx or as plain text",
+    rb"PAR1\x15|ARROW1\x00": "a Parquet or Arrow file. Save it as JSON Lines",
+    rb"\x80[\x02-\x05]": "a pickle, which could run code. Save its data as JSON Lines",
+    rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture. Run OCR on it, and import the text",
+}
+_MARKUP = re.compile(r"\s*<(?:\?xml|!doctype html|html)", re.IGNORECASE)
+_PROMISED = {".json": "JSON", ".jsonl": "JSON", ".conll": "CoNLL", ".iob2": "CoNLL"}
+
+
+class ForeignFileError(InputError):
+    """A file of a kind that is not read at all. In a folder it is passed over, with a note."""
+
+    def __init__(self, name: str, kind: str) -> None:
+        super().__init__(f"{name}: this is {kind}.")
+        self.kind = kind
+
+
+def recognise(source: Source, options: ReadOptions) -> str:
+    """The format's name. Any JSON is "jsonl" here: each record's shape is told as it is read."""
+    if options.format:
+        return options.format
+    if binary := _binary_format(source):
+        return binary
+    sample = source.sample
+    if not sample.strip():
+        return "jsonl" if _PROMISED.get(source.suffix) == "JSON" else "text"
+    if looks_like_json(sample):
+        return "jsonl"
+    if len(_CONTROL.findall(sample)) > max(len(sample) / 50, 2):
+        raise ForeignFileError(source.name, "not text. Save it in a format that cilner reads")
+    if "\t" in sample[:20] and ENTITY.match(sample.partition("\n")[0]):
+        return "brat"
+    if not options.text_column and find_layout(sample):
+        return "conll"
+    if _MARKUP.match(sample):
+        kind = "HTML or XML. Save it as plain text, or give --format text to keep its tags"
+        raise ForeignFileError(source.name, kind)
+    if looks_like_table(source, options):
+        return "csv"
+    if promised := _PROMISED.get(source.suffix):
+        raise InputError(
+            f"{source.place(1)}: the file is named as {promised}, but its content is not "
+            f"{promised}. Correct it, or give --format text to read it as plain text."
+        )
+    return "text"
+
+
+def _binary_format(source: Source) -> str | None:
+    head = source.head
+    if head.startswith(b"PK\x03\x04"):
+        members = zip_members(source)
+        if "xl/workbook.xml" in members:
+            return "xlsx"
+        if word_part(members):
+            return "docx"
+        if "mimetype" in members:
+            raise ForeignFileError(source.name, "an OpenDocument file. Save it as .xlsx or .docx")
+        raise ForeignFileError(source.name, "a ZIP archive. Unpack it, and import the folder")
+    if re.match(rb"(?:\xef\xbb\xbf)?\s*%PDF-", head):
+        return "pdf"
+    if looks_like_docbin(head):
+        return "docbin"
+    for magic, kind in _FOREIGN.items():
+        if re.match(magic, head):
+            raise ForeignFileError(source.name, kind)
+    return None

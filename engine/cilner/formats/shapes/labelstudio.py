@@ -1,0 +1,133 @@
+"""Label Studio's JSON and JSON-MIN exports."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cilner.data import Document, Span
+from cilner.formats.record import Record, describe, excerpt
+from cilner.formats.shapes.fields import (
+    TEXT_NAMES,
+    Context,
+    Json,
+    Marks,
+    as_name,
+    first_of,
+    span_items,
+    span_keys,
+    text_key,
+    without_nulls,
+)
+
+_UNSCORED = 0.5
+"""The score of a predicted span that came without one."""
+_EXPORT_KEYS = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
+
+
+def read_task(task: Json, context: Context) -> Iterator[Record]:
+    data = task["data"]
+    key = _data_key(data, context)
+    extras = {name: value for name, value in data.items() if name not in (key, "id")}
+    identity = {"id": data.get("id", task.get("id")), "meta": data.get("meta", extras or None)}
+    if context.options.texts_only:
+        yield Marks(data[key], context).record(**identity)
+        return
+    annotations = context.objects_in(
+        task, "completions" if "completions" in task else "annotations"
+    )
+    submitted = [each for each in annotations if not first_of(each, ("was_cancelled", "skipped"))]
+    for annotation in annotations:
+        marks = Marks(data[key], context).add(_regions(annotation, context), confirmed=True)
+        if annotation in submitted:
+            time = as_name(first_of(annotation, ("updated_at", "created_at")))
+            yield marks.record(
+                author=_author(annotation.get("completed_by")), time=time, **identity
+            )
+        else:
+            for span in marks.spans:
+                context.skip(f"{describe(span, marks.text)}: the annotator skipped the task")
+    if not submitted:
+        yield Marks(data[key], context).add(_guesses(task, context)).record(checks=(), **identity)
+
+
+def _data_key(data: Json, context: Context) -> str:
+    """A labelling config may call the text anything."""
+    strings = [key for key, value in data.items() if isinstance(value, str)]
+    strings = [key for key in strings if key not in _EXPORT_KEYS and key != "meta"]
+    if len(strings) == 1 and not context.options.text_column and not data.keys() & TEXT_NAMES:
+        return strings[0]
+    return text_key(data, context)
+
+
+def _regions(annotation: Json, context: Context) -> Iterator[Json]:
+    for region in context.objects_in(annotation, "result"):
+        kind, value = region.get("type", "labels"), region.get("value")
+        if kind in ("hypertextlabels", "paragraphlabels"):
+            raise context.error(
+                f"spans of the kind {excerpt(kind)} do not count the characters of a text. "
+                "Label with a <Text> tag, and export again."
+            )
+        if kind == "labels" and isinstance(value, dict):
+            yield {"labels": None, "score": region.get("score"), **value}
+
+
+def _guesses(task: Json, context: Context) -> Iterator[Json]:
+    # A snapshot lists predictions by id alone.
+    predictions = [each for each in context.list_in(task, "predictions") if isinstance(each, dict)]
+    for prediction in predictions[-1:]:
+        for region in _regions(prediction, context):
+            scores = region["score"], prediction.get("score"), _UNSCORED
+            yield region | {"score": next(score for score in scores if score is not None)}
+
+
+def _author(user: Any) -> str | None:
+    return as_name(first_of(user, ("email", "id")) if isinstance(user, dict) else user)
+
+
+def read_row(row: Json, context: Context) -> Iterator[Record]:
+    """JSON-MIN has one flat row for each annotation."""
+    key = _data_key(row, context)
+    marks = Marks(row[key], context)
+    if not context.options.texts_only:
+        marks.add(span_items(row, context), confirmed=True)
+    known = {key, *span_keys(row), *_EXPORT_KEYS}
+    extras = {name: value for name, value in row.items() if name not in known and value != []}
+    yield marks.record(
+        checks=None if marks.spans or as_name(row["annotation_id"]) else (),
+        id=row.get("id"),
+        meta=row.get("meta", extras or None),
+        author=_author(row.get("annotator")),
+        time=as_name(first_of(row, ("updated_at", "created_at"))),
+    )
+
+
+def to_task(document: Document, context: Context) -> Json:
+    """For a config with `<Labels name="label" toName="text">` and `<Text value="$text">`."""
+    regions: dict[bool, list[Json]] = {True: [], False: []}
+    for number, span in enumerate(document.spans):
+        region = {"id": f"s{number}", "from_name": "label", "to_name": "text", "type": "labels"}
+        score = {} if span.score is None else {"score": span.score}
+        regions[not score].append({**region, **score, "value": _value(span, document.text)})
+    annotated = regions[True] or (document.checks != () and not regions[False])
+    return {
+        "data": without_nulls(text=document.text, id=document.id, meta=document.meta),
+        "annotations": [{"result": regions[True]}] if annotated else [],
+        "predictions": [{"result": regions[False]}] if regions[False] else [],
+    }
+
+
+def to_row(document: Document, context: Context) -> Json:
+    annotated = document.spans or document.checks != ()
+    return without_nulls(
+        text=document.text,
+        id=document.id,
+        meta=document.meta,
+        label=[_value(span, document.text) for span in document.spans],
+        annotator=document.author,
+        annotation_id=context.number if annotated else "",
+        updated_at=document.time,
+    )
+
+
+def _value(span: Span, text: str) -> Json:
+    words = text[span.start : span.end]
+    return {"start": span.start, "end": span.end, "text": words, "labels": [span.label]}

@@ -83,4 +83,5 @@ def _lines(document: Document, labels: dict[str, str]) -> Iterator[str]:
     for number, span in enumerate(document.spans, 1):
         pieces = list(re.compile(r"[^\r\n]+").finditer(document.text, span.start, span.end))
         ranges = ";".join(f"{piece.start()} {piece.end()}" for piece in pieces)
-        yield f"T{number}\t{labels[span.label]} {ranges}\t{' '.join(piece[0] for piece in pieces)}\n"
+        words = " ".join(piece[0] for piece in pieces)
+        yield f"T{number}\t{labels[span.label]} {ranges}\t{words}\n"

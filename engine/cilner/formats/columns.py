@@ -16,7 +16,7 @@ _SAMPLE_LINES = 5000
 _TITLE_LINES = 20
 _SPACES = re.compile(r"[ \t]+")
 _CHUNK_LABELS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
-_WORD_NAMES = {"word", "words", "token", "tokens", "form"}
+_WORD_NAMES = {"word", "words", "token", "tokens", "form", "text"}
 _TAG_NAMES = {
     "tag",
     "tags",
@@ -48,6 +48,8 @@ class Layout:
     """A column that names the sentence, in place of blank lines."""
     header: int = 0
     """The line that names the columns, if any."""
+    title: int = 0
+    """How many lines at the top are a title."""
 
     def cells(self, line: str) -> list[str]:
         line = line.rstrip(" \t\r\n")
@@ -70,6 +72,8 @@ def find_layout(sample: str) -> Layout | None:
             continue
         quoted = separator != "\t" or '""""' in sample or '"O"' in sample
         layout = _with_header(Layout(separator, quoted), lines)
+        if layout.header and {"start", "end"} <= {*layout.cells(lines[layout.header - 1].lower())}:
+            return None  # a table with one row a mark
         body = [line for line in lines[layout.header :] if not line.startswith(DOCUMENT_START)]
         body = [line for line in body if line.strip(f" \t{separator or ''}")]
         body = [line for line in body if not line.startswith(("#", '"#'))] or [
@@ -80,7 +84,7 @@ def find_layout(sample: str) -> Layout | None:
         if width > 1 and count >= 0.5 * len(rows):
             columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
             if found := _with_columns(layout, columns):
-                return found
+                return replace(found, title=_title_lines(found, lines))
     return None
 
 
@@ -96,14 +100,29 @@ def _with_header(layout: Layout, lines: Sequence[str]) -> Layout:
     return layout
 
 
+def _title_lines(layout: Layout, lines: Sequence[str]) -> int:
+    """A title is a few lines that are not rows, above the header or above a blank line."""
+    if layout.header:
+        return layout.header - 1
+    for number, line in enumerate(lines[:4]):
+        if not line.strip(f" \t{layout.separator or ''}"):
+            return number
+        tagged = any(split_tag(cell)[0] for cell in (*line.split(), *layout.cells(line)))
+        if tagged or line[0] == "#" or (layout.bare and len(layout.cells(line)) == layout.width):
+            break
+    return 0
+
+
 def _with_columns(layout: Layout, columns: Sequence[Sequence[str]]) -> Layout | None:
     width, height = len(columns), len(columns[0])
     counts = sum(cell[:1].isdigit() for cell in columns[0]) >= 0.8 * height
     numbered = width > 2 and counts and layout.sentence != 0
     word = layout.word if layout.header else int(numbered)
+    if not layout.header and height > 2 and _tag_share(columns[0]) > 0.9 > _tag_share(columns[-1]):
+        word = next(index for index in range(width) if _tag_share(columns[index]) < 0.9)
     if word >= width or sum(cell.count(" ") > 1 for cell in columns[word]) > height / 4:
         return None
-    tags = _tag_columns(columns, word, layout.header > 0)
+    tags = _tag_columns(columns, word)
     # Prose that happens to end in "O" or "B-movie" has several words a line, and few lines.
     if not tags or (layout.separator != "\t" and width > 2 and height < 3 and not numbered):
         return None
@@ -114,13 +133,12 @@ def _with_columns(layout: Layout, columns: Sequence[Sequence[str]]) -> Layout | 
     return replace(layout, width=width, word=word, tags=tags, bare=bare, numbered=numbered)
 
 
-def _tag_columns(columns: Sequence[Sequence[str]], word: int, named: bool) -> tuple[int, ...]:
-    others = range(0 if named else word + 1, len(columns))
-    shares = {
-        index: sum(bool(split_tag(cell)[0]) for cell in columns[index]) / len(columns[index])
-        for index in others
-        if index != word
-    }
+def _tag_share(column: Sequence[str]) -> float:
+    return sum(bool(split_tag(cell)[0]) for cell in column) / len(column)
+
+
+def _tag_columns(columns: Sequence[Sequence[str]], word: int) -> tuple[int, ...]:
+    shares = {index: _tag_share(column) for index, column in enumerate(columns) if index != word}
     tags = [index for index, share in shares.items() if share >= 0.5]
     if not tags:
         last = len(columns) - 1

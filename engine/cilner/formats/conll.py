@@ -16,6 +16,7 @@ from cilner.formats.tokens import aligned, joined, tagged
 from cilner.text.tags import OUTSIDE, Scheme, split_tag, tags_to_spans
 
 _NO_TAG = {"_", "-", "0", "o"}
+_PUNCTUATION = frozenset(".,;:()-")
 _SPACED = Layout()
 
 
@@ -28,6 +29,8 @@ class _Sentence:
 
 def read_conll(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
     layout = find_layout(source.sample) or Layout()
+    if layout.title and "".join(source.sample.split("\n")[: layout.title]).strip():
+        on_note(Note(source.place(1), "skipped", "it is taken for a title"))
     for sentence in _Parser(source, layout, options.texts_only).sentences():
         place = source.place(sentence.line)
         words = [row[layout.word] for row in sentence.rows]
@@ -49,6 +52,7 @@ class _Parser:
     def __init__(self, source: Source, layout: Layout, ignore_tags: bool) -> None:
         self.source, self.layout, self.ignore_tags = source, layout, ignore_tags
         self.sentence = _Sentence()
+        self.comments: dict[str, str] = {}  # for the next sentence
         self.key = ""
 
     def sentences(self) -> Iterator[_Sentence]:
@@ -56,24 +60,22 @@ class _Parser:
         separator, blank = layout.separator or " ", f" \t\r\n\x1a{layout.separator or ''}"
         # In a file of two columns, a line's end that was once found sound needs no second look.
         sound: dict[str, str] = {}
-        for number, line in islice(self.source.lines(), layout.header, None):
+        for number, line in islice(self.source.lines(), layout.header or layout.title, None):
             word, _, rest = line.partition(separator)
-            if rest in sound and self.sentence.rows and word.isalnum():
+            if rest in sound and self.sentence.rows and (word.isalnum() or word in _PUNCTUATION):
                 self.sentence.rows.append([word, sound[rest]])
             elif not line.strip(blank) or line.startswith(DOCUMENT_START):
-                yield from self._end_sentence()
+                yield from self._end_sentence() if layout.sentence is None else ()
             elif not self._is_comment(line) and (cells := self._row(line, number)):
                 if self._starts_sentence(cells):
                     yield from self._end_sentence()
-                self.sentence.line = self.sentence.line or number
+                if not self.sentence.rows:
+                    self.sentence, self.comments = _Sentence(number, [], self.comments), {}
                 self.sentence.rows.append(cells)
                 if cells == [word, rest.strip()] and layout.word == 0:
                     sound[rest] = cells[1]
             if len(self.sentence.rows) > limits.SENTENCE_WORDS:
-                raise InputError(
-                    f"{self.source.place(self.sentence.line)}: the sentence is over the limit of "
-                    f"{limits.SENTENCE_WORDS:,} words. Put a blank line after each sentence."
-                )
+                raise limits.too_many_words(self.source.place(self.sentence.line))
         yield from self._end_sentence()
 
     def _end_sentence(self) -> Iterator[_Sentence]:
@@ -99,7 +101,7 @@ class _Parser:
         whole = cells[0] if line[0] == '"' else line.rstrip("\r\n")
         if match := COMMENT.match(whole):
             if match["key"]:
-                self.sentence.comments[match["key"]] = match["value"].rstrip("\t")
+                self.comments[match["key"]] = match["value"].rstrip("\t")
             return True
         if layout.numbered or len(cells) != layout.width:
             return cells[0].startswith("#")

@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import IO, TYPE_CHECKING
+from typing import IO, TYPE_CHECKING, Any
 
 from cilner.errors import InputError
 from cilner.formats import limits
@@ -40,8 +40,6 @@ def looks_like_table(source: Source, options: ReadOptions) -> bool:
     rows = _sample_rows(source.sample, separator)
     header = find_header(rows, options.text_column)
     named = source.suffix in (".csv", ".tsv", ".tab")
-    if options.text_column:
-        return True
     width, share = _shape(rows[header or 0 :])
     if header is None:
         quoted = source.sample.startswith('"') or '\n"' in source.sample
@@ -52,7 +50,22 @@ def looks_like_table(source: Source, options: ReadOptions) -> bool:
         return named or (header == 0 and plain_name(rows[0][0]) == "text")
     tight = not any(cell.startswith(" ") for cell in rows[header])
     even = width == len(rows[header]) and share > 0.9
-    return named or (usual_name and (tight or even)) or (tight and even and len(rows) > header + 2)
+    if usual_name:
+        return named or tight or even
+    body = len(rows) - header - 1
+    if named:
+        return (tight or even) and (header == 0 or body > 0)
+    return tight and even and body > 1
+
+
+def has_column(source: Source, asked: str) -> bool:
+    """Whether this is a table with the column asked for. A folder may hold other files too."""
+    rows = _sample_rows(source.sample, _separator(source.sample, asked))
+    if asked.isdecimal():
+        width, share = _shape(rows)
+        return width > 1 and share > 0.8
+    header = find_header(rows, asked)
+    return header is not None and plain_name(asked) in map(plain_name, rows[header])
 
 
 def _separator(sample: str, asked: str | None) -> str:
@@ -79,7 +92,7 @@ def _shape(rows: list[list[str]]) -> tuple[int, float]:
 
 
 def _sample_rows(sample: str, separator: str) -> list[list[str]]:
-    rows = _reader(io.StringIO(sample), separator, _is_quoted(sample, separator), strict=False)
+    rows = _reader(io.StringIO(sample), separator, _is_quoted(sample, separator))
     return list(islice((row for row in rows if "".join(row).strip()), SAMPLE_ROWS))
 
 
@@ -95,10 +108,9 @@ def _is_quoted(sample: str, separator: str) -> bool:
     return True
 
 
-def _reader(lines: Iterable[str], separator: str, quoted: bool, strict: bool) -> "Reader":
+def _reader(lines: Iterable[str], separator: str, quoted: bool, **dialect: Any) -> "Reader":
     csv.field_size_limit(max(csv.field_size_limit(), limits.RECORD_CHARACTERS))
-    quoting = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
-    return csv.reader(lines, delimiter=separator, quoting=quoting, strict=strict)
+    return csv.reader(lines, delimiter=separator, quotechar='"' if quoted else None, **dialect)
 
 
 def read_csv(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
@@ -112,7 +124,9 @@ def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
     single = header is not None and len(top[header]) == 1
     ours = header is not None and tuple(top[header]) == MARK_COLUMNS
     lines = (line for _, line in source.lines())
-    reader = _reader(lines, separator, _is_quoted(source.sample, separator), strict=True)
+    padded = header is not None and {cell[:1] for cell in top[header][1:]} == {" "}
+    quoted = _is_quoted(source.sample, separator)
+    reader = _reader(lines, separator, quoted, strict=True, skipinitialspace=padded)
     start = 1
     try:
         for cells in reader:

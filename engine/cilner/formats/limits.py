@@ -32,6 +32,13 @@ def too_long(place: str) -> InputError:
     )
 
 
+def too_many_words(place: str) -> InputError:
+    return InputError(
+        f"{place}: the sentence is over the limit of {SENTENCE_WORDS:,} words. "
+        "Put a blank line after each sentence."
+    )
+
+
 def too_deep(place: str) -> InputError:
     return InputError(
         f"{place}: lists and objects are nested over {NESTING} deep. Flatten the record."

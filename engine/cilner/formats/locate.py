@@ -79,16 +79,17 @@ class Locator:
         for name, convert in self.countings.items():
             if self.reads(convert(start), convert(end), quote):
                 return (convert(start), convert(end)), name
-        if self.reads(start, end + 1, quote):
-            return (start, end + 1), "the end as inclusive"
-        if self.reads(start - 1, end - 1, quote):
-            return (start - 1, end - 1), "from 1, or a byte-order mark"
-        if self.reads(start - 1, end, quote):
-            return (start - 1, end), "from 1, with the end as inclusive"
+        others = {
+            "the end as inclusive": (start, end + 1),
+            "from 1, or a byte-order mark": (start - 1, end - 1),
+            "from 1, with the end as inclusive": (start - 1, end),
+        }
         if not self.text.isascii():
-            first, last = (bisect_left(self._byte_offsets, at) for at in (start, end))
-            if self.reads(first, last, quote):
-                return (first, last), "UTF-8 bytes"
+            in_bytes = bisect_left(self._byte_offsets, start), bisect_left(self._byte_offsets, end)
+            others = {"UTF-8 bytes": in_bytes, **others}
+        for name, (first, last) in others.items():
+            if self.holds(first, last) and self.text[first:last] == quote:
+                return (first, last), name
         return None
 
     def occurrences(self, quote: str) -> list[Range]:

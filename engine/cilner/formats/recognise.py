@@ -5,7 +5,7 @@ import re
 from cilner.errors import InputError
 from cilner.formats.brat import ENTITY
 from cilner.formats.columns import find_layout
-from cilner.formats.delimited import looks_like_table
+from cilner.formats.delimited import has_column, looks_like_table
 from cilner.formats.docbin import looks_like_docbin
 from cilner.formats.jsonstream import looks_like_json
 from cilner.formats.office import word_part, zip_members
@@ -34,10 +34,10 @@ class ForeignFileError(InputError):
 
 def recognise(source: Source, options: ReadOptions) -> str:
     """The format's name. Any JSON is "jsonl" here: each record's shape is told as it is read."""
-    if options.format:
-        return options.format
-    if binary := _binary_format(source):
-        return binary
+    return options.format or _binary_format(source) or _text_format(source, options)
+
+
+def _text_format(source: Source, options: ReadOptions) -> str:
     sample = source.sample
     if not sample.strip():
         return "jsonl" if _PROMISED.get(source.suffix) == "JSON" else "text"
@@ -47,12 +47,13 @@ def recognise(source: Source, options: ReadOptions) -> str:
         raise ForeignFileError(source.name, "not text. Save it in a format that cilner reads")
     if "\t" in sample[:20] and ENTITY.match(sample.partition("\n")[0]):
         return "brat"
-    if not options.text_column and find_layout(sample):
+    asked_for = options.text_column and has_column(source, options.text_column)
+    if not asked_for and find_layout(sample):
         return "conll"
     if _MARKUP.match(sample):
         kind = "HTML or XML. Save it as plain text, or give --format text to keep its tags"
         raise ForeignFileError(source.name, kind)
-    if looks_like_table(source, options):
+    if asked_for or looks_like_table(source, options):
         return "csv"
     if promised := _PROMISED.get(source.suffix):
         raise InputError(

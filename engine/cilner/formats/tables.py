@@ -10,7 +10,7 @@ from typing import Any
 
 from cilner.data import Document
 from cilner.errors import InputError
-from cilner.formats.options import OnNote, ReadOptions
+from cilner.formats.options import Note, OnNote, ReadOptions
 from cilner.formats.record import Placed, Record, excerpt
 from cilner.formats.shapes.fields import TEXT_NAMES, Context, Marks, span_items, span_keys
 from cilner.formats.shapes.labelstudio import read_row
@@ -29,6 +29,8 @@ class Table:
     names: Sequence[str]
     first_row: int
     text: int
+    named: bool = False
+    """Whether the text column was known by its name."""
 
 
 def plain_name(name: str) -> str:
@@ -42,7 +44,9 @@ def find_header(rows: Sequence[Sequence[str]], asked: str | None) -> int | None:
     wanted = {plain_name(asked)} if asked and not asked.isdecimal() else set(TEXT_NAMES)
     top = range(min(len(rows), _TITLE_ROWS))
     for index in top:
-        if filled[index] > usual / 2 and wanted & set(map(plain_name, rows[index])):
+        if (
+            filled[index] > usual / 2 or list(map(plain_name, rows[index])) == ["text"]
+        ) and wanted & set(map(plain_name, rows[index])):
             return index
     first = next((index for index in top if filled[index] >= max(usual - 1, min(usual, 2))), None)
     return first if first is not None and _are_names(rows[first]) else None
@@ -50,8 +54,9 @@ def find_header(rows: Sequence[Sequence[str]], asked: str | None) -> int | None:
 
 def _are_names(cells: Sequence[str]) -> bool:
     names = [cell.strip() for cell in cells if cell.strip()]
+    spaces = 2 if len(names) > 1 else 0
     return bool(names) and all(
-        len(name) < 40 and name.count(" ") < 3 and not re.search(r"^[\d\W]+$|[.!。]$", name)
+        len(name) < 40 and name.count(" ") <= spaces and not re.search(r"^[\d\W]+$|[.!。]$", name)
         for name in names
     )
 
@@ -68,7 +73,7 @@ def find_table(rows: Sequence[Sequence[str]], name: str, asked: str | None) -> T
     plain = [plain_name(column) for column in given]
     for wanted in [plain_name(asked)] if asked else TEXT_NAMES:
         if plain.count(wanted) == 1:
-            return Table(names, first_row, plain.index(wanted))
+            return Table(names, first_row, plain.index(wanted), named=True)
     if asked and asked.isdecimal() and len(asked) < 9 and 0 < int(asked) <= len(names):
         return Table(names, first_row, int(asked) - 1)
     wordy = [n for n in range(len(names)) if _holds_prose(rows[first_row:], n)]
@@ -91,13 +96,15 @@ def _holds_prose(rows: Sequence[Sequence[str]], column: int) -> bool:
 def read_rows(
     rows: Iterable[Row], name: str, options: ReadOptions, on_note: OnNote
 ) -> Iterator[Record]:
-    """Finds the text column at once, and reads the rows as they are asked for."""
     rows = (row for row in rows if "".join(row[1]).strip())
     top = list(islice(rows, SAMPLE_ROWS))
     if not top:
         return iter(())
     table = find_table([cells for _, cells in top], name, options.text_column)
     header = top[table.first_row - 1][1] if table.first_row else None
+    for place, cells in top[: max(table.first_row - table.named, 0)]:
+        role = "the header" if cells is header else "a title"
+        on_note(Note(place, "skipped", f"{excerpt(' '.join(cells).strip())} is taken for {role}"))
     body = (
         (Context(place, options, on_note), cells)
         for place, cells in chain(top[table.first_row :], rows)
@@ -168,7 +175,10 @@ def _read_marks(rows: Iterable[tuple[Context, dict[str, str]]], column: str) -> 
                 any(cells[name].strip() for name in _SPAN_COLUMNS)
                 and not context.options.texts_only
             ):
-                extras = {"text": cells.get("words"), "score": cells.get("score") or None}
+                extras = {
+                    "text": cells.get("words"),
+                    "score": cells.get("score", "").strip() or None,
+                }
                 item = {name: cells[name] for name in _SPAN_COLUMNS} | extras
                 marks.spans += Marks(text, context, [], marks.quotes, marks.unknown).parse(item)
         guessed = marks.spans and all(span.score is not None for span in marks.spans)

@@ -13,7 +13,7 @@ from cilner.text.tags import Scheme, spans_to_tags, tags_to_spans
 from cilner.text.words import Word, split_words, words_touched
 
 _UNSPLIT = regex.compile(
-    r"\p{L}[,;!?](?: |$)|\p{Ll}{3}\.$"
+    r"\p{L}[,;!?](?: |$)|\p{Ll}{3}\.$|-DOCSTART-"
     r"|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{8}"
 )
 _LONGEST_DIFFED = 5000
@@ -45,7 +45,7 @@ def _offsets(text: str, words: Sequence[str]) -> list[Word]:
     offsets, end = [], 0
     for word in words:
         start = text.find(word, end)
-        if start < 0 or text[end:start].strip():
+        if start < 0 or (text[end:start].strip() and split_words(text[end:start])):
             return []
         end = start + len(word)
         offsets.append((start, end))
@@ -53,13 +53,17 @@ def _offsets(text: str, words: Sequence[str]) -> list[Word]:
 
 
 def _diffed_offsets(text: str, words: Sequence[str]) -> list[Word]:
-    """For words that a treebank respelt, as "in dem" for "im". An edge not found is -1."""
+    """For words that a treebank respelt, as "in dem" for "im". One not found is at -1."""
     spaced, places = " ".join(words), {}
     if max(len(text), len(spaced)) <= _LONGEST_DIFFED:
         for a, b, size in SequenceMatcher(None, spaced, text, False).get_matching_blocks():
             places.update({a + step: b + step for step in range(size)})
     starts = accumulate((len(word) + 1 for word in words), initial=0)
-    return [(places.get(a, -1), places.get(b - 2, -2) + 1) for a, b in pairwise(starts)]
+    found = ((places.get(start, -1), word) for start, word in zip(starts, words, strict=False))
+    return [
+        (start, start + len(word)) if start >= 0 and text.startswith(word, start) else (-1, -1)
+        for start, word in found
+    ]
 
 
 def cut_into_words(text: str, spans: Iterable[Span]) -> list[Word]:

@@ -3,9 +3,9 @@
 import io
 import re
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time
-from itertools import chain, islice
+from itertools import islice
 from typing import IO, Any
 
 from cilner.errors import InputError
@@ -15,9 +15,10 @@ from cilner.formats.office import zip_members
 from cilner.formats.options import Note, OnNote, ReadOptions
 from cilner.formats.record import Placed, Record, excerpt
 from cilner.formats.source import Source, parsing
-from cilner.formats.tables import MARK_COLUMNS, SAMPLE_ROWS, Row, mark_rows, read_rows
+from cilner.formats.tables import MARK_COLUMNS, SAMPLE_ROWS, Row, find_table, mark_rows, read_rows
 
 _CELL_CHARACTERS = 32_767
+_COVER_ROWS = 5
 _SHEET_ROWS = 1_048_576
 # What XML cannot hold, Excel writes as _x000D_. Text that looks like that has its _ escaped.
 _TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -25,7 +26,7 @@ _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 
 def read_xlsx(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
-    """Every visible sheet that has a text column."""
+    """The sheets that most plainly hold documents. Each other one gets a note."""
     from openpyxl import load_workbook
 
     zip_members(source)
@@ -33,39 +34,48 @@ def read_xlsx(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator
     content = io.BytesIO(source.rewound().read())
     with parsing(source.name, "Excel"), warnings.catch_warnings(action="ignore"):
         sheets = load_workbook(content, read_only=True, data_only=True).worksheets
-    unread: dict[str, InputError] = {}
-    found = False
-    for sheet in sheets:
-        name = f"{source.name}, sheet {excerpt(sheet.title)}"
-        if sheet.sheet_state != "visible":
-            on_note(Note(name, "skipped", "the sheet is hidden"))
-            continue
-        try:
-            records = _read_sheet(_rows(sheet, name), name, options, on_note)
-        except InputError as error:
-            if error.__cause__:  # damage, rather than a sheet of something else
-                raise
-            unread[name] = error
-            continue
-        for record in records:
-            found = True
-            yield record
-    for name, reason in unread.items():
-        if not found:
-            raise reason
-        on_note(Note(name, "skipped", "it has no clear text column; --text-column names one"))
+    named = {f"{source.name}, sheet {excerpt(sheet.title)}": sheet for sheet in sheets}
+    tops = {
+        name: [cells for _, cells in islice(_rows(sheet, name), SAMPLE_ROWS)]
+        for name, sheet in named.items()
+    }
+    ranks = {
+        name: _rank(top, options) if named[name].sheet_state == "visible" else -2
+        for name, top in tops.items()
+        if any(map(any, top))
+    }
+    for name, rank in ranks.items():
+        rows = _rows(named[name], name)
+        if rank < max(ranks.values()):
+            reason = "it is hidden" if rank == -2 else "another sheet has a clearer text column"
+            on_note(Note(name, "skipped", reason))
+        elif _holds_tags(tops[name], options):
+            lines = _as_lines(cells for _, cells in rows).encode(errors="replace")
+            yield from read_conll(Source(io.BytesIO(lines), name, None), options, on_note)
+        else:
+            yield from read_rows(rows, name, options, on_note)
 
 
-def _read_sheet(
-    rows: Iterator[Row], name: str, options: ReadOptions, on_note: OnNote
-) -> Iterator[Record]:
-    top = list(islice(rows, SAMPLE_ROWS))
-    if options.text_column or not find_layout("\n".join("\t".join(cells) for _, cells in top)):
-        return read_rows(chain(top, rows), name, options, on_note)
-    lines = "\n".join("\t".join(cells) for _, cells in chain(top, rows))
-    return read_conll(
-        Source(io.BytesIO(lines.encode(errors="replace")), name, None), options, on_note
-    )
+def _rank(top: list[Sequence[str]], options: ReadOptions) -> int:
+    """How plainly a sheet holds documents, rather than totals or a cover page."""
+    if _holds_tags(top, options):
+        return 2
+    try:
+        table = find_table([cells for cells in top if any(cells)], "", options.text_column)
+    except InputError:
+        return 0
+    if table.named:
+        return 2
+    return 1 if len(table.names) > 1 or len(top) > _COVER_ROWS else -1
+
+
+def _holds_tags(top: list[Sequence[str]], options: ReadOptions) -> bool:
+    layout = None if options.text_column else find_layout(_as_lines(top))
+    return layout is not None and layout.separator == "\t"
+
+
+def _as_lines(rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join("\t".join(" ".join(cell.split()) for cell in cells) for cells in rows)
 
 
 def _rows(sheet: Any, name: str) -> Iterator[Row]:

@@ -51,7 +51,7 @@ def tags_to_spans(tags: Sequence[str]) -> list[Span]:
 
 def spans_to_tags(spans: Iterable[Span], length: int, scheme: Scheme = "bio") -> list[str]:
     """One tag for each of `length` words. The spans must not overlap."""
-    first, inner, last, only = _PREFIXES[scheme]
+    first, inner, last, only = tuple(_PREFIXES[scheme])
     tags = [OUTSIDE] * length
     for span in spans:
         size = span.end - span.start

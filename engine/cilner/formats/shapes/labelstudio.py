@@ -92,7 +92,7 @@ def read_row(row: Json, context: Context) -> Iterator[Record]:
     known = {key, *span_keys(row), *_EXPORT_KEYS}
     extras = {name: value for name, value in row.items() if name not in known and value != []}
     yield marks.record(
-        checks=None if marks.spans or as_name(row["annotation_id"]) else (),
+        checks=None if marks.spans or row["annotation_id"] not in (None, "") else (),
         id=row.get("id"),
         meta=row.get("meta", extras or None),
         author=_author(row.get("annotator")),

@@ -81,6 +81,15 @@ class Document:
         ranges = self.checked_ranges(span.label)
         return any(start <= span.start and span.end <= end for start, end in ranges)
 
+    def is_unsure(self, span: Span) -> bool:
+        return any(other.label == span.label and other.overlaps(span) for other in self.unsure)
+
+    @property
+    def undisputed(self) -> tuple[Span, ...]:
+        """The marks to learn from and to score against."""
+        disputed = set(self.unsure)
+        return tuple(span for span in self.spans if span.score is None and span not in disputed)
+
 
 def whole_text(text: str, labels: Iterable[str]) -> tuple[Check, ...]:
     """The `checks` of a text that was checked from end to end for these types."""

@@ -1,5 +1,9 @@
 """The errors that a user can cause and mend."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
 
 class CilnerError(Exception):
     """A mistake that the user can mend. Its message gives the place, the cause and the remedy."""
@@ -27,3 +31,15 @@ class ModelError(CilnerError):
 
 class Cancelled(CilnerError):
     """Raise this from a progress callback to stop the work and leave the project as it was."""
+
+
+@contextmanager
+def explain_disk_errors(place: Path) -> Iterator[None]:
+    """Turns a full disk or a read-only folder, met while writing to `place`, into advice."""
+    try:
+        yield
+    except OSError as error:
+        raise ProjectError(
+            f"{error.filename or place}: {error.strerror or error}. Nothing was changed. Check the "
+            "path, that the disk has room, and that you may write there."
+        ) from error

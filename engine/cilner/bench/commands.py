@@ -1,0 +1,7 @@
+"""`cilner bench`."""
+
+from typer import Typer
+
+
+def register(bench: Typer) -> None:
+    pass

@@ -1,0 +1,86 @@
+"""Puts the commands together, and turns a user's mistakes into messages."""
+
+import io
+import os
+import sys
+from importlib.metadata import entry_points
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+from cilner.about import __version__
+from cilner.bench import commands as benchmarks
+from cilner.cli import demo, documents, entity_types, learning, predicting
+from cilner.cli.output import say
+from cilner.errors import Cancelled, CilnerError
+
+INTERRUPTED = 130
+
+
+class _Root(TyperGroup):
+    def invoke(self, ctx: Any) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (KeyboardInterrupt, Cancelled):
+            say("Cancelled. Nothing was left half-done.")
+            raise typer.Exit(INTERRUPTED) from None
+        except CilnerError as error:
+            say(f"Error: {error}", style="red")
+        except BrokenPipeError:
+            # The reader, such as `head`, has had enough. Python would complain when it flushes.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        except OSError as error:
+            place = error.filename or "Output"
+            say(
+                f"Error: {place}: {error.strerror or error}. Check the path and the disk.",
+                style="red",
+            )
+        raise typer.Exit(1)
+
+
+def build_app() -> typer.Typer:
+    app = typer.Typer(
+        name="cilner",
+        cls=_Root,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    app.callback()(_root)
+    for module in (demo, documents, learning, predicting):
+        module.register(app)
+    app.add_typer(entity_types.app, name="types")
+    bench = typer.Typer(help="Run the benchmarks.", no_args_is_help=True)
+    benchmarks.register(bench)
+    app.add_typer(bench, name="bench")
+    for front_end in entry_points(group="cilner.commands"):
+        front_end.load()(app, bench)
+    return app
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A console with a narrow code page must not crash on a user's text.
+            stream.reconfigure(errors="backslashreplace")
+    build_app()(prog_name="cilner")
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cilner {__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the release."
+        ),
+    ] = False,
+) -> None:
+    """Add entity types to an NER model by marking only the new ones."""

@@ -1,0 +1,7 @@
+"""`cilner demo`."""
+
+from typer import Typer
+
+
+def register(app: Typer) -> None:
+    pass

@@ -1,0 +1,150 @@
+"""The commands that start a project and move documents in and out of it."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option, Typer
+
+import cilner
+from cilner.cli import options
+from cilner.cli.options import AsJson, ProjectPath
+from cilner.cli.output import plural, progress_bar, say, show, show_json, show_table, warn
+
+if TYPE_CHECKING:
+    from cilner.documents.importing import ImportReport
+    from cilner.documents.sources import Removal
+    from cilner.formats import Note
+
+
+def register(app: Typer) -> None:
+    app.command()(init)
+    app.command("import")(import_files)
+    for command in (sources, remove, dump):
+        app.command()(command)
+
+
+def init(
+    project: ProjectPath,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME", help="A Hugging Face encoder's name, or its folder.")
+    ] = None,
+    lang: Annotated[str, Option(metavar="CODE", help="The text's language, such as de.")] = "en",
+) -> None:
+    """Start a new project."""
+    created = cilner.Project.create(project, encoder=encoder, lang=lang)
+    show(f"Started {project}, with the encoder {created.encoder}.")
+    say(f"Next: cilner import {project} FILE, or cilner app {project}")
+
+
+def import_files(
+    project: ProjectPath,
+    files: Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders.")],
+    checked_for: options.CheckedFor = None,
+    test: Annotated[bool, Option("--test", help="Hold these documents out from training.")] = False,
+    replace: Annotated[
+        bool, Option("--replace", help="Withdraw what these paths brought before.")
+    ] = False,
+    format: options.Format = None,
+    encoding: options.Encoding = None,
+    text_column: options.TextColumn = None,
+    tag_names: options.TagNames = None,
+    split: options.Split = None,
+    as_json: AsJson = False,
+) -> None:
+    """Add documents, and the types that they bring."""
+    notes: list[Note] = []
+    with progress_bar() as on_progress:
+        reports = cilner.Project(project).import_files(
+            *files,
+            checked_for=options.split_names(checked_for),
+            test=test,
+            replace=replace,
+            options=options.read_options(format, encoding, text_column, tag_names, split),
+            on_note=notes.append,
+            on_progress=on_progress,
+        )
+    if notes:
+        say("\n".join(map(str, notes)))
+    for report in reports:
+        if not as_json:
+            _show_import(report)
+        for warning in report.warnings:
+            warn(f"{Path(report.source).name}: {warning}")
+        if report.replaced:
+            _advise_relearning(report.replaced)
+    if as_json:
+        show_json({"sources": [*map(asdict, reports)], "notes": [*map(asdict, notes)]})
+
+
+def sources(project: ProjectPath, as_json: AsJson = False) -> None:
+    """List what has been imported."""
+    found = cilner.Project(project).sources()
+    if as_json:
+        show_json([asdict(source) for source in found])
+    else:
+        rows = ((s.name, s.documents, s.marks, s.changed_at) for s in found)
+        show_table(("source", "documents", "marks", "changed"), rows, numbers=(1, 2))
+
+
+def remove(
+    project: ProjectPath,
+    source: Annotated[
+        str, Argument(help="A file that was imported, or a name from `cilner sources`.")
+    ],
+    as_json: AsJson = False,
+) -> None:
+    """Withdraw what one import or pull brought."""
+    removal = cilner.Project(project).remove(source)
+    if as_json:
+        show_json(asdict(removal))
+    else:
+        show(f"Removed {removal.source}: {_describe_removal(removal)}.")
+    _advise_relearning(removal)
+
+
+def dump(
+    project: ProjectPath,
+    format: Annotated[
+        str, Option(metavar="F", help="jsonl, conll, text, or another format.")
+    ] = "jsonl",
+    output: Annotated[
+        Path | None, Option("--output", "-o", help="Write here, not to standard output.")
+    ] = None,
+) -> None:
+    """Print every document with people's marks."""
+    from cilner import formats
+
+    documents = cilner.Project(project).dump()
+    formats.write(documents, output or sys.stdout.buffer, format, lambda note: say(str(note)))
+
+
+def _show_import(report: "ImportReport") -> None:
+    name = Path(report.source).name
+    if not report.stored and not report.replaced:
+        cause = f"it repeats {report.same_as}" if report.same_as else "it holds nothing new"
+        show(f"{name}: nothing changed, as {cause}.")
+        return
+    marks = plural(sum(report.marks.values()), "mark")
+    show(
+        f"{name}: {plural(report.documents, 'document')} with {marks} "
+        f"({report.new_documents:,} new, of which {report.held_out:,} held out)."
+    )
+    show(f"  Checked for: {', '.join(report.checked_for) or 'no type'}.")
+    if report.new_types:
+        show(f"  New types: {', '.join(report.new_types)}.")
+    if report.replaced:
+        show(f"  Withdrawn: {_describe_removal(report.replaced)}.")
+
+
+def _describe_removal(removal: "Removal") -> str:
+    return f"{plural(removal.documents, 'document')} and {plural(removal.marks, 'mark')}"
+
+
+def _advise_relearning(removal: "Removal") -> None:
+    if removal.learnt:
+        warn(
+            "The accepted version has already learnt from what was withdrawn. To undo that, roll "
+            f"back, or run `cilner update --relearn {','.join(removal.learnt)}`."
+        )

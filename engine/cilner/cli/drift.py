@@ -1,0 +1,58 @@
+"""The drift report in a terminal."""
+
+from typing import TYPE_CHECKING
+
+from cilner.cli.output import plural, show, show_table
+
+if TYPE_CHECKING:
+    from cilner.drift.report import DriftReport, TypeDrift
+
+
+def show_drift(report: "DriftReport", sentences: int) -> None:
+    from cilner.drift import wording
+
+    size = f"{plural(len(report.observations), 'passage')}, {report.held_out_passages} held out"
+    if report.parent is None:
+        show(
+            f"Version {report.version} is the first, so nothing can have drifted ({size}).", "bold"
+        )
+    else:
+        show(f"Version {report.version} against version {report.parent} ({size}).", "bold")
+        rows = [*report.types.values(), report.overall]
+        show_table(
+            ("old type", "F1 before", "after", "change (95%)", "marks", "agreement"),
+            ((drift.label, *wording.score_cells(drift)) for drift in rows),
+            numbers=range(1, 6),
+        )
+        show()
+        show_table(
+            ("old type", *wording.OUTCOME_NAMES.values()),
+            ((drift.label, *drift.outcomes.values()) for drift in rows if drift.changes),
+            numbers=range(1, 7),
+        )
+    if report.new_types:
+        show()
+        show_table(
+            ("new type", "F1 (95%)", "marks", "found"),
+            ((new.label, *wording.new_type_cells(new)) for new in report.new_types.values()),
+            numbers=range(1, 4),
+        )
+    if sentences:
+        for drift in report.types.values():
+            _show_sentences(drift, sentences)
+
+
+def _show_sentences(drift: "TypeDrift", most: int) -> None:
+    from cilner.drift import wording
+
+    for outcome, name in wording.OUTCOME_NAMES.items():
+        changes = [change for change in drift.changes if change.outcome == outcome]
+        if changes and outcome != "kept":
+            show(f"\n{drift.label}, {name} ({len(changes)})", "bold")
+            for change in changes[:most]:
+                left, entity, right = wording.in_context(change, characters=40)
+                show(
+                    " ".join(f"{left}[{entity}]{right}".split()).join(
+                        ("  ", f"   {wording.fate(change)}")
+                    )
+                )

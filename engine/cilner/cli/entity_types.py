@@ -1,0 +1,123 @@
+"""`cilner types`, and its sub-commands."""
+
+from dataclasses import asdict
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+from typer.core import TyperGroup
+
+import cilner
+from cilner.cli.options import AsJson, ProjectPath, split_names
+from cilner.cli.output import show, show_json, show_table
+
+
+class _ProjectFirst(TyperGroup):
+    """Lets the project come before the sub-command or after it, and makes `list` the default."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        if len(args) > 1 and args[1] in self.commands and args[0] not in self.commands:
+            args = [args[1], args[0], *args[2:]]
+        elif args and args[0] not in (*self.commands, *ctx.help_option_names):
+            args = ["list", *args]
+        return super().parse_args(ctx, args)
+
+
+app = Typer(
+    cls=_ProjectFirst,
+    help="List a project's entity types, or change them.",
+    no_args_is_help=True,
+    subcommand_metavar="PROJECT [COMMAND [ARGS]...]",
+)
+
+Name = Annotated[str, Argument(help="The type's name.")]
+Description = Annotated[str | None, Option(help="What counts as one.")]
+Colour = Annotated[str | None, Option("--colour", "--color", metavar="#RRGGBB", help="Its colour.")]
+Hotkey = Annotated[str | None, Option(metavar="KEY", help="Its key in the editor.")]
+Terms = Annotated[str | None, Option(metavar="A,B", help="Examples, for the editor to suggest.")]
+Parent = Annotated[str | None, Option(metavar="TYPE", help="The type that it is a kind of.")]
+
+
+@app.command("list")
+def list_types(project: ProjectPath, as_json: AsJson = False) -> None:
+    """List the types."""
+    opened = cilner.Project(project)
+    marks, pending = opened.documents.count_marks(), opened.pending()
+    learnt = accepted.types if (accepted := opened.versions.accepted) else ()
+    listing = [
+        asdict(t)
+        | {
+            "marks": marks.get(t.name, 0),
+            "pending": pending.get(t.name, 0),
+            "learnt": t.name in learnt,
+        }
+        for t in opened.types
+    ]
+    if as_json:
+        show_json(listing)
+        return
+    for line in listing:
+        line["state"] = "retired" if line["retired"] else "learnt" if line["learnt"] else "new"
+    columns = ("name", "state", "marks", "pending", "hotkey", "colour", "parent", "description")
+    show_table(columns, ([line[column] for column in columns] for line in listing), numbers=(2, 3))
+
+
+@app.command()
+def add(
+    project: ProjectPath,
+    name: Name,
+    description: Description = None,
+    colour: Colour = None,
+    hotkey: Hotkey = None,
+    terms: Terms = None,
+    parent: Parent = None,
+) -> None:
+    """Add a type."""
+    added = cilner.Project(project).types.add(
+        name,
+        description=description or "",
+        colour=colour,
+        hotkey=hotkey,
+        terms=split_names(terms) or (),
+        parent=parent,
+    )
+    show(f"Added {added.name}.")
+
+
+@app.command()
+def edit(
+    project: ProjectPath,
+    name: Name,
+    description: Description = None,
+    colour: Colour = None,
+    hotkey: Hotkey = None,
+    terms: Terms = None,
+    parent: Parent = None,
+) -> None:
+    """Change a type's description, colour, hotkey, terms or parent."""
+    edited = cilner.Project(project).types.edit(
+        name,
+        description=description,
+        colour=colour,
+        hotkey=hotkey,
+        terms=split_names(terms),
+        parent=parent,
+    )
+    show(f"Changed {edited.name}.")
+
+
+@app.command()
+def rename(project: ProjectPath, name: Name, new_name: str) -> None:
+    """Rename a type, in its marks and in every version's predictions."""
+    show(f"Renamed {name} to {cilner.Project(project).types.rename(name, new_name).name}.")
+
+
+@app.command()
+def retire(project: ProjectPath, name: Name) -> None:
+    """Take a type out of predictions and training. Its marks stay."""
+    show(f"Retired {cilner.Project(project).types.retire(name).name}.")
+
+
+@app.command()
+def restore(project: ProjectPath, name: Name) -> None:
+    """Bring a retired type back."""
+    show(f"Restored {cilner.Project(project).types.restore(name).name}.")

@@ -1,0 +1,122 @@
+"""The database's tables, as the steps that build them. A format version is a count of steps.
+
+To change the format, append a step. Never edit one that has been released.
+"""
+
+from collections.abc import Callable
+
+from sqlite_utils import Database
+
+_FIRST_TABLES = """
+create table settings (key text primary key, value text not null);
+
+-- One import, one Label Studio project, or the editor.
+create table sources (
+    id integer primary key,
+    name text not null unique,
+    kind text not null,
+    digest blob,
+    changed_at text not null
+);
+
+create table types (
+    id integer primary key autoincrement,
+    name text not null,
+    folded_name text not null unique,
+    description text not null default '',
+    colour text not null,
+    hotkey text,
+    terms text not null default '[]',
+    parent_id integer references types on delete set null,
+    retired integer not null default 0,
+    -- The revision at which its meaning last changed. An older version must learn it afresh.
+    redefined integer not null default 0,
+    source_id integer references sources on delete set null
+);
+
+-- `key` hashes the normalised text, so near-copies share it.
+create table documents (
+    id integer primary key autoincrement,
+    digest blob not null unique,
+    key integer not null,
+    text text not null
+);
+create index documents_by_key on documents (key);
+
+-- What one source said about one document at one time.
+create table entries (
+    id integer primary key autoincrement,
+    document_id integer not null references documents,
+    source_id integer not null references sources,
+    revision integer not null,
+    digest blob,
+    ref text,
+    author text,
+    time text,
+    passthrough text
+);
+create index entries_by_document on entries (document_id);
+create index entries_by_revision on entries (revision);
+create index entries_by_source on entries (source_id, ref);
+
+create table marks (
+    entry_id integer not null references entries on delete cascade,
+    start integer not null,
+    end integer not null,
+    type_id integer not null references types,
+    kind text not null check (kind in ('entity', 'rejected', 'unsure')),
+    primary key (entry_id, start, end, type_id, kind)
+) without rowid;
+create index marks_by_type on marks (type_id, kind);
+
+-- Thousands of checks share one set of types.
+create table type_sets (id integer primary key, type_ids text not null);
+create unique index type_sets_by_types on type_sets (type_ids);
+create table checks (
+    entry_id integer not null references entries on delete cascade,
+    start integer not null,
+    end integer not null,
+    type_set_id integer not null references type_sets,
+    primary key (entry_id, start, end, type_set_id)
+) without rowid;
+
+-- A guess was made by one of the project's versions, or came in an entry.
+create table guesses (
+    document_id integer not null references documents on delete cascade,
+    entry_id integer references entries on delete cascade,
+    version integer,
+    start integer not null,
+    end integer not null,
+    type_id integer not null references types on delete cascade,
+    score real not null
+);
+create index guesses_by_document on guesses (document_id);
+create index guesses_by_entry on guesses (entry_id);
+
+-- A key with an entry came with --test, and leaves with it. One drawn by its hash stays for ever.
+create table held_out (key integer not null, entry_id integer references entries on delete cascade);
+create index held_out_by_key on held_out (key);
+create index held_out_by_entry on held_out (entry_id);
+
+create table versions (
+    number integer primary key autoincrement,
+    parent integer,
+    revision integer not null,
+    created_at text not null,
+    method text not null,
+    type_ids text not null,
+    details text not null,
+    files text not null,
+    accepted_at text,
+    accepted_by text,
+    discarded integer not null default 0
+)
+"""
+
+
+def _create_tables(db: Database) -> None:
+    for statement in _FIRST_TABLES.split(";\n"):
+        db.execute(statement)
+
+
+MIGRATIONS: list[Callable[[Database], None]] = [_create_tables]

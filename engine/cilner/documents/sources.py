@@ -1,0 +1,133 @@
+"""Where entries came from, and taking them back."""
+
+import json
+from collections.abc import Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+from cilner.documents.database import Database, now
+from cilner.errors import InputError
+
+EDITOR = "editor"
+
+
+@dataclass(frozen=True, slots=True)
+class Source:
+    name: str
+    kind: str
+    documents: int
+    marks: int
+    changed_at: str
+
+
+@dataclass(frozen=True, slots=True)
+class Removal:
+    """What left the project."""
+
+    source: str
+    documents: int
+    """Those that no other source holds."""
+    marks: int
+    learnt: tuple[str, ...]
+    """Types that the accepted version has already learnt from what was removed."""
+
+
+def list_sources(database: Database) -> list[Source]:
+    rows = database.rows(
+        """select name, kind,
+            (select count(distinct document_id) from entries where source_id = sources.id),
+            (select count(*) from entries join marks on entry_id = entries.id
+                where source_id = sources.id and marks.kind = 'entity'),
+            changed_at
+        from sources order by id"""
+    )
+    return [Source(*row) for row in rows]
+
+
+def touch_source(database: Database, name: str, kind: str) -> int:
+    """The id of a source that is about to change. It is added if it is new."""
+    with database.writing():
+        return int(
+            database.column(
+                """insert into sources (name, kind, changed_at) values (?, ?, ?) on conflict (name)
+                do update set changed_at = excluded.changed_at, digest = null returning id""",
+                [name, kind, now()],
+            )[0]
+        )
+
+
+def find_source(database: Database, wanted: str) -> tuple[int, str]:
+    """The source with this name, or the file at this path, or the only file whose path ends so."""
+    ids = dict(database.rows("select name, id from sources order by id"))
+    exact = [name for name in (wanted, str(Path(wanted).resolve())) if name in ids]
+    ending = Path(wanted).parts
+    matches = exact[:1] or [name for name in ids if Path(name).parts[-len(ending) :] == ending]
+    if len(matches) == 1:
+        return ids[matches[0]], matches[0]
+    problem = "Several sources are" if matches else "No source is"
+    choices = "".join(f"\n  {name}" for name in matches or ids)
+    remedy = f"Name one of these:{choices}" if choices else "Nothing has been imported yet."
+    raise InputError(f"{problem} called '{wanted}'. {remedy}")
+
+
+def remove_source(
+    database: Database, wanted: str, learnt_revision: int, refs: Collection[str] | None = None
+) -> Removal:
+    """Withdraws all that a source brought, or only its entries with these refs."""
+    with database.writing() as db:
+        source_id, name = find_source(database, wanted)
+        if refs is not None:
+            chosen = "source_id = ? and ref in (select value from json_each(?))"
+            return delete_entries(
+                database, name, chosen, [source_id, json.dumps([*refs])], learnt_revision
+            )
+        removal = delete_entries(database, name, "source_id = ?", [source_id], learnt_revision)
+        drop_unused_types(database, source_id)
+        db.execute("delete from sources where id = ?", [source_id])
+        return removal
+
+
+def delete_entries(
+    database: Database, source: str, where: str, parameters: list[object], learnt_revision: int
+) -> Removal:
+    """Deletes the entries that a condition picks, and the documents that only they held."""
+    with database.writing() as db:
+        db.execute(
+            f"create temp table doomed as select id, document_id, revision from entries where {where}",
+            parameters,
+        )
+        (marks,) = database.column(
+            "select count(*) from doomed cross join marks on entry_id = id where kind = 'entity'"
+        )
+        learnt = database.column(
+            """with read as (select id from doomed where revision <= ?)
+            select name from types where id in (
+                select type_id from marks where entry_id in read
+                union select value from type_sets, json_each(type_ids) where type_sets.id in
+                    (select type_set_id from checks where entry_id in read)
+            ) order by id""",
+            [learnt_revision],
+        )
+        if db.execute("delete from entries where id in (select id from doomed)").rowcount:
+            database.next_revision()
+            db.execute("update sources set digest = null where name = ?", [source])
+        documents = db.execute(
+            """delete from documents where id in (select document_id from doomed)
+            and not exists (select 1 from entries where document_id = documents.id)"""
+        ).rowcount
+        db.execute("drop table doomed")
+    return Removal(source, documents, marks, tuple(learnt))
+
+
+def drop_unused_types(database: Database, source_id: int) -> None:
+    """Forgets the types that a source introduced, unless something else has come to use them."""
+    with database.writing() as db:
+        db.execute(
+            """delete from types where source_id = ? and description = '' and terms = '[]'
+            and not exists (select 1 from marks where type_id = types.id)
+            and id not in (select type_id from guesses)
+            and id not in (select value from versions, json_each(type_ids))
+            and id not in (select value from type_sets, json_each(type_ids)
+                where type_sets.id in (select type_set_id from checks))""",
+            [source_id],
+        )

@@ -1,0 +1,104 @@
+"""Reads an import to its end, onto disk, before any of it is stored.
+
+So bad input is met before the project is locked, memory stays bounded, and the types that a
+file holds are known by the time that its first document is written.
+"""
+
+import json
+import marshal
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from itertools import islice
+from typing import IO, NamedTuple
+
+from cilner.data import Document
+from cilner.errors import InputError
+from cilner.progress import Stage
+
+CHUNK_DOCUMENTS = 500
+
+
+class Record(NamedTuple):
+    """A document in the plain values that marshal can write."""
+
+    text: str
+    marks: list[tuple[int, int, str, str]]
+    checks: list[tuple[int, int, tuple[str, ...]]] | None
+    guesses: list[tuple[int, int, str, float]]
+    ref: str | None
+    author: str | None
+    time: str | None
+    passthrough: str | None
+
+
+class Spool:
+    """One source's documents, and counts of what they hold."""
+
+    def __init__(self, file: IO[bytes], documents: Iterable[Document], stage: Stage) -> None:
+        self._file = file
+        self._start = file.tell()
+        self._sizes: list[int] = []
+        self.count = 0
+        self.marked: Counter[str] = Counter()
+        """People's marks, by type."""
+        self.labels: dict[str, None] = {}
+        """Every type named in any way, in the order met."""
+        self.checked: set[str] = set()
+        self.silent = 0
+        """How many documents do not say what they were checked for."""
+        records = map(self._to_record, documents)
+        while chunk := [tuple(record) for record in islice(records, CHUNK_DOCUMENTS)]:
+            self._sizes.append(file.write(marshal.dumps(chunk)))
+            stage.advance(len(chunk))
+
+    def chunks(self) -> Iterator[list[Record]]:
+        self._file.seek(self._start)
+        for size in self._sizes:
+            yield [Record(*fields) for fields in marshal.loads(self._file.read(size))]
+
+    def _to_record(self, document: Document) -> Record:
+        self.count += 1
+        entities = {span.key for span in document.spans if span.score is None}
+        guesses = [(*span.key, span.score) for span in document.spans if span.score is not None]
+        unsure = {span.key for span in document.unsure}
+        checks = document.checks
+        if guesses and not entities and checks is None:
+            checks = ()
+        if checks != ():
+            # Nobody said that these guesses are right, nor that they are wrong.
+            unsure |= {guess[:3] for guess in guesses} - entities
+        kinds = {
+            "entity": entities,
+            "rejected": {s.key for s in document.rejected},
+            "unsure": unsure,
+        }
+        marks = sorted((*key, kind) for kind, keys in kinds.items() for key in keys)
+
+        self.marked.update(label for _, _, label in entities)
+        self.labels.update((fact[2], None) for fact in (*marks, *guesses))
+        self.silent += checks is None
+        for check in checks or ():
+            if not check.labels <= self.checked:
+                self.checked |= check.labels
+                self.labels.update(dict.fromkeys(sorted(check.labels)))
+        return Record(
+            document.text,
+            marks,
+            None if checks is None else [(c.start, c.end, tuple(sorted(c.labels))) for c in checks],
+            guesses,
+            document.ref,
+            document.author,
+            document.time,
+            _passthrough(document, self.count),
+        )
+
+
+def _passthrough(document: Document, number: int) -> str | None:
+    if document.id is None and document.meta is None:
+        return None
+    try:
+        return json.dumps([document.id, document.meta])
+    except (TypeError, ValueError) as error:
+        raise InputError(
+            f"Document {number}: its id and meta must be JSON data. {error}."
+        ) from error

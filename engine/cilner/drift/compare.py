@@ -1,0 +1,131 @@
+"""From what two versions found in the same passages to a drift report."""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cilner.data import Span
+from cilner.drift.changes import trace_changes
+from cilner.drift.report import Change, DriftReport, Interval, NewType, Score, TypeDrift
+from cilner.drift.sample import Observation
+from cilner.drift.scoring import Counts, count_matches
+from cilner.model.bundle import Manifest
+from cilner.model.decode import Ancestors
+
+DEFAULT_LIMIT = 0.05
+# Agreement also counts the changes that are improvements, so it is given more room than F1.
+AGREEMENT_ROOM = 4
+# One entity in a small sample moves F1 a long way, and is no reason to warn.
+FEWEST_CHANGES_TO_WARN = 3
+RESAMPLES = 1000
+# Entities are seldom over a third of running text. A new type that claims more has run wild.
+MOST_TEXT_FOR_A_NEW_TYPE = 0.35
+
+
+def compare(
+    observations: Sequence[Observation],
+    manifest: Manifest,
+    parent: Manifest | None,
+    limit: float = DEFAULT_LIMIT,
+) -> DriftReport:
+    old = [label for label in parent.labels if label in manifest.labels] if parent else []
+    new = [label for label in manifest.labels if label not in old]
+    changes = [
+        Change(outcome, observation.passage, before, after)
+        for observation in observations
+        for outcome, before, after in trace_changes(observation.before, observation.after, new)
+    ]
+    scores = _Bootstrap(observations, manifest.labels, manifest.ancestors)
+
+    def drift_of(name: str, labels: Sequence[str]) -> TypeDrift:
+        own = [change for change in changes if change.label in labels]
+        return TypeDrift(name, own, *scores.of(labels))
+
+    found = [span for observation in observations for span in observation.after]
+    types = {label: drift_of(label, [label]) for label in old}
+    new_types = {
+        label: NewType(label, sum(span.label == label for span in found), scores.of([label])[1])
+        for label in new
+    }
+    reasons = {label: reason for label in old if (reason := _past_limit(types[label], limit))}
+    size = sum(len(observation.passage.content.text) for observation in observations)
+    if parent:
+        reasons |= {label: reason for label in new if (reason := _run_wild(label, found, size))}
+    named = "; ".join(f"{label} ({reason})" for label, reason in reasons.items())
+    return DriftReport(
+        manifest.version,
+        parent.version if parent else None,
+        types,
+        drift_of("all old types", old),
+        new_types,
+        observations,
+        limit,
+        tuple(reasons),
+        (f"Drift past the limit: {named}.",) if reasons else (),
+    )
+
+
+def _past_limit(drift: TypeDrift, limit: float) -> str | None:
+    if drift.before and drift.after:
+        before, after = drift.before.counts, drift.after.counts
+        more_errors = after.missed + after.spurious - before.missed - before.spurious
+        enough = min(FEWEST_CHANGES_TO_WARN, before.right)
+        if before.f1 - after.f1 > limit and more_errors >= enough:
+            return f"F1 fell from {100 * before.f1:.1f} to {100 * after.f1:.1f}"
+        if after.f1 > before.f1 or after.marks * limit >= 1:
+            return None
+        # Too few marks are held out to show a fall of this size, so agreement has a say.
+    counts = drift.outcomes
+    changed = len(drift.changes) - counts["kept"] - counts["taken_over"]
+    is_enough = changed >= FEWEST_CHANGES_TO_WARN or not counts["kept"]
+    if drift.agreement is not None and is_enough and 1 - drift.agreement > AGREEMENT_ROOM * limit:
+        return f"agreement {100 * drift.agreement:.1f}: {counts['lost']} lost, {counts['newly_found']} newly found"
+    return None
+
+
+def _run_wild(label: str, found: Sequence[Span], characters: int) -> str | None:
+    share = sum(span.end - span.start for span in found if span.label == label) / max(characters, 1)
+    return f"new, and marks {share:.0%} of the text" if share > MOST_TEXT_FOR_A_NEW_TYPE else None
+
+
+class _Bootstrap:
+    """Resamples the held-out passages, the same ones for both versions, so the pair is fair."""
+
+    def __init__(
+        self, observations: Sequence[Observation], labels: Sequence[str], ancestors: Ancestors
+    ) -> None:
+        held_out = [o for o in observations if o.passage.held_out]
+        self._column = {label: index for index, label in enumerate(labels)}
+        self._counts = np.zeros((2, len(held_out), len(labels), 3), dtype=np.int64)
+        for row, observation in enumerate(held_out):
+            for side, spans in enumerate((observation.before, observation.after)):
+                matches = count_matches(observation.passage.content, spans, labels, ancestors)
+                for label, counts in matches.items():
+                    self._counts[side, row, self._column[label]] = astuple(counts)
+        self._weights = np.random.default_rng(0).exponential(size=(RESAMPLES, len(held_out)))
+
+    def of(self, labels: Sequence[str]) -> tuple[Score | None, Score | None, Interval | None]:
+        """The score before and after, and an interval for the change, where there are marks."""
+        columns = [self._column[label] for label in labels]
+        marked = [c for c in columns if self._counts[1, :, c][:, [0, 2]].any()]
+        if not marked:
+            return None, None, None
+        counts = self._counts[:, :, marked].sum(axis=2)
+        resampled = self._weights @ counts
+        # Half an entity each way keeps a perfect score on three marks from looking certain.
+        doubt = np.random.default_rng(0).gamma([0.5, 0.25, 0.25], size=(RESAMPLES, 3))
+        right, spurious, missed = np.moveaxis(resampled + doubt, -1, 0)
+        f1 = 2 * right / (2 * right + spurious + missed)
+        totals = [Counts(*side.sum(axis=0).tolist()) for side in counts]
+        before, after = (
+            Score(total, _interval(side, total.f1)) for total, side in zip(totals, f1, strict=True)
+        )
+        return before, after, _interval(f1[1] - f1[0], totals[1].f1 - totals[0].f1)
+
+
+def _interval(values: NDArray[Any], observed: float) -> Interval:
+    low, high = np.percentile(values, [2.5, 97.5]).tolist()
+    return round(min(low, observed), 4), round(max(high, observed), 4)

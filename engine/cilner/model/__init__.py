@@ -1,0 +1,1 @@
+"""What a version is made of, and how it turns texts into scored spans."""

@@ -1,0 +1,151 @@
+"""A version as data: a manifest, and the named parts that it lists. Reading one needs no torch."""
+
+import hashlib
+import json
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Self
+
+from cilner.atomic import atomic_write
+from cilner.errors import ModelError
+from cilner.model.decode import Ancestors, find_ancestors
+
+FORMAT = 1
+MANIFEST = "manifest.json"
+PARTS = "parts"
+
+
+@dataclass(frozen=True, slots=True)
+class Row:
+    """One output of a model, and the type that it stands for."""
+
+    type_id: int
+    name: str
+    threshold: float
+    parent: str | None = None
+    retired: bool = False
+    colour: str = ""
+    description: str = ""
+
+
+@dataclass(frozen=True, slots=True)
+class Manifest:
+    """What a version is, to the code that does not look inside it."""
+
+    family: str
+    version: int
+    encoder: str
+    lang: str
+    rows: tuple[Row, ...]
+    parts: Mapping[str, str] = field(default_factory=dict)
+    """Each part's SHA-256, which also names its file. So versions share equal parts."""
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(row.name for row in self.rows if not row.retired))
+
+    @property
+    def ancestors(self) -> Ancestors:
+        return find_ancestors({row.name: row.parent for row in self.rows})
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)}, indent=1)
+
+    @classmethod
+    def from_json(cls, text: str | bytes, place: str) -> Self:
+        try:
+            fields = json.loads(text)
+            if fields.pop("format") > FORMAT:
+                raise ModelError(
+                    f"{place} was written by a newer cilner. Upgrade cilner to use it."
+                )
+            return cls(**{**fields, "rows": tuple(Row(**row) for row in fields["rows"])})
+        except (ValueError, KeyError, TypeError, AttributeError) as error:
+            raise damaged(place, "it is not a cilner manifest") from error
+
+    def file_of(self, part: str) -> str:
+        return Path(f"{self.parts[part][:16]}-{part}").name
+
+
+@dataclass(frozen=True, slots=True)
+class Bundle:
+    """A manifest with the content of its parts."""
+
+    manifest: Manifest
+    parts: Mapping[str, bytes]
+
+    @classmethod
+    def of(cls, manifest: Manifest, parts: Mapping[str, bytes]) -> Self:
+        """A bundle whose manifest lists exactly these parts."""
+        digests = {name: hashlib.sha256(content).hexdigest() for name, content in parts.items()}
+        return cls(replace(manifest, parts=digests), parts)
+
+    @classmethod
+    def read(cls, folder: Path, parts_folder: Path | None = None) -> Self:
+        """Reads the manifest now. Each part is read, and checked, when it is asked for."""
+        manifest = Manifest.from_json(_read_file(folder / MANIFEST), str(folder / MANIFEST))
+        return cls(manifest, _PartsOnDisk(manifest, parts_folder or folder / PARTS))
+
+    def write(self, folder: Path, parts_folder: Path | None = None) -> None:
+        """Writes the parts that `parts_folder` does not hold yet, then the manifest."""
+        parts_folder = parts_folder or folder / PARTS
+        parts_folder.mkdir(parents=True, exist_ok=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, digest in self.manifest.parts.items():
+            path = parts_folder / self.manifest.file_of(name)
+            if not path.is_file() or _digest_of(path) != digest:
+                with atomic_write(path) as file:
+                    file.write(self.parts[name])
+        with atomic_write(folder / MANIFEST) as file:
+            file.write(self.manifest.to_json().encode())
+
+    def verify(self) -> None:
+        """Raises a ModelError that names the first part that is missing or changed."""
+        for name, content in self.parts.items():
+            if hashlib.sha256(content).hexdigest() != self.manifest.parts.get(name):
+                raise damaged(name, "its content has changed since it was written")
+
+
+def damaged(place: str | Path, cause: str) -> ModelError:
+    return ModelError(
+        f"{place} is damaged: {cause}. Restore it from a backup, export the model again, "
+        "or go back to another version with `cilner rollback`."
+    )
+
+
+class _PartsOnDisk(Mapping[str, bytes]):
+    def __init__(self, manifest: Manifest, folder: Path) -> None:
+        self._manifest = manifest
+        self._folder = folder
+
+    def __getitem__(self, name: str) -> bytes:
+        if name not in self._manifest.parts:
+            raise damaged(self._folder.parent, f"its manifest lists no {name}")
+        path = self._folder / self._manifest.file_of(name)
+        content = _read_file(path)
+        if hashlib.sha256(content).hexdigest() != self._manifest.parts[name]:
+            place = f"{path}, a part of version {self._manifest.version},"
+            raise damaged(place, "its content has changed since it was written")
+        return content
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._manifest.parts
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._manifest.parts)
+
+    def __len__(self) -> int:
+        return len(self._manifest.parts)
+
+
+def _read_file(path: Path) -> bytes:
+    try:
+        return path.read_bytes()
+    except OSError as error:
+        raise damaged(path, f"it cannot be read ({error.strerror})") from error
+
+
+def _digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,118 @@
+"""A transformers encoder, cut into frozen lower layers and tuned upper ones."""
+
+import json
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from transformers import MODEL_MAPPING, AutoConfig, PreTrainedModel
+
+from cilner.errors import ModelError
+from cilner.model.windows import Window
+
+
+class _ReachedTheCut(Exception):
+    """Ends a forward pass early."""
+
+
+class Encoder(nn.Module):
+    """Only the top layers learn, so versions share the rest and an update reads it only once.
+
+    Architectures differ in what they pass between layers. So each half is run through the
+    model's own `forward`, with the other half skipped.
+    """
+
+    def __init__(self, transformer: PreTrainedModel, tuned_layers: int) -> None:
+        super().__init__()
+        self.transformer = transformer.eval().requires_grad_(False)
+        self.width: int = transformer.config.hidden_size
+        self.tuned_layers = tuned_layers
+        layers = _find_layers(transformer)
+        self._frozen, self._tuned = layers[:-tuned_layers], layers[-tuned_layers:]
+        for layer in self._tuned:
+            layer.requires_grad_(True)
+        self._layers_return_tuples = self._probe_layers()
+
+    @classmethod
+    def restore(cls, config: bytes, weights: dict[str, Tensor], tuned_layers: int) -> Self:
+        settings = AutoConfig.for_model(**json.loads(config))
+        architecture = MODEL_MAPPING[type(settings)]
+        return cls(
+            architecture.from_pretrained(None, config=settings, state_dict=weights), tuned_layers
+        )
+
+    def config(self) -> bytes:
+        settings = self.transformer.config.to_dict()
+        settings.pop("_name_or_path", None)
+        return json.dumps(settings, indent=1, sort_keys=True).encode()
+
+    def weights(self, *, tuned: bool) -> dict[str, Tensor]:
+        learning = {name for name, p in self.transformer.named_parameters() if p.requires_grad}
+        return {n: w for n, w in self.transformer.state_dict().items() if (n in learning) == tuned}
+
+    def forward(self, windows: Sequence[Window]) -> Tensor:
+        """A vector for each piece of each window, padded to the longest."""
+        longest = max(len(window.pieces) for window in windows)
+        ids = torch.full((len(windows), longest), self.transformer.config.pad_token_id or 0)
+        mask = torch.zeros_like(ids)
+        for row, window in enumerate(windows):
+            ids[row, : len(window.pieces)] = torch.from_numpy(window.pieces)
+            mask[row, : len(window.pieces)] = 1
+        device = self.transformer.device
+        states: Tensor = self.transformer(input_ids=ids.to(device), attention_mask=mask.to(device))[
+            0
+        ]
+        return states
+
+    @torch.no_grad()
+    def lower(self, windows: Sequence[Window]) -> Tensor:
+        """What the frozen layers hand to the tuned ones."""
+        caught: list[Tensor] = []
+
+        def catch(layer: nn.Module, args: tuple[Any, ...]) -> None:
+            caught.append(args[0])
+            raise _ReachedTheCut
+
+        with self._tuned[0].register_forward_pre_hook(catch), suppress(_ReachedTheCut):
+            self(windows)
+        return caught[0]
+
+    def upper(self, windows: Sequence[Window], lower: Tensor) -> Tensor:
+        """The same as `forward`, starting from what `lower` gave."""
+        inject = self._tuned[0].register_forward_pre_hook(lambda _, args: (lower, *args[1:]))
+        with inject, self._frozen_layers_skipped():
+            return self.forward(windows)
+
+    @contextmanager
+    def _frozen_layers_skipped(self) -> Iterator[None]:
+        def skip(states: Tensor, *args: Any, **kwargs: Any) -> Any:
+            return (states, None) if self._layers_return_tuples else states
+
+        for layer in self._frozen:
+            layer.forward = skip
+        try:
+            yield
+        finally:
+            for layer in self._frozen:
+                del layer.forward
+
+    @torch.no_grad()
+    def _probe_layers(self) -> bool:
+        outputs: list[Any] = []
+        with self._tuned[0].register_forward_hook(lambda _, args, output: outputs.append(output)):
+            self.transformer(input_ids=torch.zeros((1, 2), dtype=torch.long))
+        return isinstance(outputs[0], tuple)
+
+
+def _find_layers(transformer: PreTrainedModel) -> list[nn.Module]:
+    config = transformer.config
+    if not config.is_encoder_decoder and transformer.main_input_name == "input_ids":
+        for module in transformer.modules():
+            if isinstance(module, nn.ModuleList) and len(module) == config.num_hidden_layers:
+                return list(module)
+    raise ModelError(
+        f"The encoder '{config.name_or_path}' is a {config.model_type} model, which is not a plain "
+        "stack of text layers. Choose a BERT-like encoder with `cilner init --encoder`."
+    )

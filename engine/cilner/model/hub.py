@@ -1,0 +1,103 @@
+"""Finding a pretrained encoder, in a folder or on the Hugging Face Hub."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cilner.errors import ModelError
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel, PreTrainedTokenizerFast
+
+ENGLISH_ENCODER = "distilbert/distilroberta-base"
+MULTILINGUAL_ENCODER = "distilbert/distilbert-base-multilingual-cased"
+
+
+def default_encoder(lang: str) -> str:
+    return ENGLISH_ENCODER if lang == "en" else MULTILINGUAL_ENCODER
+
+
+def locate_encoder(name: str) -> str:
+    """The name to keep for an encoder: a folder's full path, or a name that the Hub has.
+
+    Where the Hub is out of reach the name is trusted, so that marking can start offline.
+    """
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    folder = Path(name).expanduser()
+    if (folder / "config.json").is_file():
+        return str(folder.resolve())
+    if folder.is_dir():
+        raise ModelError(
+            f"The encoder folder '{name}' has no config.json. "
+            "Name a folder that transformers' save_pretrained wrote."
+        )
+    try:
+        if not isinstance(try_to_load_from_cache(name, "config.json"), str):
+            hf_hub_download(name, "config.json")
+    except Exception as error:
+        if _is_unknown(error):
+            raise _explain(name, error) from error
+    return name
+
+
+def load_pretrained(name: str) -> tuple["PreTrainedModel", "PreTrainedTokenizerFast"]:
+    """The encoder and its tokenizer. Nothing is unpickled, and no code of the model's is run."""
+    from transformers.utils import logging
+
+    # transformers reports the unused language-model head, which is expected here.
+    logging.set_verbosity_error()
+    logging.disable_progress_bar()
+    try:
+        return _load(name, local_files_only=True)
+    except Exception:
+        try:
+            return _load(name, local_files_only=False)
+        except Exception as error:
+            raise _explain(name, error) from error
+
+
+def _load(name: str, **options: Any) -> tuple["PreTrainedModel", "PreTrainedTokenizerFast"]:
+    import torch
+    from transformers import AutoModel, AutoTokenizer
+
+    options["trust_remote_code"] = False
+    model = AutoModel.from_pretrained(name, use_safetensors=True, dtype=torch.float32, **options)
+    tokenizer = AutoTokenizer.from_pretrained(name, **options)
+    # Without its files, transformers quietly builds a tokenizer that knows no word.
+    if len(tokenizer.backend_tokenizer.get_vocab()) <= len(tokenizer.all_special_ids):
+        raise OSError("its tokenizer files are missing")
+    return model, tokenizer
+
+
+def _causes(error: BaseException | None) -> list[BaseException]:
+    return [] if error is None else [error, *_causes(error.__cause__ or error.__context__)]
+
+
+def _is_unknown(error: Exception) -> bool:
+    from huggingface_hub.errors import HFValidationError
+
+    return any(
+        isinstance(cause, HFValidationError)
+        or getattr(getattr(cause, "response", None), "status_code", None) in (401, 403, 404)
+        for cause in _causes(error)
+    )
+
+
+def _explain(name: str, error: Exception) -> ModelError:
+    kinds = " ".join(type(cause).__name__ for cause in _causes(error)[:-1] or [error])
+    if _is_unknown(error) and "safetensors" not in str(error):
+        return ModelError(
+            f"Unknown encoder '{name}': it is no folder here, and the Hugging Face Hub offers no "
+            f"such model. Check the spelling, or use the default, {ENGLISH_ENCODER}."
+        )
+    if any(sign in kinds for sign in ("LocalEntryNotFound", "Offline", "Connect", "Timeout")):
+        return ModelError(
+            f"The encoder '{name}' is not on this machine yet, and the Hugging Face Hub cannot be "
+            "reached to download it. Connect to the network once (with HF_HUB_OFFLINE unset), or "
+            "copy the model's folder here and name it with `cilner init --encoder FOLDER`."
+        )
+    reason = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
+    return ModelError(
+        f"The encoder '{name}' cannot be loaded: {reason} Choose a BERT-like model that has "
+        "safetensors weights and a fast tokenizer, and needs no code of its own."
+    )

@@ -1,0 +1,135 @@
+"""Texts as overlapping windows of word pieces, and the spans that each window answers for."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from cilner.text.words import Word, split_words
+
+Indices = NDArray[np.int64]
+
+WINDOW_PIECES = 128
+CONTEXT_WORDS = 8
+# A word's first and last pieces stand for it, so the middle of a very long one can go.
+MOST_PIECES_A_WORD = 8
+
+
+@dataclass(frozen=True, slots=True)
+class Window:
+    """A stretch of a text that the encoder reads at once."""
+
+    pieces: Indices
+    """Token ids, the encoder's special tokens included."""
+    offsets: Indices
+    """Each word's start and end in the text."""
+    bounds: Indices
+    """Word i is `pieces[bounds[i] : bounds[i + 1]]`."""
+    owned: range
+    """A span belongs to the one window that owns its first word."""
+
+    def spans(self, longest: int) -> Indices:
+        """The first and last word of each span of this window, in sorted order."""
+        first = np.repeat(np.arange(self.owned.start, self.owned.stop), longest)
+        last = first + np.tile(np.arange(longest), len(self.owned))
+        return np.stack([first, last], axis=1)[last < len(self.offsets)]
+
+    def characters(self, spans: Indices) -> Indices:
+        """The start and end in the text of spans given by their first and last word."""
+        return np.stack([self.offsets[spans[:, 0], 0], self.offsets[spans[:, 1], 1]], axis=1)
+
+    def words_touched(self, start: int, end: int) -> range:
+        """The words that share a character with a range of the text."""
+        first = np.searchsorted(self.offsets[:, 1], start, side="right")
+        return range(first, np.searchsorted(self.offsets[:, 0], end, side="left"))
+
+
+class Windower:
+    """Cuts texts into windows for one encoder."""
+
+    def __init__(self, tokenizer: Tokenizer, most_pieces: int) -> None:
+        tokenizer.no_truncation()
+        tokenizer.no_padding()
+        self.tokenizer = tokenizer
+        self.most_pieces = most_pieces
+        probe = tokenizer.encode("a")
+        ordinary = [i for i, sequence in enumerate(probe.sequence_ids) if sequence is not None]
+        self._opening: list[int] = probe.ids[: ordinary[0]]
+        self._closing: list[int] = probe.ids[ordinary[-1] + 1 :]
+        self._placeholder = tuple(tokenizer.encode("?", add_special_tokens=False).ids)
+        self._pieces_of = lru_cache(maxsize=100_000)(self._encode_word)
+
+    def cut(self, text: str, longest: int) -> list[Window]:
+        """Windows that overlap enough for each span of up to `longest` words to lie in its own."""
+        words = split_words(text)
+        pieces = [self._pieces_of(word) for word in _spell(text, words)]
+        bounds = np.cumsum([0, *map(len, pieces)])
+        offsets = np.array(words, dtype=np.int64)
+        size = min(max(WINDOW_PIECES, 4 * longest), self.most_pieces)
+        room = size - len(self._opening) - len(self._closing)
+        return [
+            Window(
+                np.array([*self._opening, *chain(*pieces[start:stop]), *self._closing]),
+                offsets[start:stop],
+                bounds[start : stop + 1] - bounds[start] + len(self._opening),
+                range(owned.start - start, owned.stop - start),
+            )
+            for start, stop, owned in self._stretches(bounds, room, longest)
+        ]
+
+    def _stretches(
+        self, bounds: Indices, room: int, longest: int
+    ) -> Iterator[tuple[int, int, range]]:
+        count = len(bounds) - 1
+        most_room = self.most_pieces - len(self._opening) - len(self._closing)
+
+        def reach(start: int, pieces: int) -> int:
+            return int(np.searchsorted(bounds, bounds[start] + pieces, side="right")) - 1
+
+        first_owned = 0
+        while first_owned < count:
+            start = max(first_owned - CONTEXT_WORDS, 0)
+            while bounds[first_owned] - bounds[start] > room // 4:
+                start += 1
+            # Words of many pieces would crowd a long span out, so there the window stretches.
+            wanted = first_owned + longest + 2 * CONTEXT_WORDS
+            stop = max(reach(start, room), min(wanted, reach(start, most_room)), first_owned + 1)
+            lookahead = min(longest + CONTEXT_WORDS // 2, (stop - first_owned) * 7 // 8)
+            next_owned = count if stop == count else stop - lookahead
+            yield start, stop, range(first_owned, next_owned)
+            first_owned = next_owned
+
+    def _encode_word(self, word: str) -> tuple[int, ...]:
+        ids = self.tokenizer.encode(word, add_special_tokens=False).ids
+        if len(ids) > MOST_PIECES_A_WORD:
+            ids = [*ids[: MOST_PIECES_A_WORD - 1], ids[-1]]
+        return tuple(ids) or self._placeholder
+
+
+def _spell(text: str, words: Sequence[Word]) -> Iterator[str]:
+    """Each word as the tokenizer gets it: after a space, unless it is joined on as in "Al-Hazem".
+
+    So "(Paris)." and "( Paris ) ." read alike, and a model learnt from CoNLL suits raw text.
+    """
+    run: list[str] = []
+    for index, (start, end) in enumerate(words):
+        # A lone surrogate can reach here from Python code, and the tokenizer refuses it.
+        run.append(text[start : min(end, start + 100)].encode(errors="replace").decode())
+        if index + 1 == len(words) or words[index + 1][0] != end:
+            core = [i for i, word in enumerate(run) if word[0].isalnum()] or [0]
+            yield from (w if core[0] < i <= core[-1] else " " + w for i, w in enumerate(run))
+            run = []
+
+
+def batch_by_length(windows: Sequence[Window], budget: int) -> list[list[int]]:
+    """Indices of windows, grouped so that no padded batch holds over `budget` pieces."""
+    batches: list[list[int]] = []
+    for index in sorted(range(len(windows)), key=lambda i: len(windows[i].pieces)):
+        if not batches or (len(batches[-1]) + 1) * len(windows[index].pieces) > budget:
+            batches.append([])
+        batches[-1].append(index)
+    return batches

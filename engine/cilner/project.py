@@ -1,0 +1,260 @@
+"""The one entry to a project, under every front end."""
+
+import re
+import uuid
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager
+from os import PathLike
+from pathlib import Path
+from typing import Any, Self
+
+from cilner import formats
+from cilner.data import Document, Span
+from cilner.documents.collection import Documents
+from cilner.documents.database import Database
+from cilner.documents.editor import Editor
+from cilner.documents.guesses import Guesses
+from cilner.documents.importing import ImportReport, ImportSettings, import_sources
+from cilner.documents.sources import EDITOR, Removal, Source, list_sources, remove_source
+from cilner.documents.types import Types
+from cilner.drift.evaluation import evaluate_files, evaluate_held_out
+from cilner.drift.report import DriftReport
+from cilner.drift.scoring import Evaluation
+from cilner.errors import InputError, ProjectError, explain_disk_errors
+from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions, ignore_note
+from cilner.model.hub import default_encoder, locate_encoder
+from cilner.model.tagger import Tagger
+from cilner.progress import OnProgress, ignore_progress
+from cilner.versions.history import Version, Versions
+from cilner.versions.reports import report_drift
+from cilner.versions.update import UpdateResult, UpdateSettings, run_update
+
+DATABASE = "project.db"
+
+AnyPath = str | PathLike[str]
+
+
+class Project:
+    """A folder of marked text and of the versions learnt from it.
+
+    Several threads and processes may have one project open. A `version` is its number, and
+    None means the accepted one.
+    """
+
+    def __init__(self, path: AnyPath) -> None:
+        """Opens a project that exists."""
+        self.path = Path(path).expanduser().resolve()
+        if not (self.path / DATABASE).is_file():
+            cause = f"it has no {DATABASE}" if self.path.is_dir() else "there is no such folder"
+            raise ProjectError(
+                f"{path} is not a cilner project: {cause}. "
+                "Check the path, or start a project there with `cilner init`."
+            )
+        self._database = Database.open(self.path / DATABASE)
+        self.types = Types(self._database)
+        self.documents = Documents(self._database)
+        self.editor = Editor(self._database)
+        self.guesses = Guesses(self._database)
+        self.versions = Versions(self._database)
+        self._tagger: tuple[str | None, Tagger] | None = None
+
+    @classmethod
+    def create(cls, path: AnyPath, *, encoder: str | None = None, lang: str = "en") -> Self:
+        """Starts a project in a folder, which is made if need be."""
+        folder = Path(path).expanduser()
+        if (folder / DATABASE).exists():
+            raise ProjectError(f"{path} is a project already. Use it, or name another folder.")
+        if (folder / "versions").exists():
+            raise ProjectError(
+                f"{path} holds a 'versions' folder, as a project must. Name another."
+            )
+        if not (code := re.fullmatch(r"([a-z]{2,3})([-_]\w+)*", lang.lower())):
+            raise InputError(f"--lang {lang}: use a language code, such as en, de or zh.")
+        settings = {
+            "id": uuid.uuid4().hex,
+            "lang": code[1],
+            "encoder": locate_encoder(encoder) if encoder else default_encoder(code[1]),
+        }
+        with explain_disk_errors(folder):
+            folder.mkdir(parents=True, exist_ok=True)
+            Database.create(folder / DATABASE, settings)
+        return cls(folder)
+
+    @property
+    def encoder(self) -> str:
+        return str(self._database.get("encoder"))
+
+    @property
+    def lang(self) -> str:
+        return str(self._database.get("lang"))
+
+    @property
+    def revision(self) -> int:
+        """Rises whenever a document, mark or check comes or goes."""
+        return int(self._database.get("revision"))
+
+    def import_files(
+        self,
+        *paths: AnyPath,
+        checked_for: Sequence[str] | None = None,
+        test: bool = False,
+        replace: bool = False,
+        options: ReadOptions = DEFAULT_OPTIONS,
+        on_note: OnNote = ignore_note,
+        on_progress: OnProgress = ignore_progress,
+    ) -> list[ImportReport]:
+        """Adds the documents of all these files, or of none if one is bad.
+
+        Without `checked_for`, a file counts as checked for the types marked in it. `test` holds
+        its documents out. `replace` withdraws what the same path brought before.
+        """
+        files = {str(Path(p).resolve()): formats.read(Path(p), options, on_note) for p in paths}
+        settings = ImportSettings("file", checked_for, test, replace, self.versions.learnt_revision)
+        with explain_disk_errors(self.path):
+            return import_sources(self._database, files, settings, on_progress)
+
+    def import_documents(
+        self,
+        source: str,
+        documents: Iterable[Document],
+        *,
+        kind: str = "code",
+        checked_for: Sequence[str] | None = None,
+        test: bool = False,
+        replace: bool = False,
+        on_note: OnNote = ignore_note,
+        on_progress: OnProgress = ignore_progress,
+    ) -> ImportReport:
+        """Like `import_files`. A document replaces the source's earlier one with the same `ref`."""
+        if source == EDITOR:
+            raise InputError(f"The source '{EDITOR}' is kept for the window. Choose another name.")
+        repaired = (
+            formats.repair(document, f"{source}, document {document.ref or number}", on_note)
+            for number, document in enumerate(documents, 1)
+        )
+        settings = ImportSettings(kind, checked_for, test, replace, self.versions.learnt_revision)
+        with explain_disk_errors(self.path):
+            return import_sources(self._database, {source: repaired}, settings, on_progress)[0]
+
+    def sources(self) -> list[Source]:
+        return list_sources(self._database)
+
+    def remove(self, source: AnyPath, *, refs: Collection[str] | None = None) -> Removal:
+        """Withdraws what a source brought, or only its documents with these `refs`."""
+        return remove_source(self._database, str(source), self.versions.learnt_revision, refs)
+
+    def dump(self) -> Iterator[Document]:
+        """Every document with people's marks, in import order."""
+        return self.documents.dump()
+
+    def pending(self) -> dict[str, int]:
+        """How many marks of each type the accepted version has not read."""
+        return self.documents.count_marks(after=self.versions.learnt_revision, held_out=False)
+
+    def update(
+        self,
+        *,
+        method: str = "default",
+        memory: str | int | None = None,
+        relearn: Collection[str] = (),
+        without: Collection[str] = (),
+        seed: int = 0,
+        device: str | None = None,
+        accept: bool = False,
+        on_progress: OnProgress = ignore_progress,
+    ) -> UpdateResult:
+        """Learns what was marked since the accepted version, and saves a candidate.
+
+        `memory` is "all", "none" or a number of exemplars a type. `without` switches off any of
+        "relabel", "contrast" and "distil". An update that fails or is cancelled leaves nothing.
+        """
+        settings = UpdateSettings.parse(method, memory, relearn, without, seed, device)
+        self._tagger = None
+        with explain_disk_errors(self.path):
+            version = run_update(self._database, settings, on_progress)
+        if accept:
+            version = self.accept(version.number)
+        return UpdateResult(version, self.drift(version.number))
+
+    def drift(
+        self,
+        version: int | str | None = None,
+        *,
+        against: int | str | None = None,
+        limit: float | None = None,
+    ) -> DriftReport:
+        """The newest version, or the named one, against its parent or `against`.
+
+        `limit` is the fall in F1, from 0 to 1, past which a type is warned of.
+        """
+        chosen = self.versions.newest() if version is None else self.versions[version]
+        other = None if against is None else self.versions[against]
+        return report_drift(self._database, chosen, other, limit)
+
+    def accept(self, version: int | str | None = None, *, by: str = "person") -> Version:
+        """Puts the newest version, or the named one, in use."""
+        return self.versions.accept(version, by=by)
+
+    def rollback(self, version: int | str | None = None) -> Version:
+        """Puts the accepted version's parent, or the named version, back in use."""
+        return self.versions.rollback(version)
+
+    def tagger(self, version: int | str | None = None, *, device: str | None = None) -> Tagger:
+        """A version, loaded. The last one asked for is kept, so asking again is cheap."""
+        bundle = self.versions.bundle(self.versions.resolve(version))
+        loaded = self._tagger
+        if not loaded or (loaded[0], loaded[1].manifest) != (device, bundle.manifest):
+            loaded = self._tagger = device, Tagger.from_bundle(bundle, device)
+        return loaded[1]
+
+    def predict(
+        self, texts: Iterable[str], *, version: int | str | None = None, nested: bool = False
+    ) -> Iterator[list[Span]]:
+        """The entities of each text, in order. They do not overlap unless `nested`."""
+        return self.tagger(version).predict(texts, nested=nested)
+
+    def evaluate(
+        self,
+        *paths: AnyPath,
+        version: int | str | None = None,
+        checked_for: Sequence[str] | None = None,
+        nested: bool = False,
+        options: ReadOptions = DEFAULT_OPTIONS,
+        on_note: OnNote = ignore_note,
+        on_progress: OnProgress = ignore_progress,
+    ) -> Evaluation:
+        """Scores a version on these files, or with none on the project's held-out documents."""
+        if checked_for is not None:
+            checked_for = [self.types[name].name for name in checked_for]
+        if not paths:
+            return evaluate_held_out(self.tagger(version), self.documents, nested, on_progress)
+        files = [list(formats.read(Path(path), options, on_note)) for path in paths]
+        return evaluate_files(self.tagger(version), files, checked_for, nested, on_progress)
+
+    def export(self, folder: AnyPath, *, version: int | str | None = None) -> Path:
+        """Writes a self-contained spaCy pipeline, and returns its folder."""
+        from cilner.export.pipeline import export_pipeline
+
+        return export_pipeline(self, self.versions.resolve(version), Path(folder).expanduser())
+
+    def transaction(self) -> AbstractContextManager[object]:
+        """A block whose changes to the project are all kept, or none."""
+        return self._database.writing()
+
+    def recall(self, key: str, default: Any = None) -> Any:
+        """What a front end saved with `remember`."""
+        return self._database.get(f"front-end/{key}", default)
+
+    def remember(self, key: str, value: Any) -> None:
+        """Saves a front end's own JSON data with the project. Never a secret."""
+        self._database.set(f"front-end/{key}", value)
+
+    def close(self) -> None:
+        self._tagger = None
+        self._database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()

@@ -1,0 +1,82 @@
+"""Documents as lessons: a window each, with what is known about it in words and rows."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cilner.data import Document, Span
+from cilner.model.windows import Indices, Window
+from cilner.relabel.opinion import Opinion
+
+
+def _no_spans() -> Indices:
+    return np.zeros((0, 3), dtype=np.int64)
+
+
+@dataclass(slots=True, eq=False)
+class Lesson:
+    """Its arrays of spans have a line for each: first word, last word, row."""
+
+    window: Window
+    marks: Indices
+    rejected: Indices
+    unsure: Indices
+    checks: Indices
+    opinion: Opinion | None = None
+    relabeled: Indices = field(default_factory=_no_spans)
+
+    def checked(self, spans: Indices, rows: int) -> NDArray[np.bool_]:
+        """For each span and row, whether the span lies in a range checked for that type."""
+        reach = np.full((len(self.window.offsets), rows), -1)
+        for first, last, row in self.checks:
+            reach[first : last + 1, row] = last
+        return reach[spans[:, 0]] >= spans[:, 1:]
+
+
+def make_lessons(
+    document: Document, windows: Sequence[Window], row_of: Mapping[str, int]
+) -> Iterator[Lesson]:
+    """A lesson for each window in which a person marked, rejected or checked something."""
+    labels = sorted({label for check in document.checks or () for label in check.labels})
+    checks = [Span(*ends, label) for label in labels for ends in document.checked_ranges(label)]
+    facts = [
+        _Facts(spans, row_of)
+        for spans in (document.undisputed, document.rejected, document.unsure, checks)
+    ]
+    for window in windows:
+        marks, rejected, unsure, checked = facts
+        lesson = Lesson(
+            window,
+            marks.within(window),
+            rejected.within(window),
+            unsure.touching(window),
+            checked.touching(window),
+        )
+        if len(lesson.marks) or len(lesson.rejected) or len(lesson.checks):
+            yield lesson
+
+
+class _Facts:
+    """Spans of one kind. One that cuts a word counts for the whole word."""
+
+    def __init__(self, spans: Iterable[Span], row_of: Mapping[str, int]) -> None:
+        lines = [
+            (span.start, span.end, row_of[span.label]) for span in spans if span.label in row_of
+        ]
+        self._lines = np.array(lines, dtype=np.int64).reshape(-1, 3)
+
+    def touching(self, window: Window) -> Indices:
+        return self._in_words(window, self._lines)
+
+    def within(self, window: Window) -> Indices:
+        starts, ends = self._lines[:, 0], self._lines[:, 1]
+        inside = (starts >= window.offsets[0, 0]) & (ends <= window.offsets[-1, 1])
+        return self._in_words(window, self._lines[inside])
+
+    @staticmethod
+    def _in_words(window: Window, lines: Indices) -> Indices:
+        first = np.searchsorted(window.offsets[:, 1], lines[:, 0], side="right")
+        last = np.searchsorted(window.offsets[:, 0], lines[:, 1], side="left") - 1
+        return np.stack([first, last, lines[:, 2]], axis=1)[first <= last]

@@ -1,0 +1,63 @@
+"""The losses, as pure functions of tensors.
+
+Equations are numbered as in Ma et al. 2023, "Learning 'O' Helps for Learning More" (paper 1),
+and Chen and He 2023, "SKD-NER" (paper 2).
+"""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+NO_TYPE = -1
+
+
+def span_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
+    """Binary cross-entropy, summed over spans and types. An unknown pair has weight 0."""
+    return functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
+
+
+def distillation_loss(
+    student: Tensor, teacher: Tensor, weights: Tensor, temperature: float
+) -> Tensor:
+    """The Bernoulli KL divergence from teacher to student, summed (paper 2, Eq. 7-8).
+
+    It is scaled by the temperature squared, so that the gradient's size does not depend on it.
+    """
+    student, teacher = student / temperature, teacher / temperature
+    yes = teacher.sigmoid() * (functional.logsigmoid(teacher) - functional.logsigmoid(student))
+    no = (-teacher).sigmoid() * (functional.logsigmoid(-teacher) - functional.logsigmoid(-student))
+    return temperature**2 * (weights * (yes + no)).sum()
+
+
+def entity_threshold(similarity: Tensor, labels: Tensor) -> Tensor:
+    """How alike two unmarked spans must be to count as one hidden type (paper 1, Eq. 3).
+
+    It is the median, over types, of the mean similarity between two entities of that type.
+    With no such pair it is infinite.
+    """
+    means = []
+    for label in labels[labels != NO_TYPE].unique():
+        within = similarity[labels == label][:, labels == label]
+        if (count := len(within)) > 1:
+            means.append((within.sum() - within.trace()) / (count * (count - 1)))
+    return torch.stack(means).median() if means else similarity.new_tensor(torch.inf)
+
+
+def o_contrastive_loss(vectors: Tensor, labels: Tensor, temperature: float) -> Tensor:
+    """Entity-aware contrastive loss, as a mean over anchors (paper 1, Eq. 2 and 4-7).
+
+    An entity is drawn to its type, away from all else. An unmarked span (`NO_TYPE`) is drawn to
+    the unmarked spans that are already like it, away from entities, and ignores the rest of "O".
+    """
+    unit = functional.normalize(vectors, dim=1)
+    similarity = unit @ unit.T
+    is_entity = labels != NO_TYPE
+    others = ~torch.eye(len(labels), dtype=torch.bool, device=labels.device)
+    alike = similarity.detach() > entity_threshold(similarity.detach(), labels)
+    positives = (labels[:, None] == labels) & others & (is_entity[:, None] | alike)
+    candidates = others & (is_entity[:, None] | is_entity | positives)
+
+    anchors = positives.any(dim=1)
+    logits = (similarity / temperature).masked_fill(~candidates, -torch.inf)[anchors]
+    log_shares = logits.log_softmax(dim=1).masked_fill(~positives[anchors], 0)
+    return -(log_shares.sum(dim=1) / positives[anchors].sum(dim=1)).sum() / max(len(logits), 1)

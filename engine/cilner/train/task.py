@@ -1,0 +1,27 @@
+"""What goes into one update's learning, and what comes out."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from cilner.data import Document, Span
+
+
+@dataclass(frozen=True, slots=True)
+class Task:
+    labels: Sequence[str]
+    """The type of each row: first those that the model has, then the new ones."""
+    thresholds: Sequence[float]
+    """Of the rows that the model has."""
+    new: Sequence[Document]
+    replayed: Sequence[Document] = ()
+    relearn: Collection[str] = ()
+    retired: Collection[str] = ()
+    parents: Mapping[str, str | None] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, slots=True)
+class Learnt:
+    thresholds: Sequence[float]
+    relabeled: Sequence[Sequence[Span]]
+    """For each new document, the old-type entities that were found unmarked in it."""
+    warnings: Sequence[str]

@@ -1,0 +1,39 @@
+"""A version's drift report, rebuilt from the predictions that were saved with it."""
+
+from dataclasses import replace
+
+from cilner.documents.database import Database
+from cilner.documents.types import Types
+from cilner.drift.report import DriftReport
+from cilner.drift.sample import Observation, observations_from_json
+from cilner.model.tagger import Tagger
+from cilner.versions.history import Version, Versions
+
+SAMPLE = "sample.json"
+
+
+def read_observations(database: Database, version: Version) -> list[Observation]:
+    names = {entity_type.id: entity_type.name for entity_type in Types(database).active()}
+    return observations_from_json(Versions(database).read_json(version, SAMPLE), names)
+
+
+def report_drift(
+    database: Database, version: Version, against: Version | None, limit: float | None
+) -> DriftReport:
+    """Against the parent this loads no model. Against another version, that one reads the sample."""
+    from cilner.drift.compare import DEFAULT_LIMIT, compare
+
+    versions = Versions(database)
+    observations = read_observations(database, version)
+    if against is None and version.parent is not None:
+        against = versions[version.parent]
+    bundle = versions.bundle(against) if against else None
+    if against and bundle and against.number != version.parent:
+        found = Tagger.from_bundle(bundle).predict(o.passage.content.text for o in observations)
+        observations = [replace(o, before=old) for o, old in zip(observations, found, strict=True)]
+    return compare(
+        observations,
+        versions.bundle(version).manifest,
+        bundle.manifest if bundle else None,
+        DEFAULT_LIMIT if limit is None else limit,
+    )

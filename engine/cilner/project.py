@@ -15,6 +15,7 @@ from cilner.documents.database import Database
 from cilner.documents.editor import Editor
 from cilner.documents.guesses import Guesses
 from cilner.documents.importing import ImportReport, ImportSettings, import_sources
+from cilner.documents.reshaping import Reshaping
 from cilner.documents.sources import EDITOR, Removal, Source, list_sources, remove_source
 from cilner.documents.types import Types
 from cilner.drift.evaluation import evaluate_files, evaluate_held_out
@@ -54,6 +55,7 @@ class Project:
         self.types = Types(self._database)
         self.documents = Documents(self._database)
         self.editor = Editor(self._database)
+        self.reshaping = Reshaping(self._database)
         self.guesses = Guesses(self._database)
         self.versions = Versions(self._database)
         self._tagger: tuple[str | None, Tagger] | None = None

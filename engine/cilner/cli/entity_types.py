@@ -121,3 +121,35 @@ def retire(project: ProjectPath, name: Name) -> None:
 def restore(project: ProjectPath, name: Name) -> None:
     """Bring a retired type back."""
     show(f"Restored {cilner.Project(project).types.restore(name).name}.")
+
+
+@app.command()
+def redefine(project: ProjectPath, name: Name, description: Description = None) -> None:
+    """Say that a type's meaning has changed. Its marks stay, and its checks are withdrawn."""
+    redefined = cilner.Project(project).reshaping.redefine(name, description)
+    show(
+        f"Redefined {redefined.name}. Check its passages again in the window; "
+        "the next update learns it afresh."
+    )
+
+
+@app.command()
+def merge(
+    project: ProjectPath,
+    name: Name,
+    into: Annotated[str, Argument(help="The type that takes its marks.")],
+) -> None:
+    """Give a type's marks to another type, and retire it."""
+    merged = cilner.Project(project).reshaping.merge(name, into)
+    show(f"Merged {name} into {merged.name}, which the next update learns afresh.")
+
+
+@app.command()
+def split(
+    project: ProjectPath,
+    name: Name,
+    kinds: Annotated[list[str], Argument(metavar="KIND...", help="The new types' names.")],
+) -> None:
+    """Add types that are kinds of this one, and send its marks back to be sorted."""
+    added = cilner.Project(project).reshaping.split(name, kinds)
+    show(f"Split {name} into {', '.join(t.name for t in added)}. Sort its marks in the window.")

@@ -18,6 +18,9 @@ PAGE = 200
 
 _WANTED = "(select value from json_each(?))"
 _SETS_WITH_TYPE = "(select type_sets.id from type_sets, json_each(type_ids) where value = ?)"
+_WHOLLY_CHECKED = f"""exists (select 1 from entries join checks on entry_id = entries.id
+    where document_id = documents.id and +type_set_id in {_SETS_WITH_TYPE}
+    and start = 0 and end >= length(text))"""
 _TEACHES = """(exists (select 1 from marks where entry_id = entries.id and kind != 'unsure')
     or exists (select 1 from checks where entry_id = entries.id))"""
 
@@ -47,6 +50,7 @@ class Documents:
         held_out: bool | None = None,
         marked: str | None = None,
         checked_for: str | None = None,
+        unfinished_for: Sequence[str] = (),
         taught_after: int | None = None,
         taught_until: int | None = None,
         several_entries: bool = False,
@@ -57,7 +61,8 @@ class Documents:
 
         `marked` and `checked_for` name a type that some entry marks or checks for, anywhere in the
         text. `taught_after` and `taught_until` bound that entry's revision. `by_hash` gives an
-        order that is as good as random, and the same every time.
+        order that is as good as random, and the same every time. `unfinished_for` leaves out
+        documents that one check covers from end to end, for each of these types.
         """
         entry: dict[str, Any] = {"revision > ?": taught_after, "revision <= ?": taught_until}
         if marked is not None:
@@ -74,6 +79,9 @@ class Documents:
         if entry:
             where = " and ".join([*entry, _TEACHES])
             clauses.append(f"id in (select document_id from entries where {where})")
+        if unfinished_for:
+            clauses.append(f"not ({' and '.join([_WHOLLY_CHECKED] * len(unfinished_for))})")
+            values += [self._types[name].id for name in unfinished_for]
         if several_entries:
             clauses.append("id in (select document_id from entries group by 1 having count(*) > 1)")
         if held_out is not None:
@@ -94,6 +102,10 @@ class Documents:
         remaining = iter(document_ids)
         while page := list(islice(remaining, PAGE)):
             yield from self._read_page(page)
+
+    def read_range(self, document_id: int, start: int, end: int) -> StoredDocument | None:
+        """A document with only the marks and checks that touch a range: quick in a long one."""
+        return next(iter(self._read_page([document_id], (start, end))), None)
 
     def in_conflict(self) -> Iterator[StoredDocument]:
         return (d for d in self.read(self.find(several_entries=True)) if d.conflicts())
@@ -132,9 +144,13 @@ class Documents:
                     id_, meta = json.loads(passthrough) if passthrough else (None, None)
                     yield replace(stored.merged(), id=id_, meta=meta)
 
-    def _read_page(self, document_ids: Sequence[int]) -> list[StoredDocument]:
+    def _read_page(
+        self, document_ids: Sequence[int], within: tuple[int, int] | None = None
+    ) -> list[StoredDocument]:
         wanted = [json.dumps(document_ids)]
         of_entries = f"entry_id in (select id from entries where document_id in {_WANTED})"
+        if within:
+            of_entries += f" and end > {within[0]:d} and start < {within[1]:d}"
         rows = self._database.rows
         with self._database.reading():
             names = dict(rows("select id, name from types"))
@@ -154,6 +170,9 @@ class Documents:
                 wanted,
             )
 
+        if within:
+            speaking = {row[0] for row in (*mark_rows, *check_rows)}
+            entry_rows = [row for row in entry_rows if row[1] in speaking]
         spans = defaultdict(list)
         for entry_id, start, end, type_id, kind in mark_rows:
             spans[entry_id, kind].append(Span(start, end, names[type_id]))

@@ -80,6 +80,15 @@ create table checks (
     primary key (entry_id, start, end, type_set_id)
 ) without rowid;
 
+-- Text that wants another look for a type, since the type was redefined, merged or split.
+create table sent_back (
+    document_id integer not null references documents on delete cascade,
+    type_id integer not null references types on delete cascade,
+    start integer not null,
+    end integer not null,
+    primary key (document_id, type_id, start, end)
+) without rowid;
+
 -- A guess was made by one of the project's versions, or came in an entry.
 create table guesses (
     document_id integer not null references documents on delete cascade,

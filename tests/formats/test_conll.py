@@ -67,6 +67,17 @@ def test_a_text_line_without_the_tagged_word_gives_way(marks, notes):
     assert notes[0].kind == "repaired"
 
 
+def test_a_treebank_with_tags_among_its_features(marks):
+    rows = ["1 Ann Ann PROPN _ _ 2 nsubj _ NER=B-PER", "2 ran run VERB _ _ 0 root _ SpaceAfter=No"]
+    assert marks("\n".join(rows).replace(" ", "\t")) == [("Ann ran", [("Ann", "PER")])]
+
+
+def test_numbers_as_tags_need_their_names(marks):
+    with pytest.raises(InputError, match=r"line 1: .*--tag-names"):
+        marks("Ann\t1\nran\t0\n", "a.conll")
+    assert marks("Ann\t1\nran\t0\n", tag_names=("O", "B-PER")) == [("Ann ran", [("Ann", "PER")])]
+
+
 def test_hashtags_are_words(marks):
     assert marks("#Rome\tB-LOC\n#fun\tO\n") == [("#Rome #fun", [("#Rome", "LOC")])]
 
@@ -77,6 +88,14 @@ def test_a_damaged_line_is_named(load, bad):
         load(f"Ann\tB-PER\nLee\tI-PER\nin\tO\n{bad}\n.\tO\n")
 
 
-@pytest.mark.parametrize("text", ["My blood type is O", "It was a B-movie\nSo bad\nYes, very bad"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "My blood type is O",
+        "Vitamin O\nHello world",
+        "Take E-mail\nUse S-Bahn\nGo home",
+        "It was a B-movie\nSo bad\nYes, very bad",
+    ],
+)
 def test_prose_is_not_taken_for_columns(marks, text):
     assert marks(text) == [(line, []) for line in text.split("\n")]

@@ -14,7 +14,9 @@ DOCUMENT_START = "-DOCSTART-"
 
 _SAMPLE_LINES = 5000
 _TITLE_LINES = 20
+_FEW_LINES = 10
 _SPACES = re.compile(r"[ \t]+")
+_TREEBANK_ROW = re.compile(r"^\d+(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.MULTILINE)
 _CHUNK_LABELS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
 _WORD_NAMES = {"word", "words", "token", "tokens", "form", "text"}
 _TAG_NAMES = {
@@ -44,6 +46,8 @@ class Layout:
     """Whether a label without a prefix is a tag, as in Few-NERD."""
     numbered: bool = False
     """Whether the first column counts a sentence's words."""
+    treebank: bool = False
+    """CoNLL-U, whose last column may hold a tag as one of several features."""
     sentence: int | None = None
     """A column that names the sentence, in place of blank lines."""
     header: int = 0
@@ -64,8 +68,13 @@ class Layout:
         return [cell.strip(" ") for cell in cells] if " " in line else cells
 
 
-def find_layout(sample: str) -> Layout | None:
-    """The layout of a file that starts like this, or None if it holds no column of tags."""
+def find_layout(sample: str, expected: bool = False) -> Layout | None:
+    """The layout of a file that starts like this, or None if it holds no column of tags.
+
+    Less evidence will do where columns are `expected`, by the file's name or an option.
+    """
+    if len(_TREEBANK_ROW.findall(sample)) > sample.count("\n") / 5:
+        return Layout("\t", width=10, word=1, tags=(9,), numbered=True, treebank=True)
     lines = sample.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
     for separator in ("\t", ",", ";", "|", None):
         if separator and separator not in sample:
@@ -83,7 +92,7 @@ def find_layout(sample: str) -> Layout | None:
         width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
         if width > 1 and count >= 0.5 * len(rows):
             columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
-            if found := _with_columns(layout, columns):
+            if found := _with_columns(layout, columns, expected):
                 return replace(found, title=_title_lines(found, lines))
     return None
 
@@ -113,7 +122,9 @@ def _title_lines(layout: Layout, lines: Sequence[str]) -> int:
     return 0
 
 
-def _with_columns(layout: Layout, columns: Sequence[Sequence[str]]) -> Layout | None:
+def _with_columns(
+    layout: Layout, columns: Sequence[Sequence[str]], expected: bool
+) -> Layout | None:
     width, height = len(columns), len(columns[0])
     counts = sum(cell[:1].isdigit() for cell in columns[0]) >= 0.8 * height
     numbered = width > 2 and counts and layout.sentence != 0
@@ -123,14 +134,21 @@ def _with_columns(layout: Layout, columns: Sequence[Sequence[str]]) -> Layout | 
     if word >= width or sum(cell.count(" ") > 1 for cell in columns[word]) > height / 4:
         return None
     tags = _tag_columns(columns, word)
-    # Prose that happens to end in "O" or "B-movie" has several words a line, and few lines.
-    if not tags or (layout.separator != "\t" and width > 2 and height < 3 and not numbered):
-        return None
-    if not layout.header and any(_holds_prose(column) for column in columns):
+    if expected and not tags and width == 2 and layout.separator == "\t":
+        tags = (1 - word,)
+    if not tags or (not layout.header and any(map(_holds_prose, columns))):
         return None
     roles = [split_tag(cell)[0] for index in tags for cell in columns[index] if cell != OUTSIDE]
     bare = roles.count("") > len(roles) / 2 or not roles
+    plain = expected or layout.header or layout.separator == "\t" or numbered
+    if not plain and height < _FEW_LINES and _may_be_prose(columns, tags[-1]):
+        return None
     return replace(layout, width=width, word=word, tags=tags, bare=bare, numbered=numbered)
+
+
+def _may_be_prose(columns: Sequence[Sequence[str]], tags: int) -> bool:
+    """A few short lines may happen to end in "O" or "B-movie"."""
+    return _tag_share(columns[tags]) < 0.75 or (len(columns) > 2 and len(columns[0]) < 2)
 
 
 def _tag_share(column: Sequence[str]) -> float:

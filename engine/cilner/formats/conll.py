@@ -12,11 +12,12 @@ from cilner.formats.columns import COMMENT, DOCUMENT_START, Layout, find_layout
 from cilner.formats.options import Note, OnNote, ReadOptions
 from cilner.formats.record import Placed, Record, excerpt
 from cilner.formats.source import Source
-from cilner.formats.tokens import aligned, joined, tagged
+from cilner.formats.tokens import aligned, joined, named_tag, tagged
 from cilner.text.tags import OUTSIDE, Scheme, split_tag, tags_to_spans
 
 _NO_TAG = {"_", "-", "0", "o"}
 _PUNCTUATION = frozenset(".,;:()-")
+_FEATURE = re.compile(r"(?:^|\|)(?:NER?|ner|name)=([^|]+)")
 _SPACED = Layout()
 
 
@@ -28,10 +29,10 @@ class _Sentence:
 
 
 def read_conll(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
-    layout = find_layout(source.sample) or Layout()
+    layout = find_layout(source.sample) or find_layout(source.sample, expected=True) or Layout()
     if layout.title and "".join(source.sample.split("\n")[: layout.title]).strip():
         on_note(Note(source.place(1), "skipped", "it is taken for a title"))
-    for sentence in _Parser(source, layout, options.texts_only).sentences():
+    for sentence in _Parser(source, layout, options).sentences():
         place = source.place(sentence.line)
         words = [row[layout.word] for row in sentence.rows]
         spans = [
@@ -49,8 +50,8 @@ def read_conll(source: Source, options: ReadOptions, on_note: OnNote) -> Iterato
 
 
 class _Parser:
-    def __init__(self, source: Source, layout: Layout, ignore_tags: bool) -> None:
-        self.source, self.layout, self.ignore_tags = source, layout, ignore_tags
+    def __init__(self, source: Source, layout: Layout, options: ReadOptions) -> None:
+        self.source, self.layout, self.options = source, layout, options
         self.sentence = _Sentence()
         self.comments: dict[str, str] = {}  # for the next sentence
         self.key = ""
@@ -126,7 +127,7 @@ class _Parser:
             cells.insert(0, "")  # the word is a space
         if layout.width == 2 < len(cells) and layout.separator != "\t" and layout.word == 0:
             cells = [(layout.separator or " ").join(cells[:-1]), cells[-1]]
-        if self.ignore_tags and len(cells) > layout.word:
+        if self.options.texts_only and len(cells) > layout.word:
             return cells if cells[layout.word].strip() else None
         if not max(layout.word, *layout.tags) < len(cells) <= layout.width + 2 * layout.numbered:
             raise InputError(
@@ -141,6 +142,11 @@ class _Parser:
         return None
 
     def _tag(self, cell: str, number: int) -> str:
+        names = self.options.tag_names
+        if self.layout.treebank:
+            cell = match[1] if (match := _FEATURE.search(cell)) else OUTSIDE
+        if cell.isdecimal() and (names or cell != "0"):
+            return named_tag(cell, names, self.source.place(number))
         if cell in _NO_TAG:
             return OUTSIDE
         if cell[:2] in ("b-", "i-") and not self.layout.bare:

@@ -30,7 +30,7 @@ def shape_of(record: Any) -> str:
         return "spacy-pairs" if lists.is_pair(record) else "jsonl"
     if record.get("answer") in prodigy.ANSWERS:
         return "prodigy"
-    if "text" not in record and isinstance(record.get("data"), dict):
+    if labelstudio.is_task(record):
         return "label-studio"
     if "annotation_id" in record:
         return "label-studio-min"

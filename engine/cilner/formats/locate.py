@@ -19,6 +19,7 @@ class Locator:
 
     def __init__(self, text: str) -> None:
         self.text = text
+        self._occurrences: dict[str, list[Range]] = {}
 
     @cached_property
     def words(self) -> list[Word]:
@@ -94,9 +95,10 @@ class Locator:
 
     def occurrences(self, quote: str) -> list[Range]:
         """Where the quote stands as whole words."""
-        quote = quote.strip()
-        found = [match.span() for match in re.finditer(re.escape(quote), self.text)]
-        return [place for place in found if self.on_words(*place)]
+        if quote not in self._occurrences:
+            found = (match.span() for match in re.finditer(re.escape(quote.strip()), self.text))
+            self._occurrences[quote] = [place for place in found if self.on_words(*place)]
+        return self._occurrences[quote]
 
 
 def _loosely(text: str) -> str:

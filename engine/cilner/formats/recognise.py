@@ -48,7 +48,8 @@ def _text_format(source: Source, options: ReadOptions) -> str:
     if "\t" in sample[:20] and ENTITY.match(sample.partition("\n")[0]):
         return "brat"
     asked_for = options.text_column and has_column(source, options.text_column)
-    if not asked_for and find_layout(sample):
+    expected = _PROMISED.get(source.suffix) == "CoNLL" or bool(options.tag_names)
+    if not asked_for and (find_layout(sample) or (expected and find_layout(sample, expected))):
         return "conll"
     if _MARKUP.match(sample):
         kind = "HTML or XML. Save it as plain text, or give --format text to keep its tags"

@@ -57,6 +57,7 @@ class _Rules:
         self.spellings = {} if spellings is None else spellings
         self.locator = Locator(text)
         self.refused: list[Span] = []
+        self.unplaced: set[tuple[str, str]] = set()
 
     def mend(self, spans: Iterable[Span]) -> tuple[Span, ...]:
         spans = list(spans)
@@ -121,8 +122,11 @@ class _Rules:
         if not places:
             self._check_inside(span)
         if span.score is None:
-            candidates = [(span.start, span.end), *places]
-            self.refused += [Span(*at, span.label) for at in candidates if self.locator.holds(*at)]
+            if self.locator.holds(span.start, span.end):
+                self.refused.append(span)
+            if (quote, span.label) not in self.unplaced:
+                self.unplaced.add((quote, span.label))
+                self.refused += [Span(*at, span.label) for at in places]
         where = f"is in the text {len(places)} times" if places else "is not in the text"
         self._refuse(span, f"it quotes {excerpt(quote)}, which {where}; left as unsure")
         return None

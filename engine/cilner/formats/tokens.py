@@ -1,5 +1,6 @@
 """Between a text with spans and a list of words with tags."""
 
+import re
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 from itertools import accumulate, pairwise
@@ -7,8 +8,9 @@ from itertools import accumulate, pairwise
 import regex
 
 from cilner.data import Document, Span
+from cilner.errors import InputError
 from cilner.formats.options import Note, OnNote
-from cilner.formats.record import describe
+from cilner.formats.record import describe, excerpt
 from cilner.text.tags import Scheme, spans_to_tags, tags_to_spans
 from cilner.text.words import Word, split_words, words_touched
 
@@ -17,6 +19,16 @@ _UNSPLIT = regex.compile(
     r"|[\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}]{8}"
 )
 _LONGEST_DIFFED = 5000
+
+
+def named_tag(number: str, names: Sequence[str] | None, place: str) -> str:
+    """The tag that a number stands for."""
+    if not (names and number.isdecimal() and len(number) < 9 and int(number) < len(names)):
+        raise InputError(
+            f"{place}: the tag {excerpt(number)} is a number without a name. List the names of all "
+            "tags in order, such as --tag-names O,B-PER,I-PER."
+        )
+    return names[int(number)]
 
 
 def joined(words: Sequence[str], spans: Sequence[Span]) -> Document:
@@ -69,10 +81,11 @@ def _diffed_offsets(text: str, words: Sequence[str]) -> list[Word]:
 def cut_into_words(text: str, spans: Iterable[Span]) -> list[Word]:
     """Words on whose edges every span falls. Text that was already split stays as it was."""
     edges = {edge for span in spans for edge in (span.start, span.end)}
-    words = [match.span() for match in regex.finditer(r"[^\s\x1c-\x1f]+", text)]
-    if _UNSPLIT.search(text) or not edges <= {edge for word in words for edge in word}:
-        words = split_words(text)
-    inner = edges - {edge for word in words for edge in word}
+    words = [match.span() for match in re.finditer(r"\S+", text)]
+    if not edges.difference(*words) and not _UNSPLIT.search(text):
+        return words
+    words = split_words(text)
+    inner = edges.difference(*words)
     if not inner:
         return words
     return [

@@ -175,7 +175,8 @@ def _looks_like_spans(value: Any) -> bool:
 
 def _looks_like_span(item: Any) -> bool:
     if isinstance(item, list | tuple):
-        return len(item) > 2 and _integer(item[0]) is not None and isinstance(item[2], str)
+        fields = _named(item)
+        return isinstance(fields.get("label"), str) and _integer(fields["start"]) is not None
     return isinstance(item, dict) and all(
         any(key in item for key in keys) for keys in (_START, _LABEL)
     )
@@ -185,7 +186,9 @@ def _named(item: Any) -> Json:
     if isinstance(item, dict):
         return item
     if isinstance(item, list | tuple):
-        return dict(zip(("start", "end", "label"), item, strict=False))
+        label_first = len(item) > 2 and type(item[2]) is int and isinstance(item[0], str)
+        keys = ("label", "start", "end") if label_first else ("start", "end", "label")
+        return dict(zip(keys, item, strict=False))
     return {"span": item}
 
 

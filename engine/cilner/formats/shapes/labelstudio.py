@@ -23,8 +23,19 @@ _UNSCORED = 0.5
 _EXPORT_KEYS = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
 
 
+def is_task(fields: Json) -> bool:
+    if isinstance(fields.get("data"), dict) and "text" not in fields:
+        return True
+    annotations = fields.get("annotations")
+    return isinstance(annotations, list) and any(
+        isinstance(each, dict) and "result" in each for each in annotations
+    )
+
+
 def read_task(task: Json, context: Context) -> Iterator[Record]:
-    data = task["data"]
+    data = task.get("data")
+    if not isinstance(data, dict):  # its import takes flat tasks too
+        data = {key: value for key, value in task.items() if not isinstance(value, list)}
     key = _data_key(data, context)
     extras = {name: value for name, value in data.items() if name not in (key, "id")}
     identity = {"id": data.get("id", task.get("id")), "meta": data.get("meta", extras or None)}

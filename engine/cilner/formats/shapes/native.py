@@ -63,7 +63,8 @@ def read_native(fields: Json, context: Context) -> Iterator[Record]:
         unsure=tuple(unsure),
         author=as_name(fields.get("author")),
         time=as_name(fields.get("time")),
-        ref=as_name(fields.get("ref")),
+        # Another tool's "ref" must not make one record replace another.
+        ref=as_name(fields.get("ref")) if "checked_for" in fields else None,
         **identity,
     )
 

@@ -1,13 +1,15 @@
 """Records that give a tag for each word: Hugging Face datasets and spaCy v2's training JSON."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 from cilner.data import Document
 from cilner.formats.record import Record, excerpt
 from cilner.formats.shapes.fields import Context, Json, first_of, span_keys, without_nulls
-from cilner.formats.tokens import aligned, joined, tagged
+from cilner.formats.tokens import aligned, joined, named_tag, tagged
 from cilner.text.tags import OUTSIDE, tags_to_spans
 
 _WORDS = ("tokens", "words")
@@ -16,15 +18,20 @@ _MISSING = "?"
 """Stands, until the words are placed in the text, for a tag that says "not annotated"."""
 
 
+def _tags_in(fields: Json) -> Any:
+    others = (key for key in fields if re.search(r"(?:^|_)(?:ner|bio|iob|entity)_", str(key)))
+    return first_of(fields, chain(_TAGS, others))
+
+
 def is_tagged(fields: Json) -> bool:
-    words, tags = first_of(fields, _WORDS), first_of(fields, _TAGS)
+    words, tags = first_of(fields, _WORDS), _tags_in(fields)
     if not isinstance(words, list) or (words and not isinstance(words[0], str)):
         return False
     return not span_keys(fields) and (isinstance(tags, list) or "text" not in fields)
 
 
 def read_tagged(fields: Json, context: Context) -> Iterator[Record]:
-    words, tags = first_of(fields, _WORDS), first_of(fields, _TAGS)
+    words, tags = first_of(fields, _WORDS), _tags_in(fields)
     if tags is None or context.options.texts_only:
         tags = [OUTSIDE] * len(words)
     if not isinstance(tags, list) or len(tags) != len(words):
@@ -63,17 +70,11 @@ def _record(text: Any, words: list[Any], tags: list[Any], context: Context) -> R
 def _tag(tag: Any, context: Context) -> str:
     if tag in (None, "", "-", -100):
         return _MISSING
-    if isinstance(tag, str) and not (tag.isascii() and tag.isdigit() and len(tag) < 9):
-        return tag
-    names = context.options.tag_names
     if isinstance(tag, bool) or not isinstance(tag, int | str):
         raise context.error(f"{excerpt(tag)} is not a tag. Write O, B-PER and the like.")
-    if names is None or not 0 <= int(tag) < len(names):
-        raise context.error(
-            f"the tag {tag} is a number without a name. List the names of all tags in order, "
-            "such as --tag-names O,B-PER,I-PER."
-        )
-    return names[int(tag)]
+    if isinstance(tag, int) or tag.isdecimal():
+        return named_tag(str(tag), context.options.tag_names, context.place)
+    return tag
 
 
 def to_tagged(document: Document, context: Context) -> Json:

@@ -233,11 +233,14 @@ class Project:
         files = [list(formats.read(Path(path), options, on_note)) for path in paths]
         return evaluate_files(self.tagger(version), files, checked_for, nested, on_progress)
 
-    def export(self, folder: AnyPath, *, version: int | str | None = None) -> Path:
-        """Writes a self-contained spaCy pipeline, and returns its folder."""
+    def export(
+        self, folder: AnyPath, *, version: int | str | None = None, wheel: bool = False
+    ) -> Path:
+        """Writes a self-contained spaCy pipeline, with a `wheel` of it inside. Returns its folder."""
         from cilner.export.pipeline import export_pipeline
 
-        return export_pipeline(self, self.versions.resolve(version), Path(folder).expanduser())
+        chosen = self.versions.resolve(version)
+        return export_pipeline(self, chosen, Path(folder).expanduser(), wheel=wheel)
 
     def transaction(self) -> AbstractContextManager[object]:
         """A block whose changes to the project are all kept, or none."""

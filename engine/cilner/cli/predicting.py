@@ -1,4 +1,4 @@
-"""The commands that use a version: predict, evaluate and export."""
+"""The commands that use a version: predict and evaluate."""
 
 import sys
 from itertools import tee
@@ -14,7 +14,7 @@ from cilner.cli.output import plural, progress_bar, say, show, show_json, show_t
 
 
 def register(app: Typer) -> None:
-    for command in (predict, evaluate, export):
+    for command in (predict, evaluate):
         app.command()(command)
 
 
@@ -94,14 +94,3 @@ def evaluate(
             show(f"Not measured: {', '.join(result.not_measured)}.")
     if result.unknown:
         warn(f"Left out, as the version has not learnt them: {', '.join(result.unknown)}.")
-
-
-def export(
-    project: ProjectPath,
-    folder: Annotated[Path, Argument(metavar="DIR", help="Where to write the pipeline.")],
-    version: VersionName = None,
-) -> None:
-    """Write a self-contained spaCy pipeline."""
-    written = cilner.Project(project).export(folder, version=version)
-    show(f"Exported to {written}. To use it:\n")
-    show(f"    import spacy\n    nlp = spacy.load({str(written)!r})")

@@ -1,0 +1,62 @@
+"""Exports a version as a spaCy pipeline that needs neither its project nor the network."""
+
+import hashlib
+import re
+import unicodedata
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from spacy.util import get_minor_version_range
+
+from cilner.about import __version__
+from cilner.errors import explain_disk_errors
+from cilner.export.blank import blank_pipeline
+from cilner.export.card import write_card
+from cilner.export.component import CilnerRecognizer
+from cilner.export.destination import export_folder
+from cilner.export.licences import find_licence
+from cilner.export.locate import record_export
+from cilner.export.storage import PIPE_NAME, without_local_paths
+from cilner.export.wheel import write_wheel
+from cilner.model.bundle import Manifest
+from cilner.versions.history import Version
+
+if TYPE_CHECKING:
+    from cilner.project import Project
+
+__all__ = ["export_pipeline"]
+
+
+def export_pipeline(
+    project: "Project", version: Version, folder: Path, *, wheel: bool = False
+) -> Path:
+    """Writes all of the pipeline or nothing, and returns its folder. A wheel goes inside it."""
+    folder = folder.resolve()
+    stored = project.versions.bundle(version)
+    bundle = without_local_paths(stored)
+    with explain_disk_errors(folder), export_folder(folder) as staging:
+        nlp = blank_pipeline(bundle.manifest.lang)
+        pipe = nlp.add_pipe("cilner", PIPE_NAME)
+        assert isinstance(pipe, CilnerRecognizer)
+        pipe.use(bundle)
+        nlp.meta.update(_describe(project.path.name, bundle.manifest))
+        nlp.meta["license"] = find_licence(stored.manifest.encoder) or ""
+        nlp.to_disk(staging)
+        write_card(staging / "README.md", project, version, bundle.manifest, nlp.meta)
+        if wheel:
+            write_wheel(staging, nlp.meta)
+    record_export(project.path, folder)
+    return folder
+
+
+def _describe(project_name: str, manifest: Manifest) -> dict[str, Any]:
+    plain = unicodedata.normalize("NFKD", project_name).encode("ascii", "ignore").decode()
+    words = re.findall(r"[a-z0-9]+", plain.lower())
+    digest = hashlib.sha256(manifest.to_json().encode()).hexdigest()
+    return {
+        "name": "_".join(["cilner", *(words or ["model"])])[:40].rstrip("_"),
+        # The letter keeps a hash of digits alone from being read, and shortened, as a number.
+        "version": f"{manifest.version}.0.0+h{digest[:8]}",
+        "description": f"Named entities: {', '.join(manifest.labels)}.",
+        "requirements": [f"cilner{get_minor_version_range(__version__)}"],
+    }

@@ -1,32 +1,64 @@
 """The one object that a front end keeps while a person marks a set of types."""
 
-from collections.abc import Collection, Iterable
-from itertools import islice
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from threading import Lock, RLock
 
-from cilner.assist.phrases import Phrase, PhraseMatcher
+from cilner.assist.features import Encode
+from cilner.assist.queue import Queue
 from cilner.assist.results import Cluster, LearnerStatus, LearningCurve, QueuedPassage, Suggestion
+from cilner.assist.study import Study
+from cilner.assist.suggestions import Glossary, choose
+from cilner.assist.view import View
 from cilner.data import Span
-from cilner.progress import OnProgress, ignore_progress
+from cilner.model.decode import find_ancestors
+from cilner.progress import OnProgress, Stage, ignore_progress
 from cilner.project import Project
 from cilner.text.passages import split_passages
+
+EXPLORED_AT_FIRST = 3_000
+EXPLORED_A_TURN = 100
+GUESSED_AT_ONCE = 64
 
 
 class Assistant:
     """Help with marking `types` in a project. It only reads the project, and sees edits at once.
 
     `queue` and `suggest` are quick, and one thread may call them while another is in a long call.
-    Long calls wait for one another.
+    Long calls wait for one another. `encode` stands in for the project's encoder.
     """
 
     def __init__(
-        self, project: Project, types: Iterable[str], *, device: str | None = None
+        self,
+        project: Project,
+        types: Iterable[str],
+        *,
+        device: str | None = None,
+        encode: Encode | None = None,
     ) -> None:
+        def load_encoder() -> Encode:
+            from cilner.assist.encoding import WordEncoder
+
+            return WordEncoder.of(project, device)
+
         self._project = project
+        self._quick_call, self._long_call = RLock(), Lock()
+        self._study = Study(load_encoder if encode is None else lambda: encode)
+        self._queue = Queue()
+        self._glossary: Glossary | None = None
+        self._last_view = View(project, ())
         self.set_types(types)
+
+    @property
+    def types(self) -> tuple[str, ...]:
+        """Their names today. A renamed type is followed, and a retired one left out."""
+        return self._view().labels
 
     def set_types(self, types: Iterable[str]) -> None:
         """Turns to other types, and keeps the encoder and all that it has read. Refit next."""
-        self.types = tuple(dict.fromkeys(self._project.types[name].name for name in types))
+        if isinstance(types, str):
+            raise TypeError("Pass a list of types, such as [name], not one string.")
+        self._type_ids = tuple(dict.fromkeys(self._project.types[name].id for name in types))
 
     def queue(
         self, count: int = 20, *, skip: Collection[tuple[int, int]] = ()
@@ -36,15 +68,8 @@ class Assistant:
         Fewer than `count` means that there are no more. `skip` holds the `key` of each passage to
         leave out. It never loads or runs a model: until a refit, example terms set the order.
         """
-        documents = self._project.documents
-        passages = (
-            QueuedPassage(s.id, start, end, s.held_out, "held out" if s.held_out else "unread")
-            for s in documents.read(documents.find(by_hash=True))
-            for start, end in split_passages(s.text)
-            if (s.id, start) not in skip
-            and not all(s.merged().is_checked(Span(start, end, name)) for name in self.types)
-        )
-        return list(islice(passages, count))
+        with self._quick_call:
+            return self._queue.take(self._view(), self._study.ranking, count, skip)
 
     def suggest(self, document_id: int, start: int = 0, end: int | None = None) -> list[Suggestion]:
         """Spans to offer in a range of a document, in order and not overlapping.
@@ -52,20 +77,51 @@ class Assistant:
         None is marked, rejected or in a checked range already, and a held-out document gets none.
         After a refit this runs the encoder on a passage that it has not read.
         """
-        stored = self._project.documents[document_id]
-        types = [self._project.types[name] for name in self.types]
-        matcher = PhraseMatcher(Phrase(term, t.name, "term") for t in types for term in t.terms)
-        return [] if stored.held_out else list(matcher.find(stored.text, start, end))
+        documents = self._project.documents
+        in_range = None if end is None else documents.read_range(document_id, start, end)
+        stored = in_range or documents[document_id]
+        if stored.held_out:
+            return []
+        start, end, _ = slice(start, end).indices(len(stored.text))
+        with self._quick_call:
+            view = self._view()
+            self._glossary = (self._glossary or Glossary(view)).follow(view)
+            candidates = list(self._glossary.find(stored.text, start, end))
+        (guessed,) = self.guess([stored.text[start:end]])
+        candidates += (Suggestion(_moved(span, start), "learner") for span in guessed)
+        return choose(stored.merged(), candidates, find_ancestors(view.parents))
+
+    def guess(
+        self, texts: Sequence[str], *, on_progress: OnProgress = ignore_progress
+    ) -> list[list[Span]]:
+        """What the quick learner alone finds in any texts, of the types that it has a mark of."""
+        study, found = self._study, [list[Span]() for _ in texts]
+        labels = {label for label in self.types if study.marks.get(label)}
+        if not (learner := study.learner) or not labels:
+            return found
+        cuts = [(i, *ends) for i, text in enumerate(texts) for ends in split_passages(text)]
+        stage = Stage(on_progress, "Guessing", len(cuts))
+        for at in range(0, len(cuts), GUESSED_AT_ONCE):
+            page = cuts[at : at + GUESSED_AT_ONCE]
+            read = study.words_of([texts[i][start:end] for i, start, end in page], ignore_progress)
+            for (i, start, _), words in zip(page, read, strict=True):
+                found[i] += (_moved(s, start) for s in learner.spans(words) if s.label in labels)
+            stage.advance(len(page))
+        return [sorted(spans) for spans in found]
 
     def refit(self, *, on_progress: OnProgress = ignore_progress) -> LearnerStatus:
         """Fits the quick learner to the marks so far, and ranks the explored passages anew."""
-        return LearnerStatus({}, (), 0, False)
+        with self._long_call:
+            self._study.refit(self._view(), on_progress)
+            return self._status()
 
     def explore(
         self, passages: int = 100, *, on_progress: OnProgress = ignore_progress
     ) -> LearnerStatus:
         """Reads more passages for the queue to choose from. Call it while `more_to_explore`."""
-        return LearnerStatus({}, (), 0, False)
+        with self._long_call:
+            self._study.explore(self._view(), max(passages, 0), on_progress)
+            return self._status()
 
     def learning_curves(self, *, on_progress: OnProgress = ignore_progress) -> list[LearningCurve]:
         """A curve and a verdict for each type."""
@@ -76,3 +132,22 @@ class Assistant:
     ) -> list[Cluster]:
         """Up to `count` candidates for new types, the best first. `types` may be empty for this."""
         return []
+
+    def _view(self) -> View:
+        with self._quick_call:
+            view = View(self._project, self._type_ids)
+            if not view.shows_the_same_as(self._last_view):
+                self._last_view = view
+            return self._last_view
+
+    def _status(self) -> LearnerStatus:
+        study = self._study
+        study.follow(self._view())
+        ready = study.learner.labels if study.learner else ()
+        allowed = EXPLORED_AT_FIRST + EXPLORED_A_TURN * self._queue.turn
+        more = bool(ready) and not study.has_read_all and study.explored < allowed
+        return LearnerStatus(dict(study.marks), ready, study.explored, more)
+
+
+def _moved(span: Span, by: int) -> Span:
+    return replace(span, start=span.start + by, end=span.end + by)

@@ -4,6 +4,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from cilner.assist.results import Origin, Suggestion
 from cilner.data import Span
@@ -12,16 +13,31 @@ from cilner.text.words import split_words
 Spelling = tuple[str, ...]
 
 SCORES: dict[Origin, float] = {"term": 0.9, "marked": 0.8}
+LONGEST_SHORT_WORD = 5
 _APOSTROPHES = str.maketrans("’ʼ", "''")
 
 
+@lru_cache(maxsize=20_000)
 def spell(text: str) -> Spelling:
     return tuple(_normalise(text[start:end]) for start, end in split_words(text))
 
 
+@lru_cache(maxsize=20_000)
 def fold(text: str) -> Spelling:
     """What two phrases share if they differ only in case, spacing or Unicode form."""
     return tuple(word.casefold() for word in spell(text))
+
+
+def relax(phrase: str) -> str:
+    """Drops a capital that may only open a line, as in "Aspirin". A short word's tells more."""
+    phrase = phrase.strip()
+    is_plain = len(phrase) > LONGEST_SHORT_WORD and phrase[1:].islower()
+    return phrase.lower() if is_plain and len(phrase.lower()) == len(phrase) else phrase
+
+
+def opens_a_sentence(text: str, start: int) -> bool:
+    before = text[max(start - 6, 0) : start].rstrip(" \t\"'`“‘(")
+    return not before or before[-1] in ".!?:\r\n"
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,8 @@ from typing import BinaryIO
 
 __all__ = ["atomic_folder", "atomic_write"]
 
+_MANY_FILES = 1000
+
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
@@ -43,9 +45,7 @@ def atomic_folder(path: Path) -> Iterator[Path]:
     temporary.mkdir()
     try:
         yield temporary
-        for member in filter(Path.is_file, temporary.rglob("*")):
-            with member.open("r+b") as file:
-                os.fsync(file.fileno())
+        _sync_files([member for member in temporary.rglob("*") if member.is_file()])
         with suppress(FileNotFoundError):
             path.rmdir()
         temporary.rename(path)
@@ -56,6 +56,15 @@ def atomic_folder(path: Path) -> Iterator[Path]:
 
 def _temporary_name(path: Path) -> Path:
     return path.with_name(f".{path.name[:50]}.{secrets.token_hex(4)}.tmp")
+
+
+def _sync_files(paths: list[Path]) -> None:
+    if len(paths) > _MANY_FILES and hasattr(os, "sync"):
+        os.sync()  # one wait for the disk, not one for each file
+        return
+    for path in paths:
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
 
 
 def _sync_folder(folder: Path) -> None:

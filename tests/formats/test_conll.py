@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from cilner.errors import InputError
@@ -48,7 +50,8 @@ def test_a_table_of_words_with_a_sentence_column(marks):
 
 def test_two_tag_columns_nest(marks):
     content = "#\thttp://example.org\t[2010]\t\n1\tFC\tB-ORG\tO\n2\tKöln\tI-ORG\tB-LOC\n"
-    assert marks(content) == [("FC Köln", [("FC Köln", "ORG"), ("Köln", "LOC")])]
+    quoted = re.sub(r"([^\t\n]+|(?<=\t)(?=\n))", r'"\1"', content)
+    assert marks(content) == marks(quoted) == [("FC Köln", [("FC Köln", "ORG"), ("Köln", "LOC")])]
 
 
 def test_the_text_line_is_the_text(load, marks):

@@ -17,6 +17,7 @@ QUICK += ["germeval2014/dev.tsv", "uner_zh/dev.iob2"]
 SUFFIXES = (".conll", ".gz", ".tsv", ".iob2")
 ALL = sorted(p.relative_to(DATA).as_posix() for p in DATA.glob("**/*") if p.suffix in SUFFIXES)
 COLUMNS = ALL if EVERYTHING else QUICK
+INVISIBLE = "\ufeff\x94"  # each ends one entity, and is trimmed
 OTHERS = ["litbank", "formats/prodigy_drugs.jsonl", "formats/spacy_v2_training.json"]
 
 pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the public corpora are not here")
@@ -41,7 +42,7 @@ def test_columns_agree_with_seqeval(name, notes):
     sentences = [[row.split("\t") for row in b.split("\n") if row] for b in blocks.split("\n\n")]
     sentences = [rows for rows in sentences if rows]
     expected = Counter(
-        (label, "".join(row[word] for row in rows[start : last + 1]).strip("\ufeff"))
+        (label, "".join(row[word] for row in rows[start : last + 1]).strip(INVISIBLE))
         for rows in sentences
         for label, start, last in {e for n in columns for e in get_entities([r[n] for r in rows])}
     )

@@ -114,9 +114,9 @@ class _Parser:
     def _cells(self, line: str) -> list[str]:
         layout = self.layout
         cells = layout.cells(line)
-        if len(cells) < layout.width and len(spaced := _SPACED.cells(line)) == layout.width:
-            return spaced
-        return cells
+        # A line typed in by hand may have spaces where the others have tabs.
+        spaced = _SPACED.cells(line) if len(cells) < layout.width and line[0] != '"' else cells
+        return spaced if len(spaced) == layout.width else cells
 
     def _row(self, line: str, number: int) -> list[str] | None:
         """The cells of a line, with sound tags. None if it holds no word."""

@@ -147,7 +147,7 @@ class _Rules:
         if snapped.start < span.start or snapped.end > span.end:
             self._repaired(span, f"it cuts a word; widened to {describe(snapped, self.text)}")
         elif snapped != span:
-            self._repaired(span, f"spaces at its edge; trimmed to {describe(snapped, self.text)}")
+            self._repaired(span, f"its edge is blank; trimmed to {describe(snapped, self.text)}")
         return snapped
 
     def _keep(self, span: Span, kept: dict[tuple[int, int, str], Span]) -> None:

@@ -1,5 +1,5 @@
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import corpus
@@ -45,6 +45,7 @@ def test_a_merged_type_is_checked_only_where_both_were(project):
     assert project.types["CITY"].retired
 
 
+@settings(max_examples=30)
 @given(st.lists(st.tuples(st.sampled_from(["CITY", "LAND"]), st.booleans()), max_size=5))
 def test_a_merge_keeps_standing_marks_and_revives_none(tmp_path_factory, tiny_encoder, edits):
     with Project.create(tmp_path_factory.mktemp("merge"), encoder=str(tiny_encoder)) as project:

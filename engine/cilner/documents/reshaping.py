@@ -86,7 +86,8 @@ class Reshaping:
 
     def _send_back_checked(self, checked: EntityType, wanted: EntityType) -> None:
         self._database.rows(
-            f"insert or ignore into sent_back select document_id, ?, start, end from {_CHECKS_OF_TYPE}",
+            f"""insert or ignore into sent_back
+            select document_id, ?, start, end from {_CHECKS_OF_TYPE}""",
             [wanted.id, checked.id],
         )
 
@@ -99,7 +100,9 @@ class Reshaping:
 
     def _change_checks(self, change: Callable[[set[int]], set[int]]) -> None:
         with self._database.writing() as db:
-            for set_id, listed in self._database.rows("select id, type_ids from type_sets"):
+            # Small sets first, so that a check which has moved to one is not changed again.
+            sets = "select id, type_ids from type_sets order by json_array_length(type_ids)"
+            for set_id, listed in self._database.rows(sets):
                 before = set(json.loads(listed))
                 if not (after := change(before)):
                     db.execute("delete from checks where type_set_id = ?", [set_id])

@@ -1,8 +1,9 @@
 """The folder that an export goes to. Only an earlier export is ever replaced."""
 
+import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from cilner.errors import InputError
 
 CONTENTS = "cilner-files.txt"
 """Lists the files of an export, which is how the next one tells them from a user's."""
+_SCRATCH = ".cilner-export-"
 _FILE_MANAGERS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -18,20 +20,37 @@ _FILE_MANAGERS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 def export_folder(folder: Path) -> Iterator[Path]:
     """Gives a folder to fill, which takes the place of `folder` if the block ends well."""
     _check_replaceable(folder)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    earlier = folder.with_name(f".{folder.name[:50]}.{secrets.token_hex(4)}.old")
+    # A mounted volume cannot be renamed, and a shell would be left in the working folder's ghost.
+    in_place = os.path.ismount(folder) or folder == Path.cwd().resolve()
+    scratch = (folder if in_place else folder.parent) / f"{_SCRATCH}{secrets.token_hex(4)}"
+    new, old = scratch / "new", scratch / "old"
     try:
-        with atomic_folder(folder) as staging:
+        old.mkdir(parents=True)
+        with atomic_folder(new) as staging:
             yield staging
             listing = "".join(f"{name}\n" for name in sorted([CONTENTS, *_entries(staging)]))
             (staging / CONTENTS).write_text(listing, encoding="utf-8")
-            _check_replaceable(folder)
-            if folder.exists():
-                folder.rename(earlier)
+        _check_replaceable(folder)
+        if in_place:
+            leaving = [path for path in folder.iterdir() if path != scratch]
+            arriving = [(path, folder / path.name) for path in new.iterdir()]
+        else:
+            leaving, arriving = [folder] if folder.exists() else [], [(new, folder)]
+        _rename_all([*((path, old / path.name) for path in leaving), *arriving])
     finally:
-        if earlier.exists() and not folder.exists():
-            earlier.rename(folder)
-        shutil.rmtree(earlier, ignore_errors=True)
+        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
+    """Makes every move, or undoes those that it made."""
+    try:
+        for source, target in moves:
+            source.rename(target)
+    except BaseException:
+        for source, target in reversed(moves):
+            if target.exists() and not source.exists():
+                target.rename(source)
+        raise
 
 
 def _check_replaceable(folder: Path) -> None:
@@ -50,5 +69,6 @@ def _check_replaceable(folder: Path) -> None:
 
 def _entries(folder: Path) -> Iterator[str]:
     for path in folder.rglob("*"):
-        if path.name not in _FILE_MANAGERS_LITTER:
-            yield path.relative_to(folder).as_posix()
+        name = path.relative_to(folder).as_posix()
+        if path.name not in _FILE_MANAGERS_LITTER and not name.startswith(_SCRATCH):
+            yield name

@@ -165,7 +165,7 @@ def test_displacy_uses_the_projects_colours_and_lightens_dark_ones(updated):
 
 def test_it_runs_where_spacy_was_told_to(monkeypatch):
     assert pipeline().get_pipe("cilner").device == "cpu"
-    gpu = SimpleNamespace(name="cupy", device_type="gpu", device_id=1)
+    gpu = SimpleNamespace(name="cupy")
     monkeypatch.setattr("cilner.export.component.get_current_ops", lambda: gpu)
-    assert pipeline().get_pipe("cilner").device == "cuda:1"
+    assert pipeline().get_pipe("cilner").device == "auto"
     assert pipeline(device="cpu").get_pipe("cilner").device == "cpu"

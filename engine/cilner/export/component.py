@@ -149,8 +149,5 @@ class CilnerRecognizer(Pipe):
 
 
 def _device_of_spacy() -> str:
-    """The CPU, unless `spacy.prefer_gpu` or `spacy.require_gpu` has chosen otherwise."""
-    ops = get_current_ops()
-    if ops.name == "mps":
-        return "mps"
-    return f"cuda:{max(ops.device_id, 0)}" if ops.device_type == "gpu" else "cpu"
+    """The CPU, unless `spacy.prefer_gpu` has chosen a GPU, which it makes torch's current one."""
+    return "auto" if get_current_ops().name in ("cupy", "mps") else "cpu"

@@ -2,9 +2,13 @@
 
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
+from itertools import islice
 from threading import Lock, RLock
 
+from cilner.assist.curve import learning_curve
+from cilner.assist.discovery import Find, candidates
 from cilner.assist.features import Encode
+from cilner.assist.marks import passages_to_learn_from, passages_to_score_on
 from cilner.assist.queue import Queue
 from cilner.assist.results import Cluster, LearnerStatus, LearningCurve, QueuedPassage, Suggestion
 from cilner.assist.study import Study
@@ -42,8 +46,9 @@ class Assistant:
             return WordEncoder.of(project, device)
 
         self._project = project
+        self._device = device
         self._quick_call, self._long_call = RLock(), Lock()
-        self._study = Study(load_encoder if encode is None else lambda: encode)
+        self._study = Study(project, load_encoder if encode is None else lambda: encode)
         self._queue = Queue()
         self._glossary: Glossary | None = None
         self._last_view = View(project, ())
@@ -125,13 +130,27 @@ class Assistant:
 
     def learning_curves(self, *, on_progress: OnProgress = ignore_progress) -> list[LearningCurve]:
         """A curve and a verdict for each type."""
-        return []
+        with self._long_call:
+            study, view = self._study, self._view()
+            passages = [passage.content for passage in passages_to_learn_from(view)]
+            held_out = (
+                [passage.content for passage in passages_to_score_on(view)] if passages else []
+            )
+            background = study.background(view, on_progress) if passages else None
+            lessons, tests = (study.lessons(group, on_progress) for group in (passages, held_out))
+            return [learning_curve(x, lessons, tests, background, on_progress) for x in view.labels]
 
     def discover(
         self, count: int = 12, *, on_progress: OnProgress = ignore_progress
     ) -> list[Cluster]:
         """Up to `count` candidates for new types, the best first. `types` may be empty for this."""
-        return []
+        with self._long_call:
+            groups = self._study.groups(self._view(), on_progress)
+            models: list[Find] = [self.guess]
+            if groups and self._project.versions.accepted:
+                models.append(self._project.tagger(device=self._device).predict)
+            found = candidates(self._project, groups, models, on_progress)
+            return list(islice(found, max(count, 0)))
 
     def _view(self) -> View:
         with self._quick_call:

@@ -48,3 +48,6 @@ class WordEncoder:
                 vectors[id(window)] = sums / np.diff(bounds)[:, None].astype(np.float32)
         empty = np.zeros((0, model.encoder.width), dtype=np.float32)
         return [np.vstack([empty, *(vectors[id(window)] for window in cut)]) for cut in cuts]
+
+    def is_rare(self, word: str) -> bool:
+        return len(self._model.windower.tokenizer.encode(" " + word, add_special_tokens=False)) > 1

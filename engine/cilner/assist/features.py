@@ -1,11 +1,11 @@
 """A vector for each word of a passage, and a cache of them that stays within a budget."""
 
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from threading import Lock
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,12 +16,18 @@ from cilner.text.words import split_words
 
 Floats = NDArray[np.float32]
 Flags = NDArray[np.bool_]
-Encode = Callable[[Sequence[str]], list[Floats]]
-"""For each text, a vector for each of its `split_words`."""
 
 CACHED_WORDS = 120_000
 CHARACTERS_AT_ONCE = 4_000
 SHARE_OF_THE_NAME = 0.5
+
+
+class Encode(Protocol):
+    def __call__(self, texts: Sequence[str]) -> list[Floats]:
+        """For each text, a vector for each of its `split_words`."""
+
+    def is_rare(self, word: str) -> bool:
+        """Whether the encoder's vocabulary lacks a word."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -68,7 +74,7 @@ class FeatureCache:
     """Encodes a text once, and forgets the least recently used past `most_words`."""
 
     def __init__(self, encode: Encode, most_words: int = CACHED_WORDS) -> None:
-        self._encode = encode
+        self.encode = encode
         self._room = most_words
         self._kept: OrderedDict[str, Words] = OrderedDict()
         self._lock = Lock()
@@ -80,7 +86,7 @@ class FeatureCache:
         missing = sorted(set(texts).difference(found), key=lambda text: (len(text), text))
         stage = Stage(on_progress, "Reading passages", len(missing))
         for batch in _batches(missing):
-            found.update(zip(batch, map(Words.of, batch, self._encode(batch)), strict=True))
+            found.update(zip(batch, map(Words.of, batch, self.encode(batch)), strict=True))
             self.keep(found[text] for text in batch)
             stage.advance(len(batch))
         return [found[text] for text in texts]

@@ -2,23 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cilner.assist.features import Flags, Floats, Words
 from cilner.assist.logistic import fit_logistic
 from cilner.data import Document, Span
+from cilner.model.windows import Indices
 from cilner.progress import OnProgress, Stage, ignore_progress
 
 BACKGROUND_WORDS = 6_000
-SHRINKAGE = 1.0
+SHRINKAGE = 0.3
 PENALTY = 0.1
 MOST_POSITIVES = 1_500
 NEGATIVES = 1_000
 POSITIVE_WEIGHT = 3.0
-LEANING = 1.0
-EDGE_COST = 1.0
+HARD_NEGATIVES = 1_500
+SURE_WORD_ODDS = 1.0
 CUT_COST = 4.0
 
 
@@ -79,6 +81,8 @@ class QuickLearner:
     """The types that it had an example of."""
     weights: Floats
     biases: Floats
+    usual_odds: Floats
+    """Those of an average word."""
 
     @classmethod
     def fit(
@@ -96,10 +100,12 @@ class QuickLearner:
         for label in labels if lessons else ():
             inside, outside = np.hstack([lesson.targets(label) for lesson in lessons])
             if inside.any():
-                fitted[label] = _fit_type(codes, scales, inside, outside, background)
+                weights, bias = _fit_type(codes, scales, inside, outside, background)
+                fitted[label] = weights, bias + _leaning(int(inside.sum()))
             stage.advance()
         weights = np.array([w for w, _ in fitted.values()], np.float32).reshape(-1, width).T
-        return cls(tuple(fitted), weights, np.array([b for _, b in fitted.values()], np.float32))
+        biases = np.array([bias for _, bias in fitted.values()], np.float32)
+        return cls(tuple(fitted), weights, biases, background.centre @ weights + biases)
 
     def odds(self, words: Words) -> Floats:
         """For each word and type, the log odds that the word is part of such an entity."""
@@ -109,51 +115,66 @@ class QuickLearner:
         """The likely entities, with scores. Those of different types may overlap."""
         found = []
         for label, odds in zip(self.labels, self.odds(words).T, strict=True):
-            for first, last in _best_runs(odds, words.tied) if (odds > 0).any() else ():
-                score = float(1 + np.tanh(odds[first : last + 1].mean() / 2)) / 2
-                start, end = int(words.offsets[first, 0]), int(words.offsets[last, 1])
-                found.append(Span(start, end, label, round(score, 4)))
+            for first, last in _best_runs(odds, words.tied) if odds.max(initial=0) > 0 else ():
+                if (run := odds[first : last + 1]).max() > SURE_WORD_ODDS:
+                    start, end = int(words.offsets[first, 0]), int(words.offsets[last, 1])
+                    score = float(1 + np.tanh(run.mean() / 2)) / 2
+                    found.append(Span(start, end, label, round(score, 4)))
         return found
 
 
+def _leaning(marked_words: int) -> float:
+    """From few marks a fit is too shy of anything new, so its odds are raised."""
+    return float(np.clip(2 - 0.4 * np.log(marked_words / 10), 0, 2))
+
+
 def _fit_type(
-    codes, scales, inside: Flags, outside: Flags, background: Background
+    codes: NDArray[np.int8], scales: Floats, inside: Flags, outside: Flags, background: Background
 ) -> tuple[Floats, float]:
     """Fits to a sample of the other words, and again with the ones that fooled it most."""
     rng = np.random.default_rng(0)
 
-    def rows(indices):
+    def rows(indices: Indices) -> Floats:
         return background.whiten(codes[indices] * scales[indices])
 
-    def fit(*negatives: Floats) -> tuple[Floats, float]:
-        features = np.vstack([positives, *negatives])
-        is_positive = np.arange(len(features)) < len(positives)
-        importance = np.where(is_positive, POSITIVE_WEIGHT, 1).astype(np.float32)
+    def fit(*groups: tuple[Floats, float]) -> tuple[Floats, float]:
+        features = np.vstack([vectors for vectors, _ in groups])
+        importance = np.hstack([np.full(len(vectors), w, np.float32) for vectors, w in groups])
+        is_positive = np.arange(len(features)) < len(groups[0][0])
         weights, bias = fit_logistic(features, is_positive, importance, PENALTY)
         weights = background.whitening @ weights
-        return weights, bias - float(background.centre @ weights) + LEANING
+        return weights, bias - float(background.centre @ weights)
 
-    positives = rows(rng.permutation(np.flatnonzero(inside))[:MOST_POSITIVES])
+    marked = rng.permutation(np.flatnonzero(inside))
+    positives = (
+        rows(marked[:MOST_POSITIVES]),
+        POSITIVE_WEIGHT * max(len(marked) / MOST_POSITIVES, 1),
+    )
     others = rng.permutation(np.flatnonzero(outside))
-    sample, rest = rows(others[:NEGATIVES]), others[NEGATIVES:]
-    if not len(rest):
-        unknown = background.vectors[: NEGATIVES - len(sample)]
-        return fit(sample, background.whiten(unknown))
-    weights, _ = fit(sample)
-    odds = (codes[rest].astype(np.float32) @ weights) * scales[rest, 0]
-    return fit(sample, rows(rest[np.argsort(-odds)[:NEGATIVES]]))
+    sample = rows(others[:NEGATIVES])
+    if len(others) <= NEGATIVES:
+        # Most words are no entity, so unknown ones make up for checks that are yet to come.
+        unknown = background.whiten(background.vectors[: NEGATIVES - len(others)])
+        return fit(positives, (sample, 1), (unknown, 1))
+    weights, _ = fit(positives, (sample, len(others) / NEGATIVES))
+    odds = np.hstack([chunk @ weights for chunk in np.array_split(codes, len(codes) // 2000 + 1)])
+    is_hard = np.zeros(len(others), dtype=bool)
+    is_hard[np.argsort(-(odds * scales[:, 0])[others])[:HARD_NEGATIVES]] = True
+    easy = sample[~is_hard[:NEGATIVES]]
+    return fit(positives, (rows(others[is_hard]), 1), (easy, (~is_hard).sum() / max(len(easy), 1)))
 
 
 def _best_runs(odds: Floats, tied: Flags) -> list[tuple[int, int]]:
-    """The first and last word of the runs with the highest sum of odds, less a cost for each edge."""
-    costs = np.where(tied, CUT_COST, EDGE_COST).tolist()
-    Runs = tuple[int, ...]
-    out: tuple[float, Runs] = (0.0, ())
-    within: tuple[float, Runs] = (-np.inf, ())
-    for index, (gain, cost) in enumerate(
-        zip([*odds.tolist(), -np.inf], [*costs, EDGE_COST], strict=True)
-    ):
-        opened = max(within, (out[0] - cost, (*out[1], index)), key=lambda path: path[0])
-        out = max(out, (within[0] - cost, (*within[1], index - 1)), key=lambda path: path[0])
-        within = opened[0] + gain, opened[1]
-    return list(zip(out[1][::2], out[1][1::2], strict=True))
+    """The first and last word of the runs with the highest sum of odds. Cutting a name costs."""
+    costs = np.where([*tied, False], CUT_COST, 0.0).tolist()
+    outside, within = _Path(0.0, ()), _Path(-np.inf, ())
+    for index, (gain, cost) in enumerate(zip([*odds.tolist(), 0.0], costs, strict=True)):
+        opened = max(within, _Path(outside.total - cost, (*outside.edges, index)))
+        outside = max(outside, _Path(within.total - cost, (*within.edges, index - 1)))
+        within = _Path(opened.total + gain, opened.edges)
+    return list(zip(outside.edges[::2], outside.edges[1::2], strict=True))
+
+
+class _Path(NamedTuple):
+    total: float
+    edges: tuple[int, ...]

@@ -1,13 +1,13 @@
 """The unchecked passages that the quick learner has read, and their order of usefulness."""
 
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
 from cilner.assist.features import Words
-from cilner.assist.learner import QuickLearner
+from cilner.assist.learner import SURE_WORD_ODDS, QuickLearner
 from cilner.assist.queue import Ranking
 from cilner.assist.results import Reason
 from cilner.assist.view import Place
@@ -15,7 +15,8 @@ from cilner.assist.view import Place
 MOST_WORDS = 250_000
 RANKED_A_TYPE = 300
 MOST_USEFUL_ODDS = 2.0
-REPEAT_COST = 2.0
+SUBJECT_WEIGHT = 2.0
+REPEAT_COST = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,15 +36,16 @@ class Pool:
         self._prospects: dict[Place, list[Prospect]] = {}
         self._ranked_by: QuickLearner | None = None
 
-    def rank(
-        self, learner: QuickLearner, finished: Collection[Place], taught: Mapping[str, Counter[str]]
-    ) -> Ranking:
-        """`taught` counts the words of each type's marks: one more of those would teach little."""
+    @property
+    def words(self) -> int:
+        return sum(map(len, self.passages.values()))
+
+    def rank(self, learner: QuickLearner, finished: Collection[Place]) -> Ranking:
         if learner is not self._ranked_by:
             self._prospects, self._ranked_by = {}, learner
         for place, words in self.passages.items():
             if place not in self._prospects and place not in finished and learner.labels:
-                self._prospects[place] = _prospects(learner, words, taught)
+                self._prospects[place] = _prospects(learner, words)
         return {label: list(self._order(i)) for i, label in enumerate(learner.labels)}
 
     def keep_only(self, wanted: Callable[[Place], bool]) -> None:
@@ -54,7 +56,7 @@ class Pool:
         def promise(place: Place) -> float:
             return max((p.usefulness for p in self._prospects.get(place, ())), default=-np.inf)
 
-        excess = sum(map(len, self.passages.values())) - MOST_WORDS
+        excess = self.words - MOST_WORDS
         for place in sorted(self.passages, key=promise) if excess > 0 else ():
             excess -= len(self.passages.pop(place))
             self._prospects.pop(place, None)
@@ -71,16 +73,17 @@ class Pool:
             worth[place] = found[place].usefulness - REPEAT_COST * repeats[found[place].word]
             repeats[found[place].word] += 1
         for place in sorted(best, key=lambda place: -worth[place]):
-            yield place, "likely" if found[place].odds > 0 else "unsure"
+            yield place, "likely" if found[place].odds > SURE_WORD_ODDS else "unsure"
 
 
-def _prospects(
-    learner: QuickLearner, words: Words, taught: Mapping[str, Counter[str]]
-) -> list[Prospect]:
+def _prospects(learner: QuickLearner, words: Words) -> list[Prospect]:
+    """Usefulness rises with the likeliest word's odds, and falls again once that word is sure.
+
+    A passage on the type's subject counts for more, which finds names unlike any marked so far.
+    """
     odds = learner.odds(words)
-    prospects = []
-    for column, (label, index) in enumerate(zip(learner.labels, odds.argmax(axis=0), strict=True)):
-        peak = float(odds[index, column])
-        word = words.text[slice(*words.offsets[index])].casefold()
-        prospects.append(Prospect(-abs(peak - MOST_USEFUL_ODDS), peak, word))
-    return prospects
+    peaks = odds.max(axis=0)
+    subject = (odds - learner.usual_odds).sum(axis=0) / (len(words) + 5)
+    usefulness = SUBJECT_WEIGHT * subject - np.abs(peaks - MOST_USEFUL_ODDS)
+    likeliest = [words.text[a:b].casefold() for a, b in words.offsets[odds.argmax(axis=0)].tolist()]
+    return list(map(Prospect, usefulness.tolist(), peaks.tolist(), likeliest))

@@ -102,6 +102,6 @@ class Cluster:
     examples: tuple[Occurrence, ...]
     """A place for each phrase, in the same order."""
     mentions: int
-    """How often these phrases occur in the passages that were read."""
+    """How often the cluster's phrases, shown or not, occur in the passages that were read."""
     cohesion: float
     """From 0 to 1: how alike they are."""

@@ -2,33 +2,31 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
-from itertools import islice
+from itertools import groupby, islice
 
+from cilner.assist.clusters import Group, find_groups
 from cilner.assist.features import Encode, FeatureCache, Words
 from cilner.assist.learner import BACKGROUND_WORDS, Background, Lesson, QuickLearner
 from cilner.assist.marks import passages_to_learn_from
-from cilner.assist.phrases import Phrase, PhraseMatcher, relax
-from cilner.assist.places import at_random, with_term
+from cilner.assist.places import at_random
 from cilner.assist.pool import Pool
 from cilner.assist.queue import Ranking
-from cilner.assist.suggestions import is_settled
+from cilner.assist.terms import TermExamples
 from cilner.assist.view import Place, View, is_open
-from cilner.data import Document, Span
-from cilner.documents.sampling import Passage
-from cilner.progress import OnProgress, Progress
-from cilner.text.passages import excerpt
+from cilner.data import Document
+from cilner.progress import OnProgress, Progress, ignore_progress
+from cilner.project import Project
 
 BACKGROUND_CHARACTERS = 5 * BACKGROUND_WORDS
-TERMS_STAND_IN_BELOW = 10
-MOST_TERMS = 20
-PASSAGES_A_TERM = 2
+TERMS_STAND_IN_BELOW = 25
+WORDS_FOR_GROUPS = 50_000
+EXPLORED_AT_ONCE = 25
 
 
 class Study:
     """One thread at a time may call this. Any may read `learner`, `ranking` and `words_of`."""
 
-    def __init__(self, load_encoder: Callable[[], Encode]) -> None:
+    def __init__(self, project: Project, load_encoder: Callable[[], Encode]) -> None:
         self._load_encoder = load_encoder
         self._cache: FeatureCache | None = None
         self._background: Background | None = None
@@ -36,7 +34,7 @@ class Study:
         self._drawn: list[Place] = []
         self._sweep: object = None
         self._finished: set[Place] = set()
-        self._term_places: dict[str, list[Place]] = {}
+        self._terms = TermExamples(project)
         self.pool = Pool()
         self.learner: QuickLearner | None = None
         self.ranking: Ranking = {}
@@ -50,9 +48,9 @@ class Study:
             self._cache = FeatureCache(self._load_encoder())
         return self._cache.read(texts, on_progress) if self._cache else []
 
-    def lessons(self, passages: Sequence[Passage], on_progress: OnProgress) -> list[Lesson]:
-        read = self.words_of([passage.content.text for passage in passages], on_progress)
-        return [Lesson(words, p.content) for words, p in zip(read, passages, strict=True)]
+    def lessons(self, passages: Sequence[Document], on_progress: OnProgress) -> list[Lesson]:
+        read = self.words_of([passage.text for passage in passages], on_progress)
+        return list(map(Lesson, read, passages))
 
     def background(self, view: View, on_progress: OnProgress) -> Background | None:
         """None while the project has no text to learn from."""
@@ -72,11 +70,11 @@ class Study:
         passages = passages_to_learn_from(view)
         marks = Counter(span.label for p in passages for span in p.content.undisputed)
         needy = [t for t in view.types if marks[t.name] < TERMS_STAND_IN_BELOW]
-        terms = [Phrase(term, t.name, "term") for t in needy for term in t.terms[:MOST_TERMS]]
+        self.follow(view)
+        examples = [example for t in needy for example in self._terms.of(t, on_progress)]
         learner = None
-        if (passages or terms) and (background := self.background(view, on_progress)):
-            lessons = self.lessons(passages, on_progress)
-            lessons += self._lessons_from_terms(view, terms, on_progress)
+        if (passages or examples) and (background := self.background(view, on_progress)):
+            lessons = self.lessons([*(p.content for p in passages), *examples], on_progress)
             learner = QuickLearner.fit(lessons, view.labels, background, on_progress)
         self._finished = {
             Place(p.document_id, p.start, p.start + len(p.content.text))
@@ -96,6 +94,16 @@ class Study:
         del self._drawn[:count]
         self._rank()
 
+    def groups(self, view: View, on_progress: OnProgress) -> list[Group]:
+        """Groups of like names in the pool, which is first filled up to a fair sample."""
+        self.background(view, on_progress)
+        while not self.has_read_all and self.pool.words < WORDS_FOR_GROUPS:
+            on_progress(Progress("Reading passages", self.pool.words, WORDS_FOR_GROUPS))
+            self.explore(view, EXPLORED_AT_ONCE, ignore_progress)
+        if not self._cache:
+            return []
+        return find_groups(self.pool.passages, self._cache.encode.is_rare, on_progress)
+
     def follow(self, view: View) -> None:
         """Starts going through the project again if its documents or the types have changed."""
         documents = view.project.documents
@@ -104,54 +112,25 @@ class Study:
             unfinished = documents.find(held_out=False, unfinished_for=view.labels, by_hash=True)
             everything = documents.find(held_out=False, by_hash=True)
             self._unexplored = at_random(documents, dict.fromkeys([*unfinished, *everything]))
-            self._sweep, self._drawn, self._term_places = sweep, [], {}
+            self._sweep, self._drawn, self._terms = sweep, [], TermExamples(view.project)
             self._background, self.has_read_all = None, not everything
             kept = set(everything)
             self.pool.keep_only(lambda place: place.document_id in kept)
             self.explored = len(self.pool.passages)
 
     def _rank(self) -> None:
-        self.ranking = self.pool.rank(self.learner, self._finished, {}) if self.learner else {}
+        self.ranking = self.pool.rank(self.learner, self._finished) if self.learner else {}
         self.pool.trim()
 
     def _add_to_pool(
         self, view: View, places: Sequence[Place], on_progress: OnProgress
     ) -> list[Words]:
-        new = [place for place in places if place not in self.pool.passages]
-        stored = view.project.documents.read({place.document_id for place in new})
-        by_document = {document_id: [] for document_id, _, _ in new}
-        for place in new:
-            by_document[place.document_id].append(place)
-        texts = {
-            place: document.text[place.start : place.end]
-            for document in stored
-            if not document.held_out
-            for place in by_document[document.id]
-        }
+        documents, texts = view.project.documents, {}
+        new = sorted(place for place in places if place not in self.pool.passages)
+        for document_id, group in groupby(new, key=lambda place: place.document_id):
+            if (stored := documents.read_range(document_id, 0, 0)) and not stored.held_out:
+                texts.update({place: stored.text[place.start : place.end] for place in group})
         read = zip(texts, self.words_of(list(texts.values()), on_progress), strict=True)
         self.pool.passages.update((place, words) for place, words in read if len(words))
         self.explored += len(texts)
         return [self.pool.passages[place] for place in places if place in self.pool.passages]
-
-    def _lessons_from_terms(
-        self, view: View, terms: Sequence[Phrase], on_progress: OnProgress
-    ) -> list[Lesson]:
-        """Each term as a mark, in a passage that holds it, or alone if none does."""
-        documents, examples = view.project.documents, []
-        for term in terms:
-            on_progress(Progress("Looking for the example terms"))
-            if term.text not in self._term_places:
-                found = islice(with_term(documents, term.text), PASSAGES_A_TERM)
-                self._term_places[term.text] = list(found)
-            if not self._term_places[term.text]:
-                examples.append(Document(term.text, (Span(0, len(term.text), term.label),)))
-            matcher = PhraseMatcher([replace(term, text=relax(term.text))])
-            for place in self._term_places[term.text]:
-                if (stored := documents.read_range(*place)) and not stored.held_out:
-                    said = excerpt(stored.merged(), place.start, place.end)
-                    spans = (Span(*match.span.key) for match in matcher.find(said.text))
-                    examples.append(
-                        Document(said.text, tuple(s for s in spans if not is_settled(said, s, {})))
-                    )
-        read = self.words_of([example.text for example in examples], on_progress)
-        return list(map(Lesson, read, examples))

@@ -11,7 +11,7 @@ from typer import Argument, Context, Option, Typer
 from cilner.cli.drift import show_drift
 from cilner.cli.output import progress_bar, say, show, show_table, warn
 
-SENTENCE = "Dr Lena Forsberg of Ashgrove Hospital in Dublin gave him 20 mg of prednisone."
+SENTENCE = "Ashgrove Hospital gave Lena Forsberg 20 mg of prednisone before her flight to Dublin."
 
 
 def register(app: Typer) -> None:

@@ -59,7 +59,7 @@ class CilnerRecognizer(Pipe):
             return self._model.manifest.labels
         try:
             return self._model.read(quietly=True).manifest.labels
-        except CilnerError:
+        except (CilnerError, OSError):
             return ()
 
     @property

@@ -1,0 +1,1 @@
+"""Label Studio, both ways: an ML backend that it calls, and a client that calls it."""

@@ -1,0 +1,74 @@
+"""Fetching what has changed in Label Studio since the last pull, into a file."""
+
+import json
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sized
+from itertools import groupby
+from typing import IO
+
+from cilner.formats.jsonstream import json_records
+from cilner.formats.source import Source
+from cilner.progress import OnProgress, Stage
+from cilner_labelstudio.link import Visit
+from cilner_labelstudio.server import PAGE, TASK_FIELDS, Json
+
+
+class Download:
+    """Iterating gives the latest copy of each changed task. Only their ids stay in memory."""
+
+    def __init__(self, visit: Visit, file: IO[bytes], on_progress: OnProgress) -> None:
+        self._visit, self._file, self._on_progress = visit, file, on_progress
+        self._server, self._id = visit.server, visit.link.id
+        self._offsets: dict[int, int] = {}
+        self._annotations: dict[int, int] = {}
+        self.deleted: set[int] = set()
+
+    def __len__(self) -> int:
+        return len(self._offsets)
+
+    def __iter__(self) -> Iterator[Json]:
+        for _, offset in sorted(self._offsets.items()):
+            self._file.seek(offset)
+            yield json.loads(self._file.readline())
+
+    def fetch_pages(self, since: float | None) -> None:
+        total, _ = self._server.count(self._id, since)
+        if total:
+            self._keep(self._server.tasks(self._id, since=since), total)
+
+    def fetch_snapshot(self) -> None:
+        Stage(self._on_progress, "Waiting for the snapshot")
+        with tempfile.TemporaryFile(dir=self._visit.project.path) as file:
+            self._server.download_snapshot(self._id, file)
+            records = json_records(Source(file, f"The snapshot of {self._visit.link.page}", None))
+            self._keep(task for _, task in records)
+
+    def reconcile(self, known: Mapping[int, Sized]) -> None:
+        """Finds what leaves no date: deletions, and imports that were committed late.
+
+        `known` holds each task's annotations as of the last pull. While the server's two totals
+        match ours, there is nothing to find.
+        """
+        ours = {task: len(annotations) for task, annotations in known.items()} | self._annotations
+        if self._server.count(self._id) == (len(ours), sum(ours.values())):
+            return
+        Stage(self._on_progress, "Looking for deletions")
+        listed = self._server.tasks(self._id, "id,total_annotations")
+        theirs = {task["id"]: task["total_annotations"] for task in listed}
+        stale = [task for task, count in theirs.items() if ours.get(task) != count]
+        for _, nearby in groupby(stale, key=lambda task: task // PAGE):
+            ids = list(nearby)
+            self._keep(self._server.tasks(self._id, ids=range(ids[0], ids[-1] + 1)))
+        self.deleted = ours.keys() - theirs.keys()
+        for task in self.deleted:
+            self._offsets.pop(task, None)
+
+    def _keep(self, tasks: Iterable[Json], total: int | None = None) -> None:
+        stage = Stage(self._on_progress, "Fetching tasks", total)
+        for task in tasks:
+            slim = {field: task.get(field) for field in TASK_FIELDS.split(",")}
+            annotations = task.get("annotations") or ()
+            self._annotations[task["id"]] = sum(not a.get("was_cancelled") for a in annotations)
+            self._offsets[task["id"]] = self._file.tell()
+            self._file.write(json.dumps(slim).encode() + b"\n")
+            stage.advance()

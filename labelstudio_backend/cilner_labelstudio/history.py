@@ -1,0 +1,55 @@
+"""Annotations from before cilner knew the project. Only a person can say what they cover."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, Literal
+
+from cilner.errors import InputError
+
+FIRST_USE: Literal["first use"] = "first use"
+"""The answer that lets each label count from its first mark on."""
+
+Answer = Sequence[str] | Literal["first use"]
+
+
+@dataclass(slots=True)
+class History:
+    annotations: int = 0
+    marks: Counter[str] = field(default_factory=Counter)
+    first_marked: dict[str, float] = field(default_factory=dict)
+
+    def add(self, labels: Sequence[str], saved_at: float) -> None:
+        self.annotations += 1
+        self.marks.update(labels)
+        for label in labels:
+            self.first_marked[label] = min(self.first_marked.get(label, saved_at), saved_at)
+
+    def describe(self) -> str:
+        """The question's preamble, with the evidence that helps to answer it."""
+        lines = [
+            f"\n  {label}: {self.marks[label]:,} marked, the first on "
+            f"{datetime.fromtimestamp(first, UTC):%Y-%m-%d}"
+            for label, first in sorted(self.first_marked.items(), key=lambda item: item[1])
+        ]
+        return (
+            "Label Studio does not record which labels annotators were looking for. Annotations "
+            f"that were imported there, or made before cilner was connected: {self.annotations:,}."
+        ) + "".join(lines)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"message": self.describe(), "annotations": self.annotations, "marks": self.marks}
+
+
+class UnknownHistoryError(InputError):
+    """A pull needs to be told what the history was checked for."""
+
+    def __init__(self, history: History) -> None:
+        example = ",".join(history.marks) or "A,B"
+        super().__init__(
+            f"{history.describe()}\nNothing was pulled. Name the labels that all of them were "
+            f"checked for, as in `cilner labelstudio pull PROJECT --checked-for {example}`. Or "
+            "give --from-first-use, and each label counts from its first mark on."
+        )
+        self.history = history

@@ -1,0 +1,140 @@
+"""Sending the project's most useful text to Label Studio, with predictions."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+
+from cilner import Project
+from cilner.assist import Assistant
+from cilner.documents.stored import StoredDocument
+from cilner.errors import InputError
+from cilner.progress import OnProgress, Stage, ignore_progress
+from cilner_labelstudio.link import Visit, visiting
+from cilner_labelstudio.server import Json, Server
+from cilner_labelstudio.tasks import Ticket, to_prediction
+
+TASKS_A_REQUEST = 250
+MOST_PASSAGES_TO_RANK = 1000
+INSTRUCTION_KEY = "mark_only"
+
+
+@dataclass(frozen=True, slots=True)
+class PushReport:
+    tasks: int
+    held_out: int
+    """How many went without predictions, so that their marks can score the model fairly."""
+    only: list[str] | None
+    added: list[str]
+    """The types that were added to the labeling config."""
+
+    def summary(self) -> str:
+        if not self.tasks:
+            return (
+                "Nothing to push: all text is checked or in Label Studio already. Import more, or "
+                "push annotated text again for a new type."
+            )
+        only = f", for {', '.join(self.only)} alone" if self.only else ""
+        return (
+            f"Tasks pushed{only}: {self.tasks:,} "
+            f"({self.held_out:,} held out, and so without predictions)."
+        )
+
+
+def push(
+    project: Project,
+    server: Server,
+    *,
+    count: int = 100,
+    only: Sequence[str] | None = None,
+    whole_documents: bool = False,
+    on_progress: OnProgress = ignore_progress,
+) -> PushReport:
+    """Sends text that nobody has checked, or with `only` any text not checked for those types.
+
+    The server's own tasks say what is there already, so repeating a broken push doubles nothing.
+    """
+    wanted = [project.types[name].name for name in only] if only else None
+    with visiting(project, server) as visit:
+        added = visit.offer(wanted or ())
+        picker = _Picker(visit, wanted, whole_documents)
+        picked = list(islice(picker.pick(count, on_progress), count))
+        stage = Stage(on_progress, "Predicting and sending", len(picked))
+        for start in range(0, len(picked), TASKS_A_REQUEST):
+            batch = picked[start : start + TASKS_A_REQUEST]
+            server.add_tasks(visit.link.id, _to_tasks(visit, batch))
+            stage.advance(len(batch))
+    return PushReport(len(picked), sum(ticket.held_out for _, ticket in picked), wanted, added)
+
+
+class _Picker:
+    def __init__(self, visit: Visit, only: list[str] | None, whole_documents: bool) -> None:
+        self._visit, self._whole_documents = visit, whole_documents
+        self._only = visit.names.labels_for(only) if only else None
+        self._types = only or self._types_to_learn()
+        self._taken = set(self._texts_there())
+
+    def pick(self, count: int, on_progress: OnProgress) -> Iterator[tuple[str, Ticket]]:
+        project = self._visit.project
+        assistant = Assistant(project, self._types)
+        if assistant.refit(on_progress=on_progress).ready:
+            assistant.explore(min(3 * count, MOST_PASSAGES_TO_RANK), on_progress=on_progress)
+        seen: set[tuple[int, int]] = set()
+        while passages := assistant.queue(max(count, len(seen)), skip=seen):
+            seen.update(passage.key for passage in passages)
+            for passage in passages:
+                stored = project.documents[passage.document_id]
+                start, end = passage.start, passage.end
+                if self._whole_documents:
+                    start, end = 0, len(stored.text)
+                if self._is_wanted(stored, start, end):
+                    self._taken.add(text := stored.text[start:end])
+                    yield text, Ticket(stored.id, start, stored.held_out, self._only)
+
+    def _is_wanted(self, stored: StoredDocument, start: int, end: int) -> bool:
+        text = stored.text[start:end]
+        if not text.strip() or text in self._taken or stored.text in self._taken:
+            return False
+        checks = stored.merged().checks or ()
+        return bool(self._only) or not any(c.start < end and start < c.end for c in checks)
+
+    def _texts_there(self) -> Iterator[str]:
+        """For named types, a task that was annotated for others is no reason to hold text back."""
+        visit = self._visit
+        for task in visit.server.tasks(visit.link.id, "id,data,meta,total_annotations"):
+            ticket = Ticket.of(task)
+            if not self._only:
+                covers = True
+            elif ticket and ticket.only:
+                covers = set(self._only) <= set(ticket.only)
+            else:
+                covers = not task["total_annotations"]
+            if covers and (text := visit.config.text_of(task["data"])):
+                yield text
+
+    def _types_to_learn(self) -> list[str]:
+        project = self._visit.project
+        offered = [t.name for t in project.types.active() if self._visit.names.label_of(t.name)]
+        if not offered:
+            raise InputError(
+                f"{self._visit.link.page} offers none of the project's types. "
+                "Run `cilner labelstudio connect` to add them there, or pull first."
+            )
+        learnt = accepted.types if (accepted := project.versions.accepted) else ()
+        return [name for name in offered if name not in learnt] or offered
+
+
+def _to_tasks(visit: Visit, picked: Sequence[tuple[str, Ticket]]) -> list[Json]:
+    accepted = visit.project.versions.accepted
+    guessed = [text for text, ticket in picked if accepted and not ticket.held_out]
+    found = dict(zip(guessed, visit.project.predict(guessed) if guessed else (), strict=True))
+    tasks = []
+    for text, ticket in picked:
+        task: Json = {"data": visit.config.data_for(text), "meta": ticket.to_meta()}
+        if ticket.only:
+            task["data"][INSTRUCTION_KEY] = ", ".join(ticket.only)
+        if accepted and text in found:
+            task["predictions"] = [
+                to_prediction(text, found[text], accepted.number, visit.config, visit.names, ticket)
+            ]
+        tasks.append(task)
+    return tasks

@@ -55,7 +55,10 @@ def write_docbin(documents: Placed, file: IO[bytes], on_note: OnNote) -> None:
     from spacy.vocab import Vocab
 
     vocab, docs = Vocab(), DocBin(attrs=["ENT_IOB", "ENT_TYPE"])
-    for _, document in documents:
+    gathered = [document for _, document in documents]
+    # spaCy is very slow to save and load span groups, so only overlaps earn one.
+    overlaps = any(len(layers(document.spans)) > 1 for document in gathered)
+    for document in gathered:
         words, spaces = _tokens(document)
         doc = Doc(vocab, words, spaces)
         if document.spans or document.checks != ():
@@ -65,7 +68,8 @@ def write_docbin(documents: Placed, file: IO[bytes], on_note: OnNote) -> None:
                 if (found := doc.char_span(*span.key, alignment_mode="expand")) is not None
             }
             doc.set_ents([placed[span] for span in layers(placed)[0]])
-            doc.spans[_GROUP] = list(placed.values())
+            if overlaps:
+                doc.spans[_GROUP] = list(placed.values())
         docs.add(doc)
     file.write(docs.to_bytes())
 

@@ -117,7 +117,11 @@ class Assistant:
     def refit(self, *, on_progress: OnProgress = ignore_progress) -> LearnerStatus:
         """Fits the quick learner to the marks so far, and ranks the explored passages anew."""
         with self._long_call:
-            self._study.refit(self._view(), on_progress)
+            view = self._view()
+            self._study.refit(view, on_progress)
+            glossary = Glossary(view)
+            with self._quick_call:
+                self._glossary = glossary
             return self._status()
 
     def explore(

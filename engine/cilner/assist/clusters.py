@@ -98,7 +98,7 @@ def _collect(
 
 
 def _project(vectors: Floats) -> Floats:
-    """Unit vectors along the main axes, with the very largest damped: those are of form, not sense."""
+    """Unit vectors along the main axes, damped so that the largest few do not decide alone."""
     centred = (vectors - vectors.mean(axis=0)) / (vectors.std(axis=0) + 1e-6)
     spread, axes = np.linalg.eigh(centred.T @ centred)
     spread, axes = spread[-DIMENSIONS:].clip(1e-6), axes[:, -DIMENSIONS:]
@@ -124,4 +124,5 @@ def _partition(points: Floats) -> Iterator[Indices]:
 
 
 def _unit(vectors: Floats) -> Floats:
-    return vectors / (np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9)
+    lengths: Floats = np.linalg.norm(vectors, axis=-1, keepdims=True) + 1e-9
+    return vectors / lengths

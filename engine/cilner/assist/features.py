@@ -19,7 +19,7 @@ Flags = NDArray[np.bool_]
 
 CACHED_WORDS = 120_000
 CHARACTERS_AT_ONCE = 4_000
-SHARE_OF_THE_NAME = 0.5
+SHARE_OF_THE_NAME = np.float32(0.5)
 
 
 class Encode(Protocol):
@@ -50,7 +50,7 @@ class Words:
             # Mixing in the whole name lets "Hospital" speak for the "Mercy" before it.
             firsts = np.flatnonzero(~tied)
             sizes = np.diff(firsts, append=len(words))
-            names = np.add.reduceat(vectors, firsts) / sizes[:, None].astype(np.float32)
+            names = (np.add.reduceat(vectors, firsts) / sizes[:, None]).astype(np.float32)
             vectors = vectors + SHARE_OF_THE_NAME * (np.repeat(names, sizes, axis=0) - vectors)
         scales = np.abs(vectors).max(axis=1, keepdims=True, initial=1e-6) / 127
         codes = np.rint(vectors / scales).astype(np.int8)

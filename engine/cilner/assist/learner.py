@@ -1,4 +1,4 @@
-"""The quick learner: for each type, a logistic regression that says whether a word is part of one."""
+"""The quick learner: for each type, a logistic regression on whether a word is part of one."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -21,6 +21,7 @@ NEGATIVES = 1_000
 POSITIVE_WEIGHT = 3.0
 HARD_NEGATIVES = 1_500
 SURE_WORD_ODDS = 1.0
+LIKE_THE_MARKS = 0.7
 CUT_COST = 4.0
 
 
@@ -74,6 +75,12 @@ class Background:
         """Vectors of about unit length."""
         return (vectors - self.centre) @ self.whitening
 
+    def unlike(self, marked: Floats) -> Floats:
+        """Its words, less those so like the marked ones that they may well be entities."""
+        typical = marked.mean(axis=0) - self.centre
+        likeness = (self.vectors - self.centre) @ typical
+        return self.vectors[likeness < LIKE_THE_MARKS * (typical @ typical)]
+
 
 @dataclass(frozen=True, slots=True)
 class QuickLearner:
@@ -125,7 +132,7 @@ class QuickLearner:
 
 def _leaning(marked_words: int) -> float:
     """From few marks a fit is too shy of anything new, so its odds are raised."""
-    return float(np.clip(2 - 0.4 * np.log(marked_words / 10), 0, 2))
+    return float(np.clip(1.8 - 0.35 * np.log(marked_words / 10), 0, 1.8))
 
 
 def _fit_type(
@@ -153,9 +160,10 @@ def _fit_type(
     others = rng.permutation(np.flatnonzero(outside))
     sample = rows(others[:NEGATIVES])
     if len(others) <= NEGATIVES:
-        # Most words are no entity, so unknown ones make up for checks that are yet to come.
-        unknown = background.whiten(background.vectors[: NEGATIVES - len(others)])
-        return fit(positives, (sample, 1), (unknown, 1))
+        # Unknown words make up for checks that are yet to come.
+        some = marked[:MOST_POSITIVES]
+        unknown = background.unlike(codes[some] * scales[some])[: NEGATIVES - len(others)]
+        return fit(positives, (sample, 1), (background.whiten(unknown), 1))
     weights, _ = fit(positives, (sample, len(others) / NEGATIVES))
     odds = np.hstack([chunk @ weights for chunk in np.array_split(codes, len(codes) // 2000 + 1)])
     is_hard = np.zeros(len(others), dtype=bool)

@@ -1,4 +1,4 @@
-"""Logistic regression in numpy, so that a refit needs neither scikit-learn nor torch's optimisers."""
+"""Logistic regression in numpy, by Newton's method, since the engine has no scikit-learn."""
 
 from collections.abc import Callable
 

@@ -107,7 +107,11 @@ class Study:
     def follow(self, view: View) -> None:
         """Starts going through the project again if its documents or the types have changed."""
         documents = view.project.documents
-        sweep = len(documents), [(t.id, t.redefined) for t in view.types]
+        sweep = (
+            len(documents),
+            documents.find(held_out=True),
+            [(t.id, t.redefined) for t in view.types],
+        )
         if sweep != self._sweep:
             unfinished = documents.find(held_out=False, unfinished_for=view.labels, by_hash=True)
             everything = documents.find(held_out=False, by_hash=True)

@@ -31,7 +31,7 @@ class Glossary:
         if view is self._view:
             return self
         edited = view.project.documents.find(
-            taught_after=self._view.revision, held_out=False, limit=DOCUMENTS_A_TYPE
+            taught_after=self._view.revision, limit=DOCUMENTS_A_TYPE
         )
         # An undo or a removal leaves no entry to find, so a change that shows none reads all again.
         if view.types != self._view.types or len(edited) in (0, DOCUMENTS_A_TYPE):

@@ -1,7 +1,94 @@
 """`cilner bench`."""
 
-from typer import Typer
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option, Typer
+
+from cilner.cli.options import AsJson, Device, split_names
+from cilner.cli.output import progress_bar, show, show_json, show_table
+from cilner.model.hub import ENGLISH_ENCODER
+
+Work = Annotated[Path, Option(metavar="DIR", help="For the results. Run again to resume.")]
+Encoder = Annotated[str | None, Option(metavar="NAME", help="As for init.")]
 
 
 def register(bench: Typer) -> None:
-    pass
+    bench.command()(steps)
+    bench.command("two-steps")(two_steps)
+    bench.command()(queue)
+
+
+def steps(
+    corpus: Annotated[
+        Path, Argument(help="A folder with steps.json, step00.conll and so on, and test.conll.")
+    ],
+    work: Work,
+    memory: Annotated[str, Option(metavar="all|none|N", help="As for update.")] = "all",
+    encoder: Encoder = None,
+    seed: int = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Add types step after step, then score them all."""
+    from cilner.bench.learning import many_steps
+
+    _show_rows(many_steps(corpus, work, encoder, memory, seed), as_json)
+
+
+def two_steps(
+    domain: Annotated[Path, Argument(help="A folder with dev.conll and test.conll.")],
+    work: Work,
+    types: Annotated[
+        str | None, Option(metavar="A,B", help="Old types, then new. By default the six commonest.")
+    ] = None,
+    encoder: Encoder = None,
+    seed: int = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Learn types in two steps, with and without memory, beside learning them at once."""
+    from cilner.bench import learning
+
+    _show_rows(learning.two_steps(domain, work, encoder, split_names(types), seed), as_json)
+
+
+def _show_rows(results: Iterable[dict[str, Any]], as_json: bool) -> None:
+    rows = list(results)
+    if as_json:
+        show_json(rows)
+    else:
+        columns = list(dict.fromkeys(column for row in rows for column in row))
+        cells = ([row.get(column) for column in columns] for row in rows)
+        show_table(columns, cells, numbers=range(1, len(columns)))
+
+
+def queue(
+    file: Annotated[Path, Argument(help="A file in which every entity of the types is marked.")],
+    types: Annotated[
+        str | None, Option(metavar="A,B", help="The types to mark. By default three rare ones.")
+    ] = None,
+    queued: Annotated[int, Option(min=1, help="Passages to take from the queue.")] = 100,
+    random: Annotated[int, Option(min=1, help="Passages to take at random.")] = 300,
+    terms: Annotated[int, Option(min=0, help="Example terms for each type.")] = 3,
+    runs: Annotated[int, Option(min=1, help="How many seeds to average over.")] = 5,
+    encoder: Annotated[str, Option(metavar="NAME", help="A Hub name or folder.")] = ENGLISH_ENCODER,
+    device: Device = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare marking from the queue with marking at random, for a simulated annotator."""
+    from cilner.bench.queue import Settings, run
+
+    settings = Settings(split_names(types) or (), queued, random, terms)
+    with progress_bar() as on_progress:
+        report = run(file, settings, range(runs), encoder, device, on_progress)
+    if as_json:
+        show_json(report)
+        return
+    ways = report["queue"], report["random"]
+    rows = []
+    for label in report["types"]:
+        figures = [way["types"][label] for way in ways]
+        rows.append([label, *(x for f in figures for x in (f["marks"], f"{f['f1']:.1%}"))])
+    rows.append(["all", *(x for way in ways for x in (None, f"{way['f1']:.1%}"))])
+    show_table(["type", "queue: marks", "F1", "random: marks", "F1"], rows, numbers=range(1, 5))
+    show(f"{ways[0]['passages']} passages from the queue, and {ways[1]['passages']} at random.")

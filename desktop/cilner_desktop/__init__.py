@@ -1,0 +1,1 @@
+"""The cilner window. Importing this package loads no Qt."""

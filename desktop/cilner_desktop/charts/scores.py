@@ -1,0 +1,119 @@
+"""F1 before and after an update, and across versions."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import partial
+from itertools import cycle
+
+import pyqtgraph as pg
+from PySide6.QtCore import QPointF, QRectF
+
+from cilner.drift.report import DriftReport, Score, TypeDrift
+from cilner.drift.wording import NOT_MEASURED, OUTCOME_NAMES, new_type_cells, points, score_cells
+from cilner_desktop.charts.chart import SYMBOLS, Chart, Spot
+from cilner_desktop.charts.training import PERCENTS
+from cilner_desktop.state.drifting import sentences_of
+from cilner_desktop.theme import theme
+
+ROW_PIXELS = 26
+FEWEST_ROWS = 5
+MOST_NAMED_LINES = 14
+
+
+class BeforeAfterChart(Chart):
+    """A row for each type: a thin grey bar for before, a coloured one for after."""
+
+    def __init__(self) -> None:
+        super().__init__("F1 before and after")
+        self._report: DriftReport | None = None
+        self.invertY(True)
+
+    def display(self, report: DriftReport, colours: Mapping[str, str]) -> None:
+        self._report, self.colours = report, colours
+        self.setMinimumHeight(ROW_PIXELS * (len(report.types) + len(report.new_types)) + 30)
+        self.redraw()
+
+    def draw(self) -> None:
+        if not (report := self._report):
+            return
+        old = sorted(report.types, key=lambda name: name not in report.drifted)
+        names = [*old, *report.new_types]
+        for y, name in enumerate(names):
+            if name in report.types:
+                note, tip = self._draw_old(report.types[name], y)
+            else:
+                new = report.new_types[name]
+                f1, marks, found = new_type_cells(new)
+                self._bar(new.score, name, y, 0.5)
+                note = f"new, {points(new.score.counts.f1)}" if new.score else f"new, {found} found"
+                tip = f"F1 {f1} on {marks} held-out marks; {found} found in the sample"
+            is_past = name in report.drifted
+            self.write(
+                f"{note}{'  !' * is_past}", 102, y, (0, 0.5), is_past and theme().colours.error
+            )
+            area = QRectF(-40, y - 0.5, 200, 1)
+            self.spots.append(Spot(area, f"{name}: {tip}", partial(sentences_of, report, name)))
+        self.rule(list(PERCENTS), 90)
+        self.label_ticks("left", dict(enumerate(names)))
+        self.label_ticks("bottom", PERCENTS)
+        self.setRange(
+            xRange=(-1, 150), yRange=(-0.5, max(len(names), FEWEST_ROWS) - 0.5), padding=0
+        )
+
+    def _draw_old(self, drift: TypeDrift, y: int) -> tuple[str, str]:
+        before, after, change, marks, agreement = score_cells(drift)
+        fates = ", ".join(f"{n} {OUTCOME_NAMES[name]}" for name, n in drift.outcomes.items() if n)
+        if drift.before and drift.after:
+            self._rectangle(drift.before.counts.f1, y - 0.25, 0.16, brush=theme().colours.faint)
+            self._bar(drift.after, drift.label, y + 0.08, 0.42)
+            note = f"{before} → {after}  ({100 * (drift.f1_change or 0):+.1f})"
+            return note, f"F1 {before} to {after}, {change}, on {marks} held-out marks\n{fates}"
+        if drift.agreement is None:
+            return NOT_MEASURED, "neither version finds one in the sample"
+        outline = pg.mkPen(self.ink(drift.label), width=1.5)
+        self._rectangle(drift.agreement, y, 0.5, brush=self.ink(drift.label, 0.15), pen=outline)
+        return f"agreement {agreement}", f"no held-out marks, so the versions are compared\n{fates}"
+
+    def _bar(self, score: Score | None, name: str, y: float, height: float) -> None:
+        if score:
+            self._rectangle(score.counts.f1, y, height, brush=self.ink(name))
+            interval = [100 * bound for bound in score.interval]
+            self.addItem(pg.PlotCurveItem(interval, [y, y], pen=pg.mkPen(theme().colours.text)))
+
+    def _rectangle(self, share: float, y: float, height: float, **style: object) -> None:
+        style.setdefault("pen", pg.mkPen(None))
+        self.addItem(pg.BarGraphItem(x0=[0], x1=[100 * share], y=[y], height=height, **style))
+
+
+class HistoryChart(Chart):
+    def __init__(self) -> None:
+        super().__init__("F1 across versions")
+        self._reports: Sequence[DriftReport] = ()
+        self.name_axes(left="F1")
+
+    def display(self, reports: Sequence[DriftReport], colours: Mapping[str, str]) -> None:
+        self._reports, self.colours = reports, colours
+        self.redraw()
+
+    def draw(self) -> None:
+        lines = defaultdict(list)
+        for x, report in enumerate(self._reports):
+            scores = {name: drift.after for name, drift in report.types.items()}
+            scores |= {name: new.score for name, new in report.new_types.items()}
+            for name, score in scores.items():
+                if score:
+                    lines[name].append((x, y := 100 * score.counts.f1))
+                    tip = f"{name} in version {report.version}: F1 {y:.1f}"
+                    tip += f" on {score.counts.marks} held-out marks"
+                    self.spots.append(Spot(QPointF(x, y), tip, partial(sentences_of, report, name)))
+        for (name, line), symbol in zip(lines.items(), cycle(SYMBOLS)):
+            ink, (xs, ys) = self.ink(name), zip(*line, strict=True)
+            pen = pg.mkPen(ink, width=2)
+            self.plot(xs, ys, pen=pen, symbol=symbol, symbolBrush=ink, symbolPen=None)
+        if len(lines) <= MOST_NAMED_LINES:
+            self.label_ends({name: line[-1] for name, line in lines.items()}, room=7)
+        last = max(len(self._reports) - 1, 1)
+        self.rule(list(PERCENTS), 0)
+        self.label_ticks("left", PERCENTS)
+        self.label_ticks("bottom", {x: f"v{r.version}" for x, r in enumerate(self._reports)})
+        self.setRange(xRange=(-0.08 * last, 1.35 * last), yRange=(-3, 106), padding=0)

@@ -1,0 +1,110 @@
+"""Accepting, discarding and exporting a version, from whichever page."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtGui import QFontDatabase
+from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QPlainTextEdit, QWidget
+
+from cilner.versions.history import Version
+from cilner_desktop.preferences import free_folder
+from cilner_desktop.state import tasks
+from cilner_desktop.state.session import Session
+from cilner_desktop.widgets.basics import STRETCH, Notice, button, column, field, label, panel, row
+from cilner_desktop.widgets.dialog import Dialog, form
+
+STATUS_NAMES = {"accepted": "in use"}
+
+
+def status_of(version: Version) -> str:
+    return STATUS_NAMES.get(version.status, version.status)
+
+
+def describe(version: Version) -> str:
+    return f"Version {version.number} ({status_of(version)})"
+
+
+def accept(session: Session, number: int) -> None:
+    session.change(lambda project: project.accept(number), partial(_announce, session))
+
+
+def roll_back(session: Session) -> None:
+    session.change(lambda project: project.rollback(), partial(_announce, session))
+
+
+def discard(session: Session, number: int) -> None:
+    session.change(
+        lambda project: project.versions.discard(number),
+        lambda _: session.announce(f"Version {number} is set aside. Your marks are as they were."),
+    )
+
+
+def _announce(session: Session, version: Version) -> None:
+    session.announce(f"Version {version.number} is now in use.")
+
+
+def python_lines(folder: Path) -> str:
+    return (
+        f"import spacy\n\nnlp = spacy.load({str(folder)!r})\n"
+        'doc = nlp("Your text here.")\n'
+        "print([(ent.text, ent.label_) for ent in doc.ents])\n"
+    )
+
+
+class ExportDialog(Dialog):
+    def __init__(self, parent: QWidget, session: Session, version: Version) -> None:
+        super().__init__(parent, f"Export version {version.number}", "Export")
+        self._session, self._number = session, version.number
+        self._name = f"{session.project.path.name}-v{version.number}"
+        self.folder = field("Folder", str(free_folder(self._name, Path.home())))
+        self.wheel = QCheckBox("Also make a &wheel, to install with pip")
+        place = panel(row(self.folder, button("Browse…", self._browse)))
+        about = "The export is a spaCy pipeline that needs neither this project nor the network."
+        self._settings = panel(
+            column(label(about, wrap=True), form(("&Folder", place)), self.wheel, spacing=12)
+        )
+        self.done_notice = Notice()
+        self.code = QPlainTextEdit(readOnly=True, accessibleName="Python lines")
+        self.code.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
+        self.code.setFixedHeight(9 * self.code.fontMetrics().height())
+        self.copy = button("Copy the Lines", self._copy)
+        self.usage = panel(column(self.done_notice, self.code, row(self.copy, STRETCH)))
+        self.arrange(self._settings, self.usage)
+        self.usage.hide()
+        self.setMinimumWidth(640)
+
+    def confirm(self) -> None:
+        folder = Path(self.folder.text().strip()).expanduser()
+        if self._settings.isHidden():
+            self.accept()
+        elif not folder.is_absolute():
+            self.refuse("Give the folder's full path, or choose it with Browse.")
+        else:
+            self.wait()
+            self.problem.say("info", "Exporting…")
+            self.cancel.setText("Close")
+            work = partial(tasks.export, folder, self._number, self.wheel.isChecked())
+            self._session.chore("Exporting", work, self._show_usage, on_error=self._fail)
+
+    def _fail(self, message: str) -> None:
+        (self.refuse if self.is_open else self._session.complain)(message)
+
+    def _show_usage(self, folder: Path) -> None:
+        if not self.is_open:
+            self._session.announce(f"Exported to {folder}.")
+            return
+        for gone in (self._settings, self.problem, self.cancel):
+            gone.hide()
+        self.done_notice.say("good", "Exported. Load it wherever cilner is installed:")
+        self.code.setPlainText(python_lines(folder))
+        self.usage.show()
+        self.ok.setText("Close")
+        self.ok.setEnabled(True)
+
+    def _copy(self) -> None:
+        QApplication.clipboard().setText(self.code.toPlainText())
+        self.copy.setText("Copied")
+
+    def _browse(self) -> None:
+        if parent := QFileDialog.getExistingDirectory(self, "Export into"):
+            self.folder.setText(str(free_folder(self._name, Path(parent))))

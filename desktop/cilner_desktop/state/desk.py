@@ -1,0 +1,106 @@
+"""What background work is handed, in a thread or in a helper process. No Qt here."""
+
+import os
+import signal
+import sys
+import threading
+import traceback
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING, Any
+
+from cilner import Cancelled, CilnerError, Progress, Project
+from cilner.model.tagger import Tagger
+from cilner.progress import OnProgress, ignore_progress
+
+if TYPE_CHECKING:
+    from cilner.assist import Assistant
+
+SECONDS_BETWEEN_REPORTS = 0.05
+VERSIONS_KEPT_LOADED = 2
+
+
+@dataclass
+class Shelf:
+    """The project, and the models that are kept loaded from one job to the next."""
+
+    path: Path | None
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    project: Project | None = None
+    assistant: "Assistant | None" = None
+    taggers: dict[int, Tagger] = field(default_factory=dict)
+
+
+class Desk:
+    def __init__(self, shelf: Shelf, on_progress: OnProgress = ignore_progress) -> None:
+        self._shelf = shelf
+        self._on_progress = on_progress
+        self._stage, self._due = "", 0.0
+
+    @property
+    def project(self) -> Project:
+        with self._shelf.lock:
+            if self._shelf.project is None:
+                self._shelf.project = Project(self._shelf.path or "")
+            return self._shelf.project
+
+    def report(self, progress: Progress) -> None:
+        """Passes on a few reports a second. It raises `Cancelled` once the job is not wanted."""
+        if progress.stage != self._stage or monotonic() >= self._due:
+            self._stage, self._due = progress.stage, monotonic() + SECONDS_BETWEEN_REPORTS
+            self._on_progress(progress)
+
+    def assistant(self, types: Sequence[str] | None) -> "Assistant":
+        """The assistant, turned to these types. None leaves it as it is."""
+        from cilner.assist import Assistant
+
+        with self._shelf.lock:
+            if self._shelf.assistant is None:
+                self._shelf.assistant = Assistant(self.project, types or ())
+            elif types is not None and self._shelf.assistant.types != tuple(types):
+                self._shelf.assistant.set_types(types)
+            return self._shelf.assistant
+
+    def tagger(self, number: int) -> Tagger:
+        versions, loaded = self.project.versions, self._shelf.taggers
+        bundle = versions.bundle(versions[number])
+        tagger = loaded.pop(number, None)
+        if tagger is None or tagger.manifest != bundle.manifest:
+            for oldest in list(loaded)[: -VERSIONS_KEPT_LOADED + 1]:
+                del loaded[oldest]
+            self.report(Progress(f"Loading version {number}"))
+            tagger = Tagger.from_bundle(bundle)
+        loaded[number] = tagger
+        return tagger
+
+
+def serve(path: Path | None, pipes: Sequence[Any]) -> None:
+    """A helper process: a thread for each pipe, until the window closes or dies."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    if sys.platform != "win32":
+        os.nice(3)
+    shelf = Shelf(path)
+    for pipe in pipes[1:]:
+        threading.Thread(target=_answer, args=(shelf, pipe), daemon=True).start()
+    _answer(shelf, pipes[0])
+
+
+def _answer(shelf: Shelf, pipe: Any) -> None:
+    def report(progress: Progress) -> None:
+        pipe.send(("progress", progress))
+        if not pipe.recv():
+            raise Cancelled
+
+    try:
+        while True:
+            work = pipe.recv()
+            try:
+                pipe.send(("result", work(Desk(shelf, report))))
+            except CilnerError as error:
+                pipe.send(("error", error))
+            except Exception:
+                pipe.send(("error", RuntimeError(traceback.format_exc())))
+    except (EOFError, OSError):
+        os._exit(0)

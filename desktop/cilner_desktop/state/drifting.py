@@ -1,0 +1,175 @@
+"""A drift report, cut the ways that the plots need. No Qt here."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cilner import Progress, Project, Span
+from cilner.drift.changes import OUTCOMES
+from cilner.drift.report import Change, DriftReport
+from cilner.drift.sample import SCORE_FLOOR, Observation
+from cilner.drift.scoring import Counts, count_matches
+from cilner.model.bundle import Manifest
+from cilner.model.decode import decode_flat
+from cilner_desktop.state.desk import Desk
+
+MOST_POINTS_ON_THE_MAP = 500
+THRESHOLDS = [percent / 100 for percent in range(round(100 * SCORE_FLOOR), 100)]
+
+
+@dataclass(frozen=True, slots=True)
+class Sentences:
+    """What a click on a plot opens."""
+
+    title: str
+    report: DriftReport
+    changes: Sequence[Change]
+
+
+def all_changes(report: DriftReport) -> list[Change]:
+    """The old types' changes, then the new types' entities where the parent found nothing."""
+    changes = list(report.overall.changes)
+    heirs = {(id(change.passage), change.after) for change in changes if change.before}
+    found = (
+        Change("newly_found", observation.passage, None, span)
+        for observation in report.observations
+        for span in observation.after
+        if span.label in report.new_types
+    )
+    return [c for c in (*changes, *found) if c.before or (id(c.passage), c.after) not in heirs]
+
+
+def sentences_of(report: DriftReport, label: str | None) -> Sentences:
+    """A type's entities, or with None all that changed. Those that were kept come last."""
+    changes = [
+        change
+        for change in all_changes(report)
+        if label in (span.label for span in (change.before, change.after) if span)
+        or (label is None and change.outcome != "kept")
+    ]
+    order = [*OUTCOMES[1:], "kept"]
+    changes.sort(key=lambda change: (order.index(change.outcome), change.label in report.new_types))
+    return Sentences(label or "Everything that changed", report, changes)
+
+
+def tabulate(report: DriftReport) -> dict[tuple[str | None, str | None], list[Change]]:
+    """The changes by type before and type after. None is "O": no entity."""
+    cells = defaultdict(list)
+    for change in all_changes(report):
+        before, after = (span.label if span else None for span in (change.before, change.after))
+        cells[before, after].append(change)
+    return dict(cells)
+
+
+def read_lineage(number: int, desk: Desk) -> list[DriftReport]:
+    """The reports of a version's ancestors and its own, oldest first."""
+    reports: list[DriftReport] = []
+    next_number: int | None = number
+    while next_number is not None:
+        desk.report(Progress("Reading"))
+        reports.insert(0, desk.project.drift(next_number))
+        next_number = reports[0].parent
+    return reports
+
+
+@dataclass(frozen=True, slots=True)
+class MapPoint:
+    change: Change
+    before: tuple[float, float] | None
+    """None for an entity of a new type, and in a first version."""
+    after: tuple[float, float]
+
+
+def draw_map(number: int, desk: Desk) -> list[MapPoint]:
+    """The same spans as a version and its parent see them, on one plane.
+
+    The projection is linear, so that a longer arrow is a larger movement. Its plane is the one
+    that best spreads the types' centres.
+    """
+    report = desk.project.drift(number)
+    changes = all_changes(report)
+    changes = random.Random(0).sample(changes, min(len(changes), MOST_POINTS_ON_THE_MAP))
+    if len(changes) < 3:
+        return []
+    mentions = [(c.passage.content.text, s) for c in changes if (s := c.before or c.after)]
+    views = []
+    for version in filter(None, (report.parent, number)):
+        vectors = desk.tagger(version).embed(mentions)
+        views.append(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9))
+    if views[0].shape != views[-1].shape:
+        del views[0]
+    labels = np.array([change.label for change in changes])
+    centres = np.array(
+        [v[labels == name].mean(axis=0) for v in views for name in sorted({*labels})]
+    )
+    spread = centres if len(set(labels)) > 2 else np.concatenate(views)
+    plane = np.linalg.svd(spread - spread.mean(axis=0), full_matrices=False)[2][:2].T
+    before, after = ((view @ plane).tolist() for view in (views[0], views[-1]))
+    return [
+        MapPoint(change, tuple(old) if len(views) > 1 and change.before else None, tuple(new))
+        for change, old, new in zip(changes, before, after, strict=True)
+    ]
+
+
+@dataclass(frozen=True, slots=True)
+class Trade:
+    """One type's held-out counts at each of `THRESHOLDS`, with the other types left as they are."""
+
+    report: DriftReport
+    manifest: Manifest
+    label: str
+    counts: list[Counts]
+
+    @property
+    def threshold(self) -> float:
+        return next(row.threshold for row in self.manifest.rows if row.name == self.label)
+
+    def mistakes(self, threshold: float) -> Sentences:
+        changes = []
+        for observation in _held_out(self.report):
+            passage, marks = observation.passage, observation.passage.content.undisputed
+            found = _decode(observation, self.manifest, self.label, threshold)
+            for span in (span for span in found if span.label == self.label):
+                if _count(observation, [span], self.manifest, self.label).spurious:
+                    changes.append(Change("newly_found", passage, None, span))
+            keys = {span.key for span in found}
+            missed = (s for s in marks if s.label == self.label and s.key not in keys)
+            changes += [Change("lost", passage, span, None) for span in missed]
+        return Mistakes(f"{self.label}: mistakes at {threshold:.2f}", self.report, changes)
+
+
+class Mistakes(Sentences):
+    """Here a change is from a person's marks, not from the parent version."""
+
+
+def trade_off(project: Project, report: DriftReport, label: str) -> Trade:
+    manifest = project.versions.bundle(project.versions[report.version]).manifest
+    totals = [Counts()] * len(THRESHOLDS)
+    for observation in _held_out(report):
+        scores = [span.score or 0 for span in observation.candidates if span.label == label]
+        passing, counts = -1, Counts()
+        for index, threshold in enumerate(THRESHOLDS):
+            if passing != (passing := sum(score >= threshold for score in scores)):
+                found = _decode(observation, manifest, label, threshold)
+                counts = _count(observation, found, manifest, label)
+            if counts.marks or counts.spurious:
+                totals[index] += counts
+    return Trade(report, manifest, label, totals)
+
+
+def _held_out(report: DriftReport) -> Iterable[Observation]:
+    return (observation for observation in report.observations if observation.passage.held_out)
+
+
+def _decode(observation: Observation, manifest: Manifest, label: str, at: float) -> list[Span]:
+    least = {row.name: row.threshold for row in manifest.rows} | {label: at}
+    likely = (span for span in observation.candidates if (span.score or 0) >= least[span.label])
+    return decode_flat(likely, manifest.ancestors)
+
+
+def _count(observation: Observation, found: list[Span], manifest: Manifest, label: str) -> Counts:
+    counts = count_matches(observation.passage.content, found, [label], manifest.ancestors)
+    return counts.get(label, Counts())

@@ -1,0 +1,199 @@
+"""Work that runs behind the window, and answers in the window's thread."""
+
+import logging
+import multiprocessing
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, TypeVar
+
+from PySide6.QtCore import QObject, Qt, Signal
+
+from cilner import Cancelled, CilnerError, Progress
+from cilner.progress import OnProgress, ignore_progress
+from cilner_desktop.state.desk import Desk, Shelf, serve
+
+T = TypeVar("T")
+Work = Callable[[Desk], T]
+Runner = Callable[[Work[Any], OnProgress], Any]
+
+log = logging.getLogger(__name__)
+
+
+def explain(error: BaseException) -> str:
+    """A user's mistake in its own words. Anything else is our fault, and goes to the log."""
+    if isinstance(error, CilnerError):
+        return str(error)
+    log.error("Unexpected error", exc_info=error)
+    cause = (str(error).strip() or type(error).__name__).splitlines()[-1]
+    return f"Something went wrong: {cause}. Your marks are safe. Help > Show Log has the details."
+
+
+def in_thread(shelf: Shelf) -> Runner:
+    return lambda work, on_progress: work(Desk(shelf, on_progress))
+
+
+class Helper:
+    """A process for work that would hold Python's lock, and so stall the window, in a thread.
+
+    It starts with its first job, and again after a crash. Its lanes run side by side.
+    """
+
+    def __init__(self, project: Path | None, lanes: int = 1) -> None:
+        self._project, self._lanes = project, lanes
+        self._lock = threading.Lock()
+        self._process: Any = None
+        self._pipes: list[Any] = []
+        self._closed = False
+
+    def runner(self, lane: int = 0) -> Runner:
+        return partial(self._run, lane)
+
+    def close(self) -> None:
+        with self._lock:
+            self._closed = True
+            if self._process:
+                self._process.kill()
+                self._process.join()
+
+    def _run(self, lane: int, work: Work[Any], on_progress: OnProgress) -> Any:
+        pipe, process = self._connect(lane)
+        try:
+            pipe.send(work)
+            while (answer := pipe.recv())[0] == "progress":
+                pipe.send(_is_wanted(on_progress, answer[1]))
+        except (EOFError, OSError):
+            process.join(1)
+            raise CilnerError(
+                "The window's background process stopped, most likely for lack of memory. "
+                "Your marks are safe. Close other programs and try again."
+            ) from None
+        if answer[0] == "error":
+            raise answer[1]
+        return answer[1]
+
+    def _connect(self, lane: int) -> tuple[Any, Any]:
+        with self._lock:
+            if self._closed:
+                raise Cancelled
+            if self._process is None or not self._process.is_alive():
+                context = multiprocessing.get_context("spawn")
+                ours, theirs = zip(*(context.Pipe() for _ in range(self._lanes)), strict=True)
+                process = context.Process(target=serve, args=(self._project, theirs), daemon=True)
+                process.start()
+                for pipe in theirs:
+                    pipe.close()
+                self._process, self._pipes = process, list(ours)
+            return self._pipes[lane], self._process
+
+
+def _is_wanted(on_progress: OnProgress, progress: Progress) -> bool:
+    try:
+        on_progress(progress)
+    except Cancelled:
+        return False
+    return True
+
+
+@dataclass(eq=False)
+class Job:
+    work: Work[Any]
+    on_done: Callable[[Any], object] | None
+    on_error: Callable[[str], object]
+    on_progress: OnProgress
+    on_end: Callable[[], object] | None
+    cancelled: bool = False
+
+    def cancel(self) -> None:
+        """It stops at its next report. Of its callbacks, only `on_end` is called from now on."""
+        self.cancelled = True
+
+
+class Lane(QObject):
+    """Runs jobs one at a time, in the order given."""
+
+    failed = Signal(str)
+    """The message of an error that its job had no `on_error` for."""
+    _answered = Signal(object)
+
+    def __init__(self, runner: Runner, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._runner = runner
+        self._waiting: SimpleQueue[Job | None] = SimpleQueue()
+        self._unfinished: list[Job] = []
+        self._latest: dict[object, Job] = {}
+        self._closed = False
+        self._answered.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
+        self._thread = threading.Thread(target=self._work, daemon=True)
+        self._thread.start()
+
+    @property
+    def idle(self) -> bool:
+        return not self._unfinished
+
+    def submit(
+        self,
+        work: Work[T],
+        on_done: Callable[[T], object] | None = None,
+        *,
+        on_error: Callable[[str], object] | None = None,
+        on_progress: OnProgress = ignore_progress,
+        on_end: Callable[[], object] | None = None,
+        replaces: object = None,
+    ) -> Job:
+        """`replaces` names a kind of job of which only the latest is wanted."""
+        job = Job(work, on_done, on_error or self.failed.emit, on_progress, on_end)
+        if replaces is not None:
+            self.cancel(replaces)
+            self._latest[replaces] = job
+        self._unfinished.append(job)
+        self._waiting.put(job)
+        return job
+
+    def cancel(self, kind: object) -> None:
+        if job := self._latest.pop(kind, None):
+            job.cancel()
+
+    def close(self, patience: float = 0) -> None:
+        """Gives the jobs in hand this many seconds to finish, and drops their answers."""
+        self._closed = True
+        self._waiting.put(None)
+        self._thread.join(patience)
+        for job in self._unfinished:
+            job.cancel()
+
+    def _work(self) -> None:
+        while job := self._waiting.get():
+            try:
+                if not job.cancelled:
+                    result = self._runner(job.work, partial(self._report, job))
+                    if job.on_done:
+                        self._send(job, partial(job.on_done, result))
+            except Cancelled:
+                pass
+            except Exception as error:
+                if not job.cancelled:
+                    self._send(job, partial(job.on_error, explain(error)))
+            self._send(None, partial(self._end, job))
+
+    def _report(self, job: Job, progress: Progress) -> None:
+        if job.cancelled:
+            raise Cancelled
+        self._send(job, partial(job.on_progress, progress))
+
+    def _send(self, job: Job | None, call: Callable[[], object]) -> None:
+        if not self._closed:
+            self._answered.emit((job, call))
+
+    def _deliver(self, answer: tuple[Job | None, Callable[[], object]]) -> None:
+        job, call = answer
+        if not self._closed and not (job and job.cancelled):
+            call()
+
+    def _end(self, job: Job) -> None:
+        self._unfinished.remove(job)
+        if job.on_end:
+            job.on_end()

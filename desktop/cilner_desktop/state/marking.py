@@ -1,0 +1,181 @@
+"""One passage in an editor: what shows on it, and what each action on it means."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from PySide6.QtCore import QObject, Signal
+
+from cilner import Check, Document, Span
+from cilner_desktop.state.edits import Edit, Place
+from cilner_desktop.state.session import Session
+
+Kind = Literal["mark", "disputed", "suggestion", "guess", "prediction"]
+
+
+@dataclass(frozen=True, slots=True)
+class Shown:
+    """A span as it is drawn. Its offsets are into the passage."""
+
+    span: Span
+    kind: Kind = "mark"
+
+    @property
+    def is_hint(self) -> bool:
+        return self.kind in ("suggestion", "guess")
+
+
+class Marking(QObject):
+    """A hint of a type that is being checked for is a suggestion; any other is a guess."""
+
+    changed = Signal()
+
+    def __init__(self, session: Session, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self._session = session
+        self._hints: Sequence[Span] = ()
+        self._said = Document("")
+        self._range = Place(0, 0, 0)
+        self.place: Place | None = None
+        self.text = ""
+        self.shown: list[Shown] = []
+        self.held_out = False
+        for signal in (session.edits.changed, session.documents_changed, session.types_changed):
+            signal.connect(self.reload)
+
+    @property
+    def start(self) -> int:
+        """Where `text` begins in its document."""
+        return self._range.start
+
+    @property
+    def document_length(self) -> int:
+        return len(self._said.text)
+
+    @property
+    def suggestions(self) -> list[Span]:
+        return [item.span for item in self.shown if item.kind == "suggestion"]
+
+    def is_checked(self, label: str) -> bool:
+        first = self.start + len(self.text) - len(self.text.lstrip())
+        return self._said.is_checked(Span(first, self.start + len(self.text.rstrip()), label))
+
+    def open(self, place: Place | None, hints: Sequence[Span] = ()) -> None:
+        """The hints' offsets are into the document."""
+        self.place, self._hints = place, hints
+        self._range = place or Place(0, 0, 0)
+        self.reload()
+
+    def offer(self, hints: Sequence[Span]) -> None:
+        self._hints = hints
+        self._compose()
+
+    def reload(self) -> None:
+        stored = self._session.edits.read(self._range) if self.place else None
+        self._said = stored.merged() if stored else Document("")
+        self.held_out = bool(stored and stored.held_out)
+        start, end = self._range.start, self._range.end
+        # A mark across the passage's edge is shown whole.
+        touching = [span for span in self._said.spans if span.start < end and start < span.end]
+        self._range = replace(
+            self._range,
+            start=min([start, *(span.start for span in touching)]),
+            end=max([end, *(span.end for span in touching)]),
+        )
+        self.text = self._said.text[self._range.start : self._range.end]
+        self._compose()
+
+    def mark(self, start: int, end: int, label: str, instead_of: Shown | None = None) -> None:
+        """Marks a range. It may nest with other marks, and replaces those that it would cross."""
+        words = self.text[start:end]
+        if not words.strip():
+            return
+        start += len(words) - len(words.lstrip())
+        new = Span(start, start + len(words.strip()), label)
+        if Shown(new) in self.shown:
+            return
+        ousted = [
+            item.span
+            for item in self.shown
+            if item.span.key != new.key
+            and (
+                (not item.is_hint and _cross(item.span, new))
+                or (
+                    (item == instead_of or item.span.key[:2] == new.key[:2])
+                    and self._corrects(label, item.span.label)
+                )
+            )
+        ]
+        self._do(f"Mark {label}", marks=[new], rejected=ousted)
+
+    def accept(self, item: Shown) -> None:
+        if item.kind != "mark":
+            self._do(f"Accept {item.span.label}", marks=[item.span])
+
+    def reject(self, item: Shown) -> None:
+        verb = "Reject" if item.is_hint else "Remove"
+        self._do(f"{verb} {item.span.label}", rejected=[item.span])
+
+    def rule(self, marks: Sequence[Span], rejected: Sequence[Span]) -> None:
+        self._do("Correct", marks, rejected)
+
+    def finish(self) -> None:
+        """Records what the passage was checked for. The suggestions left standing become marks."""
+        labels = self._session.checking_for
+        if self.text and not all(map(self.is_checked, labels)):
+            check = Check(self._range.start, self._range.end, frozenset(labels))
+            self._do("Finish Passage", marks=self.suggestions, checks=(check,))
+
+    def _corrects(self, new: str, old: str) -> bool:
+        """A new type on top of an old one says nothing against it: a senator is still a person."""
+        in_hand = self._session.checking_for
+        is_kind = old in self._session.ancestors.get(new, ())
+        return not is_kind and (old in in_hand or new not in in_hand)
+
+    def _do(
+        self,
+        title: str,
+        marks: Iterable[Span] = (),
+        rejected: Iterable[Span] = (),
+        checks: tuple[Check, ...] = (),
+    ) -> None:
+        def in_document(spans: Iterable[Span]) -> tuple[Span, ...]:
+            return tuple(Span(s.start + self.start, s.end + self.start, s.label) for s in spans)
+
+        edit = Edit(self._range.document_id, in_document(marks), in_document(rejected), checks)
+        self._session.edits.do(title, [edit], self.place)
+
+    def _compose(self) -> None:
+        said, known, in_hand = self._said, self._session.colours, self._session.checking_for
+
+        def is_here(span: Span) -> bool:
+            inside = self._range.start <= span.start and span.end <= self._range.end
+            return inside and span.label in known
+
+        marks = [span for span in said.spans if is_here(span)]
+        items = [Shown(span, "disputed" if span in said.unsure else "mark") for span in marks]
+        rejected = {span.key for span in said.rejected}
+        for hint in () if self.held_out else filter(is_here, self._hints):
+            is_wanted = hint.label in in_hand
+            rivals = (
+                other.span
+                for other in items
+                if other.span.label == hint.label or (is_wanted and other.span.label in in_hand)
+            )
+            if not (
+                hint.key in rejected or said.is_checked(hint) or any(map(hint.overlaps, rivals))
+            ):
+                items.append(Shown(hint, "suggestion" if is_wanted else "guess"))
+        self.shown = sorted(
+            (Shown(shifted(item.span, -self.start), item.kind) for item in items),
+            key=lambda item: (item.span.start, -item.span.end, item.span.label),
+        )
+        self.changed.emit()
+
+
+def shifted(span: Span, by: int) -> Span:
+    return replace(span, start=span.start + by, end=span.end + by)
+
+
+def _cross(one: Span, other: Span) -> bool:
+    return one.overlaps(other) and (one.start - other.start) * (one.end - other.end) > 0

@@ -1,0 +1,208 @@
+"""An open project, as every page sees it."""
+
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, Literal, TypeVar
+
+from PySide6.QtCore import QObject, QTimer, Signal
+
+from cilner import CilnerError, Progress, Project
+from cilner.documents.types import EntityType
+from cilner.model.decode import Ancestors, find_ancestors
+from cilner.versions.history import Version
+from cilner_desktop.state.desk import Shelf
+from cilner_desktop.state.edits import Edits
+from cilner_desktop.state.jobs import Helper, Job, Lane, Work, in_thread
+from cilner_desktop.state.updating import Updating
+
+T = TypeVar("T")
+Tone = Literal["info", "good", "warning", "error"]
+
+MILLISECONDS_BETWEEN_LOOKS = 2000
+SECONDS_TO_FINISH_SAVING = 2
+
+
+class Session(QObject):
+    """Holds the types and versions, and the lanes in which all slow work is done."""
+
+    types_changed = Signal()
+    """Also sent when the choice of types to check for changes."""
+    versions_changed = Signal()
+    documents_changed = Signal()
+    """Documents or marks came or went, other than through `edits`."""
+    announced = Signal(str, str)
+    """A tone and a message for the user."""
+    chore_changed = Signal()
+
+    def __init__(self, path: Path, parent: QObject | None = None) -> None:
+        self.project = Project(path)
+        super().__init__(parent)
+        threads = in_thread(Shelf(self.project.path, project=self.project))
+        self._helpers = [Helper(self.project.path, lanes) for lanes in (1, 1, 2)]
+        files, models, assistant = self._helpers
+        self.writes = Lane(threads, self)
+        self.searches = Lane(threads, self)
+        self.reports = Lane(threads, self)
+        self.files = Lane(files.runner(), self)
+        self.models = Lane(models.runner(), self)
+        self.advice = Lane(assistant.runner(0), self)
+        self.learning = Lane(assistant.runner(1), self)
+        for lane in self.findChildren(Lane):
+            lane.failed.connect(self.complain)
+
+        self.edits = Edits(self.project, self.writes, self)
+        self.edits.failed.connect(self.complain)
+        self.edits.saved.connect(self._note_revision)
+        self.updating = Updating(self.project.path, self)
+        self.updating.finished.connect(self.refresh)
+        self.chores: dict[Job, tuple[str, Progress]] = {}
+        self.types: list[EntityType] = list(self.project.types)
+        self.versions: list[Version] = list(self.project.versions)
+        self._revision = self.project.revision
+        self._chosen: dict[str, Any] = self.project.recall("checking for", {})
+        # The command line and Label Studio may change the project too.
+        self._watch = QTimer(self, interval=MILLISECONDS_BETWEEN_LOOKS)
+        self._watch.timeout.connect(self.refresh)
+        self._watch.start()
+
+    @property
+    def active_types(self) -> list[EntityType]:
+        return [entity_type for entity_type in self.types if not entity_type.retired]
+
+    @property
+    def colours(self) -> dict[str, str]:
+        return {entity_type.name: entity_type.colour for entity_type in self.active_types}
+
+    @property
+    def ancestors(self) -> Ancestors:
+        return find_ancestors({t.name: t.parent for t in self.types})
+
+    @property
+    def accepted(self) -> Version | None:
+        return next((v for v in self.versions if v.status == "accepted"), None)
+
+    @property
+    def idle(self) -> bool:
+        return all(lane.idle for lane in self.findChildren(Lane))
+
+    def is_learnt(self, entity_type: EntityType) -> bool:
+        version = self.accepted
+        known = version is not None and entity_type.name in version.types
+        return known and version is not None and entity_type.redefined <= version.revision
+
+    @property
+    def has_chosen_types(self) -> bool:
+        """A choice lasts until another version is accepted."""
+        return bool(self._chosen.get("version", -1) == self._accepted_number)
+
+    @property
+    def checking_for(self) -> list[str]:
+        """The entity set in hand: the user's choice, else the types that are yet to be learnt."""
+        active = self.active_types
+        if self.has_chosen_types:
+            return [t.name for t in active if t.id in self._chosen["types"]]
+        unlearnt = [t for t in active if not self.is_learnt(t)]
+        latest = self.accepted.details.get("new_types", ()) if self.accepted else ()
+        return [t.name for t in unlearnt or [t for t in active if t.name in latest] or active]
+
+    def check_for(self, names: Iterable[str]) -> None:
+        wanted = set(names)
+        self._chosen = {
+            "version": self._accepted_number,
+            "types": [t.id for t in self.types if t.name in wanted],
+        }
+        self.remember("checking for", self._chosen)
+        self.types_changed.emit()
+
+    def take_in_hand(self, name: str) -> None:
+        """A type that the user adds joins their entity set, or begins the next one."""
+        self.check_for([*(self.checking_for if self.has_chosen_types else ()), name])
+
+    def remember(self, key: str, value: Any) -> None:
+        self.writes.submit(lambda desk: desk.project.remember(key, value))
+
+    def change(
+        self,
+        action: Callable[[Project], T],
+        on_done: Callable[[T], object] | None = None,
+        on_error: Callable[[str], object] | None = None,
+    ) -> None:
+        """Changes the project, after the edits that were made before."""
+
+        def finish(result: T) -> None:
+            self.refresh()
+            if on_done:
+                on_done(result)
+
+        self.writes.submit(lambda desk: action(desk.project), finish, on_error=on_error)
+
+    def chore(
+        self,
+        title: str,
+        work: Work[T],
+        on_done: Callable[[T], object],
+        *,
+        lane: Lane | None = None,
+        on_error: Callable[[str], object] | None = None,
+        on_end: Callable[[], object] | None = None,
+    ) -> Job:
+        """Long work that the status bar shows, and that the user may cancel there."""
+
+        def show(progress: Progress) -> None:
+            self.chores[job] = title, progress
+            self.chore_changed.emit()
+
+        def end() -> None:
+            del self.chores[job]
+            self.chore_changed.emit()
+            self.refresh()
+            if on_end:
+                on_end()
+
+        lane = lane or self.files
+        job = lane.submit(work, on_done, on_error=on_error, on_progress=show, on_end=end)
+        show(Progress(""))
+        return job
+
+    def refresh(self) -> None:
+        """Reads what has changed in the project, and tells the pages."""
+        try:
+            types, versions = list(self.project.types), list(self.project.versions)
+            revision = self.project.revision
+        except CilnerError as error:
+            self.complain(str(error))
+            return
+        new_types, new_versions = types != self.types, versions != self.versions
+        self.types, self.versions = types, versions
+        if new_types or new_versions:
+            self.types_changed.emit()
+        if new_versions:
+            self.versions_changed.emit()
+        if revision != self._revision and not self.edits.unsaved:
+            self._revision = revision
+            self.documents_changed.emit()
+
+    def announce(self, message: str, tone: Tone = "good") -> None:
+        self.announced.emit(tone, message)
+
+    def complain(self, message: str) -> None:
+        self.announce(message, "error")
+
+    def close(self) -> None:
+        self._watch.stop()
+        self.updating.close()
+        for lane in self.findChildren(Lane):
+            if lane is not self.writes:
+                lane.close()
+        for helper in self._helpers:
+            helper.close()
+        self.writes.close(SECONDS_TO_FINISH_SAVING)
+        self.edits.close()
+        self.project.close()
+
+    @property
+    def _accepted_number(self) -> int | None:
+        return self.accepted.number if self.accepted else None
+
+    def _note_revision(self) -> None:
+        self._revision = self.project.revision

@@ -1,0 +1,61 @@
+"""A dialog that does its work when confirmed, and stays open to explain a refusal."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QWidget
+
+from cilner_desktop.widgets.basics import Item, Notice, button, column, label
+
+
+class Dialog(QDialog):
+    """Subclasses call `arrange`, and override `confirm`."""
+
+    def __init__(self, parent: QWidget, title: str, action: str) -> None:
+        super().__init__(parent, windowTitle=title, minimumWidth=500)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.problem = Notice()
+        self.ok = button(action, self.confirm, "primary")
+        self.cancel = button("Cancel", self.reject)
+        self._buttons = QDialogButtonBox()
+        self._buttons.addButton(self.ok, QDialogButtonBox.ButtonRole.AcceptRole)
+        self._buttons.addButton(self.cancel, QDialogButtonBox.ButtonRole.RejectRole)
+        self.is_open = True
+        self.finished.connect(lambda: setattr(self, "is_open", False))
+
+    def arrange(self, *items: Item) -> None:
+        title = label(self.windowTitle(), "title", wrap=True)
+        self.setLayout(column(title, *items, self.problem, self._buttons, spacing=12, margin=20))
+        self.ok.setDefault(True)
+
+    def confirm(self) -> None:
+        self.accept()
+
+    def wait(self) -> None:
+        """Call this when starting background work that ends in `succeed` or `refuse`."""
+        self.ok.setEnabled(False)
+        self.problem.hide()
+
+    def succeed(self, result: object = None) -> None:
+        if self.is_open:
+            self.accept()
+
+    def refuse(self, message: str) -> None:
+        if self.is_open:
+            self.ok.setEnabled(True)
+            self.problem.say("error", message)
+
+
+def form(*rows: tuple[str, QWidget]) -> QFormLayout:
+    layout = QFormLayout(horizontalSpacing=14, verticalSpacing=8)
+    layout.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+    for name, widget in rows:
+        layout.addRow(name, widget)
+    return layout
+
+
+def ask(parent: QWidget, title: str, detail: str, action: str, then: Callable[[], object]) -> None:
+    dialog = Dialog(parent, title, action)
+    dialog.arrange(label(detail, wrap=True))
+    dialog.accepted.connect(then)
+    dialog.open()

@@ -1,0 +1,169 @@
+"""The main window: the start page or one open project, with the messages and progress of both."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSize, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QResizeEvent
+from PySide6.QtWidgets import QDialog, QFileDialog, QMainWindow, QStackedWidget
+
+from cilner import CilnerError
+from cilner.project import DATABASE
+from cilner_desktop.menus import Menus
+from cilner_desktop.pages.importing import ImportDialog
+from cilner_desktop.pages.start import NewProjectDialog, StartPage
+from cilner_desktop.preferences import Preferences
+from cilner_desktop.state.jobs import Helper, Lane
+from cilner_desktop.state.session import Session
+from cilner_desktop.theme import ICONS, theme
+from cilner_desktop.widgets.basics import Notice
+from cilner_desktop.widgets.dialog import ask
+from cilner_desktop.widgets.status import Status
+from cilner_desktop.workspace import Workspace
+
+MILLISECONDS_OF_GOOD_NEWS = 6000
+
+
+class Window(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__(windowTitle="cilner", acceptDrops=True)
+        self.setWindowIcon(QIcon(str(ICONS / "app.svg")))
+        self.preferences = Preferences()
+        theme().choose(self.preferences.theme)
+        self.workspace: Workspace | None = None
+        self._helper = Helper(None)
+        self._lane = Lane(self._helper.runner(), self)
+        self._lane.failed.connect(partial(self.announce, "error"))
+        self.start = StartPage(self._lane)
+        self.start.new_wanted.connect(self.new_project)
+        self.start.open_wanted.connect(self.choose_project)
+        self.start.chosen.connect(self.open_project)
+        self._stack = QStackedWidget()
+        self._stack.addWidget(self.start)
+        self.setCentralWidget(self._stack)
+        self.status = Status()
+        self.setStatusBar(self.status)
+        self.status.follow(None)
+        self._menus = Menus(self)
+        # It floats, so that a message never moves the text from under the mouse.
+        self.notice = Notice(closable=True)
+        self.notice.setParent(self)
+        self._fading = QTimer(self, singleShot=True, interval=MILLISECONDS_OF_GOOD_NEWS)
+        self._fading.timeout.connect(self.notice.hide)
+        self.start.list_recent(self.preferences.recent)
+        if not self.restoreGeometry(self.preferences.geometry):
+            self.resize(self.screen().availableSize().boundedTo(QSize(1280, 800)))
+
+    def open_project(self, path: Path, files: Sequence[Path] = ()) -> None:
+        """Opens a project, and offers to import these files."""
+        self.leave(partial(self._open, path, files))
+
+    def choose_project(self) -> None:
+        if folder := QFileDialog.getExistingDirectory(self, "Open a project's folder"):
+            self.open_project(Path(folder))
+
+    def new_project(self, files: Sequence[Path] = ()) -> None:
+        dialog = NewProjectDialog(self, self._lane, files[0].stem if files else "My project")
+        dialog.created.connect(lambda folder: self.open_project(folder, files))
+        dialog.open()
+
+    def leave(self, then: Callable[[], object]) -> None:
+        """Asks first, if closing the project would stop some work."""
+        if work := self._work_in_hand():
+            detail = f"{work} is still running, and will be cancelled. Your marks are saved."
+            ask(self, "Stop and close the project?", detail, "Stop and Close", then)
+        else:
+            then()
+
+    def close_project(self) -> None:
+        if workspace := self.workspace:
+            self.workspace = None
+            for dialog in workspace.findChildren(QDialog):
+                dialog.close()
+            self._menus.follow(None)
+            self.status.follow(None)
+            workspace.shutdown()
+            self._stack.removeWidget(workspace)
+            workspace.deleteLater()
+            self.setWindowTitle("cilner")
+            self.start.list_recent(self.preferences.recent)
+
+    def set_theme(self, choice: str) -> None:
+        self.preferences.theme = choice
+        theme().choose(choice)
+
+    def announce(self, tone: str, message: str) -> None:
+        """Warnings and errors stay until they are dismissed."""
+        self.notice.say(tone, message)
+        self._place_notice()
+        self._fading.stop()
+        if tone in ("good", "info"):
+            self._fading.start()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._place_notice()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        folder = paths[0].parent if paths[0].name == DATABASE else paths[0]
+        if (folder / DATABASE).is_file():
+            self.open_project(folder)
+        elif self.workspace:
+            ImportDialog(self.workspace, self.workspace.session, paths).open()
+        else:
+            self.new_project(paths)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if self._work_in_hand():
+            event.ignore()
+            self.leave(self.quit)
+            return
+        self.preferences.geometry = self.saveGeometry()
+        self.close_project()
+        self._lane.close()
+        self._helper.close()
+
+    def quit(self) -> None:
+        """Closes without asking."""
+        self.close_project()
+        self.close()
+
+    def _work_in_hand(self) -> str | None:
+        if not self.workspace:
+            return None
+        session = self.workspace.session
+        titles = (title for title, _ in session.chores.values())
+        return "An update" if session.updating.running else next(titles, None)
+
+    def _open(self, path: Path, files: Sequence[Path]) -> None:
+        try:
+            session = Session(path)
+        except CilnerError as error:
+            self.announce("error", str(error))
+            return
+        self.close_project()
+        self.notice.hide()
+        self.workspace = workspace = Workspace(session)
+        session.setParent(workspace)
+        session.announced.connect(self.announce)
+        self._stack.addWidget(workspace)
+        self._stack.setCurrentWidget(workspace)
+        self._menus.follow(workspace)
+        self.status.follow(session)
+        self.setWindowTitle(f"{session.project.path.name} - cilner")
+        self.preferences.note_opened(session.project.path)
+        workspace.turn_to_next_step()
+        if files:
+            ImportDialog(workspace, session, files).open()
+
+    def _place_notice(self) -> None:
+        width = min(self.width() - 40, 620)
+        height = self.notice.heightForWidth(width)
+        bottom = self._stack.geometry().bottom() - 64
+        self.notice.setGeometry((self.width() - width) // 2, bottom - height, width, height)
+        self.notice.raise_()

@@ -101,22 +101,22 @@ def test_a_demo_that_cannot_load_its_encoder_can_be_run_again(cli, tiny_encoder,
 
 
 @pytest.mark.parametrize(
-    ("has_display", "options", "opens"),
-    [(True, [], True), (True, ["--no-window"], False), (False, [], False)],
+    ("display", "options", "opens"),
+    [("good", [], True), ("good", ["--no-window"], False), (None, [], False), ("bad", [], False)],
 )
-def test_it_ends_in_the_window_or_else_the_report(
-    finished, monkeypatch, has_display, options, opens
-):
+def test_it_ends_in_the_window_or_else_the_report(finished, monkeypatch, display, options, opens):
     pytest.importorskip("PySide6")
     monkeypatch.setenv("DISPLAY", ":0")
     monkeypatch.delenv("SSH_CONNECTION", raising=False)
-    monkeypatch.setenv("QT_QPA_PLATFORM", "" if has_display else "offscreen")
+    monkeypatch.setenv("QT_QPA_PLATFORM", "" if display else "offscreen")
     app, opened = build_app(), []
 
     @app.command("app")
     def window(project: str):
+        if display == "bad":
+            raise CilnerError("Qt lacks a library.")
         opened.append(project)
 
     result = CliRunner().invoke(app, ["demo", str(finished), *options], catch_exceptions=False)
-    assert opened == [str(finished)] * opens
+    assert result.exit_code == 0 and opened == [str(finished)] * opens
     assert ("Version 2 against version 1" in result.stdout) != opens

@@ -10,6 +10,7 @@ from typer import Argument, Context, Option, Typer
 
 from cilner.cli.drift import show_drift
 from cilner.cli.output import progress_bar, say, show, show_table, warn
+from cilner.errors import CilnerError
 
 SENTENCE = "Ashgrove Hospital gave Lena Forsberg 20 mg of prednisone before her flight to Dublin."
 
@@ -50,8 +51,12 @@ def demo(
     _show_in_spacy(result.export)
     say(f'\nTo mark a type of your own in it: cilner app "{result.project}"')
     if window is not None:
-        with window.make_context("app", [str(result.project)], context.parent) as opening:
-            window.invoke(opening)
+        try:
+            with window.make_context("app", [str(result.project)], context.parent) as opening:
+                window.invoke(opening)
+        except CilnerError as error:
+            show_drift(result.drift, sentences=1)
+            warn(f"The window did not open. {error}")
 
 
 def _show_in_spacy(export: Path) -> None:

@@ -151,6 +151,11 @@ def serve(
 ) -> None:
     """Run the ML backend: predict for Label Studio, and learn from it."""
     _require_extra()
+    if register and host in ("", "0.0.0.0", "::"):
+        raise InputError(
+            f"--register: '{host}' is no address that Label Studio can call. Leave the option "
+            "out, and then run `cilner labelstudio connect PROJECT --backend ADDRESS`."
+        )
     from cilner_labelstudio.backend.app import Limits
     from cilner_labelstudio.backend.gate import Gate
     from cilner_labelstudio.backend.service import Settings

@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
+from cilner.cli.output import plural
 from cilner.errors import InputError
+
+LATEST_LABELS_SHOWN = 8
 
 FIRST_USE: Literal["first use"] = "first use"
 """The answer that lets each label count from its first mark on."""
@@ -34,9 +37,9 @@ class History:
             for label, first in sorted(self.first_marked.items(), key=lambda item: item[1])
         ]
         return (
-            "Label Studio does not record which labels annotators were looking for. Annotations "
-            f"that were imported there, or made before cilner was connected: {self.annotations:,}."
-        ) + "".join(lines)
+            f"Label Studio has {plural(self.annotations, 'annotation')} from an import or from "
+            "before the connection, and does not record which labels annotators were looking for."
+        ) + "".join(lines[-LATEST_LABELS_SHOWN:])
 
     def to_json(self) -> dict[str, Any]:
         return {"message": self.describe(), "annotations": self.annotations, "marks": self.marks}

@@ -10,6 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from cilner import Check, Document, Project, Span
+from cilner.cli.output import plural
 from cilner.documents.sources import Removal
 from cilner.errors import InputError
 from cilner.formats import Note
@@ -49,11 +50,15 @@ class PullReport:
     def summary(self) -> str:
         if not self.changed:
             return "Nothing new in Label Studio."
-        return (
-            f"New annotations: {self.new_annotations:,}. New documents: {self.new_documents:,} "
-            f"({self.held_out:,} held out). Deleted there: {self.deleted_tasks:,} of the tasks "
-            f"and {self.deleted_annotations:,} of the annotations."
+        annotations = plural(self.new_annotations, "new annotation")
+        withdrawn = (
+            f" Deleted there: {plural(self.deleted_tasks, 'task')} and "
+            f"{plural(self.deleted_annotations, 'annotation')}."
         )
+        return (
+            f"Pulled {plural(self.tasks, 'task')}: {annotations} and "
+            f"{plural(self.new_documents, 'new document')} ({self.held_out:,} held out)."
+        ) + withdrawn * bool(self.deleted_tasks or self.deleted_annotations)
 
 
 class Ledger:
@@ -89,12 +94,13 @@ def pull(
     server: Server,
     *,
     checked_for: Answer | None = None,
+    unattended: bool = False,
     snapshot: bool = False,
     on_progress: OnProgress = ignore_progress,
 ) -> PullReport:
     """`checked_for` speaks for the history if this pull meets any, else for all that is new.
 
-    Without it, history raises `UnknownHistoryError`.
+    History raises `UnknownHistoryError` if nothing speaks for it, or if the pull is `unattended`.
     """
     with visiting(project, server) as visit, tempfile.TemporaryFile(dir=project.path) as file:
         ledger, started = Ledger(visit), server.now()
@@ -107,7 +113,7 @@ def pull(
 
         reader = _Reader(visit, ledger)
         history = reader.survey(download)
-        if history.annotations and checked_for is None:
+        if history.annotations and (checked_for is None or unattended):
             raise UnknownHistoryError(history)
         reader.take(checked_for)
         with project.transaction():

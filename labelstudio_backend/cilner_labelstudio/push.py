@@ -6,6 +6,7 @@ from itertools import islice
 
 from cilner import Project
 from cilner.assist import Assistant
+from cilner.cli.output import plural
 from cilner.documents.stored import StoredDocument
 from cilner.errors import InputError
 from cilner.progress import OnProgress, Stage, ignore_progress
@@ -35,7 +36,7 @@ class PushReport:
             )
         only = f", for {', '.join(self.only)} alone" if self.only else ""
         return (
-            f"Tasks pushed{only}: {self.tasks:,} "
+            f"Pushed {plural(self.tasks, 'task')}{only} "
             f"({self.held_out:,} held out, and so without predictions)."
         )
 

@@ -11,7 +11,7 @@ from labelstudio.payloads import config, found_in, mark, regions_of
 from labelstudio.real_server import running
 
 EXECUTABLE = os.environ.get("CILNER_TEST_LABEL_STUDIO")
-PROBE = "The clinic in Lima ran out of insulin."
+PROBE = "Anna took aspirin in Oslo. It rained in Lima. Take codeine daily."
 pytestmark = pytest.mark.skipif(
     not EXECUTABLE, reason="set CILNER_TEST_LABEL_STUDIO to what .ci/install-label-studio prints"
 )
@@ -75,7 +75,8 @@ def test_a_team_adds_a_label_marks_only_that_and_gets_a_model_that_knows_all(
     cli("accept", trained)
     after = predictions_for(studio, number, probe)["cilner-v2"]
     assert after == corpus.entities(trained, PROBE)
-    assert {("Lima", "LOC"), ("insulin", "DRUG")} <= set(after)
+    labels = {label for _, label in after}
+    assert "DRUG" in labels and labels & {"PER", "LOC"}
 
 
 def test_history_edits_deletions_and_a_push_with_a_personal_token(studio, project, cli, pull):

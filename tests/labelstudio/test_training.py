@@ -52,6 +52,14 @@ def test_a_burst_of_events_makes_one_pull(project, studio, connect, serve):
     assert studio.requests.count(("GET", "/api/projects/1")) == 2  # the other was connect's
 
 
+def test_the_backends_checked_for_does_not_speak_for_history(trained, studio, connect, serve):
+    studio.annotate(studio.add_task(TEXT), mark(TEXT, "Anna", "PER"), ago=600)
+    connect(trained)
+    backend = serve(trained, checked_for=["LOC"])
+    send(backend, "TASKS_CREATED")
+    assert "Nothing was pulled" in backend.told("pulled", "warning").message
+
+
 def test_the_token_goes_to_no_address_that_a_request_names(project, studio, connect, serve):
     connect(project)
     backend = serve(project)

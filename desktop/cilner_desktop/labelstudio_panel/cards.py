@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QSpinBox, QWidget
+from PySide6.QtWidgets import QCheckBox, QLineEdit, QPlainTextEdit, QSizePolicy, QSpinBox, QWidget
 
 from cilner_desktop.widgets.basics import (
     STRETCH,
@@ -50,6 +50,7 @@ class ConnectionCard(QWidget):
     def show_link(self, link: Mapping[str, Any]) -> None:
         self.state.setText(f"Connected to “{link['title']}” at {link['url']}.")
         self.address.setText(self.address.text() or link["url"])
+        self.token.setPlaceholderText("Token, if a new one is needed")
         self.offer([link], link["id"])
 
     def offer(self, projects: Iterable[Mapping[str, Any]], chosen: int | None = None) -> None:
@@ -95,7 +96,8 @@ class ExchangeCard(QWidget):
         self.asking = panel(column(self.question, answers))
         self.asking.hide()
 
-        self.count = QSpinBox(minimum=1, maximum=100_000, value=100, accessibleName="Tasks to push")
+        self.count = QSpinBox(minimum=1, maximum=100_000, value=100)
+        self.count.setAccessibleName("Tasks to push")
         self.only = choice("Types to ask for")
         self.push_button = button("Push", self._send, tip="The most useful text goes first.")
         self.setLayout(
@@ -131,14 +133,16 @@ class BackendCard(QWidget):
     def __init__(self, toggle: Callable[[], None]) -> None:
         super().__init__()
         self.toggle_button = button("Start", toggle)
-        self.port = QSpinBox(minimum=0, maximum=65535, value=9090, accessibleName="Port")
+        self.port = QSpinBox(minimum=0, maximum=65535, value=9090)
+        self.port.setAccessibleName("Port")
         self.port.setSpecialValueText("any")
         self.auto_accept = QCheckBox("Accept new versions that pass the drift and score checks")
         self.state = label(role="muted", wrap=True)
         self.log = QPlainTextEdit(readOnly=True, maximumBlockCount=LOG_LINES)
         self.log.setAccessibleName("Backend log")
         self.log.setPlaceholderText("What the backend does shows here.")
-        self.log.setMinimumHeight(60)
+        self.log.setMinimumHeight(48)
+        self.log.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Ignored)
         controls = row(self.toggle_button, label("on port"), self.port, self.auto_accept, STRETCH)
         heading = label("Backend", "heading")
         self.setLayout(column(card(heading, self.state, controls, (self.log, 1))))

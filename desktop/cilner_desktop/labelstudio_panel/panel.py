@@ -30,7 +30,6 @@ class LabelStudioPanel(QWidget):
         self._link: Report | None = None
         self._has_looked = False
         self._on_report: Callable[[Report], str] = self._show_status
-        self._typed: dict[str, str] = {}
         self._credentials: dict[str, str] = {}
         """A token that was typed here, for later commands on a system with no keyring."""
 
@@ -71,7 +70,6 @@ class LabelStudioPanel(QWidget):
 
     def _connect(self, option: str) -> None:
         url, token = self.connection.address.text().strip(), self.connection.token.text().strip()
-        self._typed = {"LABEL_STUDIO_URL": url, "LABEL_STUDIO_API_KEY": token} if token else {}
         options = [f"--url={url}", option, *["--token-stdin"] * bool(token)]
         on_report = self._show_projects if option == "--list" else self._show_connected
         self._run("Asking Label Studio…", on_report, "connect", *options, secret=token)
@@ -126,8 +124,8 @@ class LabelStudioPanel(QWidget):
         if not self._link:
             return ""
         self.connection.show_link(self._link)
-        if self._link["has_token"]:
-            self.connection.token.setPlaceholderText("Token (one is kept already)")
+        if not self._link["has_token"]:
+            self.connection.state.setText(f"To work with “{self._link['title']}”, give a token.")
         return ""
 
     def _show_projects(self, report: Report) -> str:
@@ -135,10 +133,11 @@ class LabelStudioPanel(QWidget):
         return f"Found {plural(len(report['projects']), 'project')}. Choose one, or make a new one."
 
     def _show_connected(self, report: Report) -> str:
-        self._link = report["link"]
-        self._credentials = self._typed or self._credentials
+        link = self._link = report["link"]
+        if token := self.connection.token.text().strip():
+            self._credentials = {"LABEL_STUDIO_URL": link["url"], "LABEL_STUDIO_API_KEY": token}
         self.connection.token.clear()
-        self.connection.show_link(report["link"])
+        self.connection.show_link(link)
         added = f" Added to its labels: {', '.join(report['added'])}." if report["added"] else ""
         again = " Restart the backend to register it there." if self._server.is_running else ""
         return f"Connected.{added}{again}"

@@ -84,7 +84,7 @@ class Backend:
         self._config_of(setup)
         self._last_setup = setup
         accepted = self._project.versions.accepted
-        return _reply({"model_version": version_name(accepted and accepted.number)})
+        return _reply({"model_version": version_name(accepted.number if accepted else None)})
 
     def versions(self) -> Response:
         accepted = self._project.versions.accepted

@@ -111,6 +111,7 @@ class Trainer:
                 self._project,
                 server,
                 checked_for=self._checked_for,
+                unattended=True,
                 on_progress=self._stop_if_closed,
             )
         for note in report.notes:

@@ -28,7 +28,7 @@ def user_folders(tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def cli():
-    """Runs a command in this process. It must succeed, unless `fails`, and never with a traceback."""
+    """Runs a command in this process. It must succeed unless `fails`, and never crash."""
 
     def run(*arguments, fails=False, stdin=None):
         words = [str(getattr(argument, "path", argument)) for argument in arguments]

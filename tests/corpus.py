@@ -19,6 +19,7 @@ TRAVEL = [
     "{PER} flew to {LOC} today.",
     "We are looking at {LOC} with {PER}.",
     "It rained in {LOC}.",
+    "{PER} took a break in {LOC}.",
     "{PER} met {PER} at noon.",
     "We are looking at it today.",
 ]
@@ -30,7 +31,7 @@ MEDICINE = [
     "{PER} took a break.",
 ]
 DOSAGE = ["{PER} took {DOSE} of {DRUG}.", "Take {DOSE} daily.", "Give {PER} {DOSE} at noon."]
-FINANCE = ["{PER} works at {BANK}.", "The {BANK} closed today.", "{PER} met {BANK} in {LOC}."]
+FINANCE = ["{PER} flew to {BANK}.", "The {BANK} closed today.", "{PER} met {BANK} in {LOC}."]
 
 
 def sentences(templates, count, checked_for, seed=0):

@@ -66,7 +66,8 @@ def update(
         accept=accept,
     )
     if as_child:
-        return run_as_child(run)
+        run_as_child(run)
+        return
     with progress_bar() as on_progress:
         result = run(on_progress=on_progress)
     if as_json:

@@ -40,7 +40,8 @@ class Guesses:
                 place = [document_id, version]
                 db.execute("delete from guesses where document_id = ? and version = ?", place)
                 db.conn.executemany(
-                    "insert into guesses select id, null, ?, ?, ?, ?, ? from documents where id = ?",
+                    """insert into guesses select id, null, ?, ?, ?, ?, ?
+                    from documents where id = ?""",
                     [
                         (version, s.start, s.end, type_ids[s.label], s.score, document_id)
                         for s in guessed

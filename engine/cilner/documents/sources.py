@@ -93,7 +93,8 @@ def delete_entries(
     """Deletes the entries that a condition picks, and the documents that only they held."""
     with database.writing() as db:
         db.execute(
-            f"create temp table doomed as select id, document_id, revision from entries where {where}",
+            f"""create temp table doomed as
+            select id, document_id, revision from entries where {where}""",
             parameters,
         )
         (marks,) = database.column(

@@ -82,7 +82,7 @@ def _past_limit(drift: TypeDrift, limit: float) -> str | None:
     changed = len(drift.changes) - counts["kept"] - counts["taken_over"]
     is_enough = changed >= FEWEST_CHANGES_TO_WARN or not counts["kept"]
     if drift.agreement is not None and is_enough and 1 - drift.agreement > AGREEMENT_ROOM * limit:
-        return f"agreement {100 * drift.agreement:.1f}: {counts['lost']} lost, {counts['newly_found']} newly found"
+        return f"{changed} entities changed, and agreement is {100 * drift.agreement:.1f}"
     return None
 
 

@@ -68,7 +68,7 @@ class TypeDrift:
 
     @property
     def agreement(self) -> float | None:
-        """F1 with the parent's entities as the truth, leaving out those that a new type took over."""
+        """F1 with the parent's entities as the truth, leaving out those taken over."""
         n = self.outcomes
         differing = n["lost"] + n["retyped"] + 2 * n["boundary_moved"] + n["newly_found"]
         return 2 * n["kept"] / (2 * n["kept"] + differing) if n["kept"] or differing else None

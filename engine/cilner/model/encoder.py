@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from transformers import MODEL_MAPPING, AutoConfig, PreTrainedModel
 
 from cilner.errors import ModelError
+from cilner.model.hub import transformers_hushed
 from cilner.model.windows import Window
 
 
@@ -39,9 +40,9 @@ class Encoder(nn.Module):
     def restore(cls, config: bytes, weights: dict[str, Tensor], tuned_layers: int) -> Self:
         settings = AutoConfig.for_model(**json.loads(config))
         architecture = MODEL_MAPPING[type(settings)]
-        return cls(
-            architecture.from_pretrained(None, config=settings, state_dict=weights), tuned_layers
-        )
+        with transformers_hushed(progress_bars=False):
+            transformer = architecture.from_pretrained(None, config=settings, state_dict=weights)
+        return cls(transformer, tuned_layers)
 
     def config(self) -> bytes:
         settings = self.transformer.config.to_dict()

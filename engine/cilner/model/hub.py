@@ -1,5 +1,8 @@
 """Finding a pretrained encoder, in a folder or on the Hugging Face Hub."""
 
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -42,18 +45,32 @@ def locate_encoder(name: str) -> str:
 
 def load_pretrained(name: str) -> tuple["PreTrainedModel", "PreTrainedTokenizerFast"]:
     """The encoder and its tokenizer. Nothing is unpickled, and no code of the model's is run."""
-    from transformers.utils import logging
-
-    # transformers reports the unused language-model head, which is expected here.
-    logging.set_verbosity_error()
-    logging.disable_progress_bar()
     try:
-        return _load(name, local_files_only=True)
+        with transformers_hushed(progress_bars=False):
+            return _load(name, local_files_only=True)
     except Exception:
         try:
-            return _load(name, local_files_only=False)
+            with transformers_hushed(progress_bars=sys.stderr is not None and sys.stderr.isatty()):
+                return _load(name, local_files_only=False)
         except Exception as error:
             raise _explain(name, error) from error
+
+
+@contextmanager
+def transformers_hushed(*, progress_bars: bool) -> Iterator[None]:
+    """transformers would report the unused language-model head, which is expected here."""
+    from transformers.utils import logging
+
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
+    logging.set_verbosity_error()
+    if had_bars and not progress_bars:
+        logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        logging.set_verbosity(verbosity)
+        if had_bars and not progress_bars:
+            logging.enable_progress_bar()
 
 
 def _load(name: str, **options: Any) -> tuple["PreTrainedModel", "PreTrainedTokenizerFast"]:

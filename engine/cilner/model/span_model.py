@@ -103,7 +103,7 @@ class SpanModel(nn.Module):
     def score(
         self, texts: Sequence[str], floors: Sequence[float]
     ) -> list[list[tuple[int, int, int, float]]]:
-        """For each text, the start, end, row and score of each span that reaches its row's floor."""
+        """For each text, the start, end, row and score of the spans that reach their floor."""
         found: list[list[tuple[int, int, int, float]]] = [[] for _ in texts]
         cuts = [(index, window) for index, text in enumerate(texts) for window in self.cut(text)]
         floor = torch.tensor(floors, device=self.device)

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from cilner.model.decode import find_ancestors
+from cilner.train.batch import locate
 from cilner.train.lessons import Lesson
 from cilner.train.methods import Method
-from cilner.train.targets import Syllabus, locate
+from cilner.train.targets import Syllabus
 from cilner.train.task import Task
 
 FEWEST_MARKS_TO_TELL = 5
@@ -45,9 +46,9 @@ def find_overlaps(
             continue
         fresh = lesson.marks[~syllabus.inherited[lesson.marks[:, 2]]]
         marks.update(fresh[:, 2].tolist())
-        at, rated = locate(lesson.opinion.spans, fresh)
+        at, found = locate(lesson.opinion.spans, fresh)
         indices, old_rows = np.nonzero(lesson.opinion.scores[at] >= np.maximum(thresholds, 0.5))
-        claimed.update(zip(rated[indices, 2].tolist(), old_rows.tolist(), strict=True))
+        claimed.update(zip(fresh[found][indices, 2].tolist(), old_rows.tolist(), strict=True))
     return [
         (new, old)
         for (new, old), count in sorted(claimed.items())

@@ -14,6 +14,7 @@ from cilner.progress import OnProgress, Stage, ignore_progress
 from cilner.relabel.hidden import find_hidden_entities
 from cilner.relabel.opinion import Opinion
 from cilner.text.words import split_words
+from cilner.train.batch import Batch, locate
 from cilner.train.calibration import calibrate
 from cilner.train.kinship import find_overlaps, make_syllabus
 from cilner.train.lessons import Lesson, make_lessons
@@ -21,7 +22,7 @@ from cilner.train.loop import train
 from cilner.train.methods import Method
 from cilner.train.reader import Reader
 from cilner.train.schedule import DEFAULT_SCHEDULE, Schedule
-from cilner.train.targets import Syllabus, locate, settle
+from cilner.train.targets import Syllabus, settle
 from cilner.train.task import Learnt, Task
 
 LESSONS_TO_CALIBRATE_ON = 400
@@ -80,7 +81,7 @@ def learn(
         model.head.reset_row(row_of[label])
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        # The head learns alone first. That is cheap, and spares the encoder a new row's wild errors.
+        # The head learns alone first. That is cheap, and spares the encoder a new row's errors.
         kept = ([*filter(reader.remembers, group)] for group in (new, replayed))
         phases = {
             "Fitting the head": (
@@ -96,7 +97,7 @@ def learn(
             train(model, reader, batches, syllabus, schedule, rng, stage, tune_encoder=tune_encoder)
         sample = shuffled[:LESSONS_TO_CALIBRATE_ON]
         stage = Stage(on_progress, "Calibrating", len(sample))
-        thresholds = calibrate(model, reader, sample, syllabus, stage)
+        thresholds = calibrate(model, reader, sample, syllabus, task.thresholds, stage)
     return Learnt(thresholds, [_relabeled_spans(own, task.labels) for own in by_document], warnings)
 
 
@@ -128,7 +129,7 @@ def _read(
 
 def _relabel(lesson: Lesson, thresholds: Sequence[float], syllabus: Syllabus, least: float) -> None:
     if lesson.opinion is not None:
-        known, _ = settle(lesson, lesson.opinion.spans, syllabus)
+        known, _ = settle(Batch([lesson]), lesson.opinion.spans, syllabus)
         closed = (known | ~syllabus.inherited)[:, : len(thresholds)]
         needed = np.maximum(thresholds, least).astype(np.float32)
         lesson.relabeled = find_hidden_entities(lesson.opinion, needed, closed, lesson.marks)
@@ -138,7 +139,8 @@ def _relabeled_spans(lessons: Iterable[Lesson], labels: Sequence[str]) -> list[S
     spans = []
     for lesson in lessons:
         if lesson.opinion is not None:
-            at, lines = locate(lesson.opinion.spans, lesson.relabeled)
+            lines = lesson.relabeled
+            at, _ = locate(lesson.opinion.spans, lines)
             scores = lesson.opinion.scores[at, lines[:, 2]].tolist()
             offsets = lesson.window.characters(lines).tolist()
             for (start, end), row, score in zip(offsets, lines[:, 2], scores, strict=True):
@@ -149,5 +151,6 @@ def _relabeled_spans(lessons: Iterable[Lesson], labels: Sequence[str]) -> list[S
 def _describe_overlap(narrow: str, broad: str) -> str:
     return (
         f"Nearly every {narrow} was a {broad} to the accepted version. If {narrow} is a kind of "
-        f"{broad}, say so, and both will be kept: `cilner types PROJECT edit {narrow} --parent {broad}`."
+        f"{broad}, say so, and both will be kept: "
+        f"`cilner types PROJECT edit {narrow} --parent {broad}`."
     )

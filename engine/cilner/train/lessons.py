@@ -4,7 +4,6 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-from numpy.typing import NDArray
 
 from cilner.data import Document, Span
 from cilner.model.windows import Indices, Window
@@ -26,13 +25,6 @@ class Lesson:
     checks: Indices
     opinion: Opinion | None = None
     relabeled: Indices = field(default_factory=_no_spans)
-
-    def checked(self, spans: Indices, rows: int) -> NDArray[np.bool_]:
-        """For each span and row, whether the span lies in a range checked for that type."""
-        reach = np.full((len(self.window.offsets), rows), -1)
-        for first, last, row in self.checks:
-            reach[first : last + 1, row] = last
-        return reach[spans[:, 0]] >= spans[:, 1:]
 
 
 def make_lessons(

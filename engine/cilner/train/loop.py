@@ -1,20 +1,23 @@
 """The one training loop."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
-from torch.nn import functional
 
 from cilner.model.devices import needs_loss_scaling
 from cilner.model.span_model import SpanModel
 from cilner.progress import Stage
 from cilner.train import losses
+from cilner.train.batch import Batch
 from cilner.train.lessons import Lesson
+from cilner.train.methods import Method
 from cilner.train.reader import Reader
 from cilner.train.schedule import Schedule, rate_factor
-from cilner.train.targets import Syllabus, Targets, make_targets, sample_spans
+from cilner.train.targets import Syllabus, Targets, make_targets
 
 # The span losses are sums, scaled to about one sentence's worth so that the weights are plain.
 PIECES_A_SENTENCE = 32
@@ -33,12 +36,12 @@ def train(
     tune_encoder: bool,
 ) -> None:
     """Takes one optimiser step for each batch."""
+    head = model.head
+    shared = [*head.project.parameters(), *head.length.parameters(), *head.norm.parameters()]
+    slowing = schedule.head_slowing if tune_encoder else 1
     groups = [
-        {
-            "params": list(model.head.parameters()),
-            "lr": schedule.head_rate,
-            "weight_decay": schedule.head_decay,
-        }
+        {"params": shared, "lr": slowing * schedule.head_rate},
+        {"params": [head.rows, head.bias], "lr": slowing * schedule.row_rate},
     ]
     if tune_encoder:
         tuned = [weight for weight in model.encoder.parameters() if weight.requires_grad]
@@ -52,15 +55,12 @@ def train(
     scaler = torch.GradScaler(enabled=needs_loss_scaling(model.device))
 
     for lessons in batches:
-        targets = [
-            make_targets(lesson, *sample_spans(lesson, model.longest, rng), syllabus)
-            for lesson in lessons
-        ]
-        states = reader.read(lessons, schedule.noise) if tune_encoder else reader.recall(lessons)
-        states = functional.dropout(states, schedule.dropout)
-        windows = [lesson.window for lesson in lessons]
-        vectors = model.represent(states, windows, [target.spans for target in targets])
-        loss = _loss(model, vectors, targets, syllabus, schedule)
+        batch = Batch(lessons)
+        spans, weights = batch.sample_spans(model.longest, rng)
+        states = reader.read(lessons) if tune_encoder else reader.recall(lessons)
+        vectors = model.represent(states, batch.windows, batch.by_window(spans))
+        targets = make_targets(batch, spans, syllabus)
+        loss = _loss(vectors, head.classify(vectors), targets, weights, syllabus.method, schedule)
         scaler.scale(loss).backward()
         scaler.step(optimiser)
         scaler.update()
@@ -70,29 +70,30 @@ def train(
 
 
 def _loss(
-    model: SpanModel,
     vectors: Tensor,
-    targets: Sequence[Targets],
-    syllabus: Syllabus,
+    logits: Tensor,
+    targets: Targets,
+    span_weights: NDArray[np.float32],
+    method: Method,
     schedule: Schedule,
 ) -> Tensor:
-    def joined(name: str) -> Tensor:
-        return torch.from_numpy(np.concatenate([getattr(t, name) for t in targets])).to(
-            model.device
-        )
+    def tensor(array: NDArray[Any]) -> Tensor:
+        return torch.from_numpy(array).to(logits.device)
 
-    logits = model.head.classify(vectors)
-    loss = losses.span_loss(logits, joined("hard"), joined("hard_weights"))
-    if syllabus.method.distil:
-        weights = joined("soft_weights")
-        rated = weights.any(dim=1)
+    weights = tensor(targets.known * span_weights[:, None])
+    loss = losses.span_loss(logits, tensor(targets.entity).float(), weights)
+    if method.distil:
+        rated = targets.distilled.any(axis=1)
         loss = loss + schedule.distillation_weight * losses.distillation_loss(
-            logits[rated], joined("soft")[rated], weights[rated], schedule.distillation_temperature
+            logits[tensor(rated)],
+            tensor(targets.teacher[rated]),
+            tensor(targets.distilled[rated]),
+            schedule.distillation_temperature,
         )
     loss = loss * PIECES_A_SENTENCE / schedule.batch_pieces
-    if syllabus.method.contrast:
-        labels = joined("labels")
-        chosen = _choose_for_contrast(logits.detach(), labels, joined("outside"))
+    if method.contrast:
+        labels = tensor(targets.labels)
+        chosen = _choose_for_contrast(logits.detach(), labels, tensor(targets.outside))
         loss = loss + schedule.contrast_weight * losses.o_contrastive_loss(
             vectors[chosen], labels[chosen], schedule.contrast_temperature
         )
@@ -100,7 +101,7 @@ def _loss(
 
 
 def _choose_for_contrast(logits: Tensor, labels: Tensor, outside: Tensor) -> Tensor:
-    """The entities, and the unmarked spans that look most like one: hidden types are among those."""
+    """The entities, and the unmarked spans that look most like one, as hidden types would."""
     entities = (labels != losses.NO_TYPE).nonzero()[:, 0]
     unmarked = outside.nonzero()[:, 0]
     count = min(O_SPANS_AN_ENTITY * len(entities), len(unmarked))

@@ -13,23 +13,25 @@ from cilner.train.lessons import Lesson
 @dataclass(frozen=True, slots=True)
 class Schedule:
     batch_pieces: int = 400
-    reading: float = 400.0
+    reading: float = 280.0
     """An update reads this many times the square root of its new text's size, in pieces."""
     least_epochs: float = 2.0
     replay_share: float = 0.8
     """Replayed pieces read for each new one."""
-    head_reading: float = 1.5
+    head_reading: float = 2.0
     """How much the head reads alone before the encoder joins in, for each piece read after."""
     head_rate: float = 2e-3
-    encoder_rate: float = 1.5e-4
-    dropout: float = 0.1
+    row_rate: float = 1e-2
+    """Higher than the rest of the head's, as a rare type's row gets few steps with a positive."""
+    head_slowing: float = 0.3
+    """What is left of those two rates once the encoder learns too."""
+    encoder_rate: float = 1e-4
+    relabel_score: float = 0.4
+    """A guess must reach this, and its type's threshold, to be taught as an entity."""
     distillation_weight: float = 1.0
     distillation_temperature: float = 2.0
-    contrast_weight: float = 0.1
+    contrast_weight: float = 1.0
     contrast_temperature: float = 0.1
-    relabel_score: float = 0.4
-    noise: float = 0.0
-    head_decay: float = 0.0
 
     def plan(
         self,

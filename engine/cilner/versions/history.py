@@ -124,7 +124,7 @@ class Versions:
         return self.accept(number)
 
     def discard(self, number: int | str) -> Version:
-        """Sets a version aside, so that it is no longer offered. Accepting it by number undoes that."""
+        """Sets a version aside. Accepting it by number undoes that."""
         with self._database.writing() as db:
             version = self[number]
             if version.status == "accepted":

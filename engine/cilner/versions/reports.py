@@ -20,7 +20,7 @@ def read_observations(database: Database, version: Version) -> list[Observation]
 def report_drift(
     database: Database, version: Version, against: Version | None, limit: float | None
 ) -> DriftReport:
-    """Against the parent this loads no model. Against another version, that one reads the sample."""
+    """Against the parent this loads no model. Any other version must read the sample."""
     from cilner.drift.compare import DEFAULT_LIMIT, compare
 
     versions = Versions(database)

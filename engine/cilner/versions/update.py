@@ -214,7 +214,7 @@ def _recall(
     earlier: Iterable[Observation],
     on_progress: OnProgress,
 ) -> list[list[Span]]:
-    """The parent's entities in the sample. It reads only the passages that it has not read before."""
+    """The parent's entities in the sample. It reads only the passages that are new to it."""
     found = {observation.passage.content.text: observation.candidates for observation in earlier}
     unread = [passage.content.text for passage in sample if passage.content.text not in found]
     stage = Stage(on_progress, "Asking the accepted version", len(unread))

@@ -1,0 +1,72 @@
+"""Each loss against values worked out from its equation with plain arithmetic."""
+
+from math import exp, log
+
+import numpy as np
+import pytest
+import torch
+
+from cilner.train import losses
+from cilner.train.calibration import THRESHOLDS, choose_thresholds
+
+O = losses.NO_TYPE  # noqa: E741
+
+
+def sigmoid(x):
+    return 1 / (1 + exp(-x))
+
+
+def test_span_loss_ignores_unknown_pairs():
+    logits = torch.tensor([[2.0, -1.0, 9.0]], requires_grad=True)
+    loss = losses.span_loss(logits, torch.tensor([[1.0, 0, 0]]), torch.tensor([[1.0, 3, 0]]))
+    assert loss.item() == pytest.approx(-log(sigmoid(2)) - 3 * log(1 - sigmoid(-1)))
+    loss.backward()
+    assert logits.grad[0, 2] == 0
+
+
+def test_distillation_is_a_bernoulli_kl_times_the_temperature_squared():
+    p, q = sigmoid(3 / 2), sigmoid(-1 / 2)
+    expected = 4 * (p * log(p / q) + (1 - p) * log((1 - p) / (1 - q)))
+    student, teacher = torch.tensor([-1.0, 5.0, 0.0]), torch.tensor([3.0, 5.0, 8.0])
+    loss = losses.distillation_loss(student, teacher, torch.tensor([1.0, 1, 0]), temperature=2)
+    assert loss.item() == pytest.approx(expected)
+
+
+def test_the_entity_threshold_is_the_median_of_mean_pair_similarities():
+    similarity = torch.eye(8)
+    for first, value in ((0, 0.9), (2, 0.2), (4, 0.5)):
+        similarity[first, first + 1] = similarity[first + 1, first] = value
+    labels = torch.tensor([0, 0, 1, 1, 2, 2, 3, O])
+    assert losses.entity_threshold(similarity, labels).item() == pytest.approx(0.5)
+
+
+def test_alike_o_spans_cluster_and_the_rest_of_o_is_left_alone():
+    # Two entities at cosine 0.6, two unmarked spans that are the same, and one unlike any other.
+    vectors = torch.tensor(
+        [[1, 0, 0, 0], [0.6, 0.8, 0, 0], [0, 0, 1, 0], [0, 0, 2, 0], [0, 0, 0, 1]]
+    )
+    entity = -log(exp(0.6 / 0.5) / (exp(0.6 / 0.5) + 3))
+    unmarked = -log(exp(1 / 0.5) / (exp(1 / 0.5) + 2))
+    loss = losses.o_contrastive_loss(vectors, torch.tensor([0, 0, O, O, O]), temperature=0.5)
+    assert loss.item() == pytest.approx((entity + unmarked) / 2)
+
+
+@pytest.mark.parametrize("labels", [[], [0], [0, 1, O, O]])
+def test_contrast_with_no_anchor_is_zero_with_a_finite_gradient(labels):
+    vectors = torch.ones(len(labels), 3, requires_grad=True)
+    loss = losses.o_contrastive_loss(vectors, torch.tensor(labels, dtype=torch.long), 0.1)
+    loss.backward()
+    assert loss.item() == 0
+    assert vectors.grad.isfinite().all()
+
+
+def test_a_threshold_moves_as_far_as_the_evidence_goes():
+    # Three types whose entities all score 0.9: many false alarms at 0.45, one, and no data.
+    entities = np.array([100.0, 3.0, 0.0])
+    right = np.tile(entities, (len(THRESHOLDS), 1))
+    spurious = np.outer(THRESHOLDS < 0.45, [80.0, 1.0, 0.0])
+    assert choose_thresholds(right, spurious, entities, np.array([0.15, 0.15, 0.3])) == [
+        0.5,
+        0.15,
+        0.3,
+    ]

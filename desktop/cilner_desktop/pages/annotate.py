@@ -159,7 +159,7 @@ class AnnotatePage(Page):
         self.hints.set_learning(False)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if not (self.editor.hasFocus() or self.hasFocus()):
+        if self.focusWidget() not in (None, self, self.editor):
             event.ignore()
         elif event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
             # A key that is held down must not vouch for passages that nobody read.
@@ -188,7 +188,7 @@ class AnnotatePage(Page):
             self.feed.visit(place)
 
     def _serve(self) -> None:
-        place, had_keys = self.feed.current, self.editor.hasFocus() or self.hasFocus()
+        place, had_keys = self.feed.current, self.focusWidget() in (self, self.editor)
         if had_keys:
             self.setFocus()
         self._look_ahead()

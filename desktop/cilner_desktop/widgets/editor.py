@@ -84,7 +84,7 @@ class PassageEditor(PassageView):
             and event.type() == QEvent.Type.KeyPress
             and event.key() in (Key.Key_Tab, Key.Key_Backtab)
         ):
-            backwards = event.key() == Key.Key_Backtab
+            backwards = event.key() == Key.Key_Backtab or event.modifiers() & Held.ShiftModifier
             if event.modifiers() & (Held.ControlModifier | Held.MetaModifier) or not self.items:
                 return self.focusNextPrevChild(not backwards)
             self._pick_next(-1 if backwards else 1)

@@ -1,0 +1,53 @@
+"""Sets the benchmark up, and reports on it."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+from time import perf_counter
+
+from cilner import CilnerError
+from cilner.cli.output import say, show, show_json, show_table
+from cilner_desktop.bench.material import make_project, write_batch
+from cilner_desktop.requirements import require_qt
+
+_OPEN = "import sys; from cilner_desktop.bench.opening import open_once; open_once(sys.argv[1])"
+
+
+def run_benchmark(documents: int, encoder: str | None, as_json: bool) -> None:
+    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
+        os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+    require_qt()
+    from cilner_desktop.bench.stopwatch import time_window
+
+    with TemporaryDirectory(prefix="cilner-bench-", ignore_cleanup_errors=True) as scratch:
+        folder = Path(scratch)
+        # The user's own settings and recent projects stay as they are.
+        os.environ["CILNER_HOME"] = str(folder / "home")
+        say(f"Making a project of {documents:,} documents.")
+        long_document = make_project(folder / "project", documents, encoder)
+        batch = write_batch(folder / "batch.jsonl", documents // 2)
+        timings = {"from the command to a first passage": [_time_opening(folder / "project")]}
+        timings |= time_window(folder / "project", long_document, batch)
+    figures = {
+        name: {"times": len(ms), "median_ms": round(median(ms), 1), "worst_ms": round(max(ms), 1)}
+        for name, ms in timings.items()
+    }
+    if as_json:
+        show_json({"documents": documents, "timings": figures})
+        return
+    rows = ((name, *figure.values()) for name, figure in figures.items())
+    show_table(("what", "times", "median ms", "worst ms"), rows, numbers=(1, 2, 3))
+    show(
+        "A stall is the time between two turns of the event loop, while passages are being marked."
+    )
+
+
+def _time_opening(project: Path) -> float:
+    started = perf_counter()
+    with subprocess.Popen([sys.executable, "-Pc", _OPEN, project], stdout=subprocess.PIPE) as child:
+        if not (child.stdout and child.stdout.readline()):
+            raise CilnerError("The window did not open. Try `cilner app` to see why.")
+        return 1000 * (perf_counter() - started)

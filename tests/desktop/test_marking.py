@@ -1,0 +1,157 @@
+import pytest
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+
+from cilner import Document, Span
+from cilner_desktop.state.feed import Filter
+
+
+def said(analyst, document_id=1):
+    analyst.settle()
+    return analyst.session.project.documents[document_id].merged()
+
+
+def marks(analyst, document_id=1):
+    document = said(analyst, document_id)
+    return [(document.text[span.start : span.end], span.label) for span in document.spans]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "😀 Take aspirin",
+        "Hi\r\nBo\r\nTake aspirin",
+        "Take\u00a0one\u202faspirin",
+        "👩‍👩‍👧 e\u0301\tx\x00y\rz\u2029 aspirin",
+        "קח 😀 aspirin",
+    ],
+)
+def test_offsets_survive_keys_and_mouse(analyst, project, text):
+    page = analyst.annotate(project, text)
+    expected = (Span(len(text) - 7, len(text), "DRUG"),)
+    analyst.press("End", "1")
+    assert said(analyst).spans == expected
+    analyst.press("Ctrl+Z")
+    assert said(analyst).spans == ()
+    analyst.drag(page.editor, len(text) - 5, len(text) - 2)
+    assert (said(analyst).text, said(analyst).spans) == (text, expected)
+
+
+def test_in_right_to_left_text_the_left_arrow_reads_on(analyst, project):
+    page = analyst.annotate(project, "تناول المريض دواء الأسبرين أمس")
+    analyst.press("Left", "Left", "Left", "Shift+Left", "1")
+    assert marks(analyst) == [("دواء الأسبرين", "DRUG")]
+    assert page.editor.point_of(0, 5).x() > page.editor.point_of(6, 12).x()
+    QTest.mouseDClick(page.editor.viewport(), Qt.LeftButton, pos=page.editor.point_of(6, 12))
+    assert marks(analyst)[0] == ("المريض", "DRUG")
+
+
+def test_word_snapping_can_be_overridden(analyst, project):
+    page = analyst.annotate(project, "Antiaspirins and nonwarfarin")
+    analyst.drag(page.editor, 20, 28, Qt.KeyboardModifier.AltModifier)
+    analyst.press("Home", *["Alt+Right"] * 4, "Alt+Shift+Left", "1")
+    assert marks(analyst) == [("aspirin", "DRUG"), ("warfarin", "DRUG")]
+
+
+def test_marks_nest_and_replace_those_that_they_cross(analyst, project):
+    page = analyst.annotate(project, "Bank of England shares", types=["BANK", "LOC"])
+    analyst.press("Right", "Shift+Right", "Shift+Right", "1", "End", "Left", "2")
+    assert marks(analyst) == [("Bank of England", "BANK"), ("England", "LOC")]
+    assert len({placed.bars[0].top() for placed in page.editor.typeset.placed}) == 2
+    analyst.press("Esc", "End", "Shift+Left", "1")
+    assert marks(analyst) == [("England", "LOC"), ("England shares", "BANK")]
+
+
+def test_a_chosen_mark_is_resized_retyped_and_removed(analyst, project):
+    analyst.annotate(project, "Take folic acid", types=["DRUG", "DOSE"])
+    analyst.press("Right", "Right", "1", "Shift+Right", "1")
+    assert marks(analyst) == [("folic acid", "DRUG")]
+    analyst.press("2")
+    assert marks(analyst) == [("folic acid", "DOSE")]
+    analyst.press("Delete")
+    assert marks(analyst) == []
+
+
+def test_finishing_records_the_ticked_types_and_keeps_suggestions(analyst, project):
+    project.types.add("DRUG", terms=["aspirin", "rest"])
+    page = analyst.annotate(project, "Take aspirin and rest", "Next", types=["PER"])
+    analyst.session.check_for(["DRUG"])
+    analyst.settle()
+    assert page.finish.text() == "Finish, Keeping 2 Suggestions"
+    analyst.press("Shift+Tab", "Delete", "Return")
+    assert marks(analyst) == [("aspirin", "DRUG")]
+    assert (said(analyst).checked_for, page.editor.text) == ({"DRUG"}, "Next")
+
+    analyst.press("Ctrl+Z")
+    assert (said(analyst).checked_for, page.editor.text) == (set(), "Take aspirin and rest")
+    analyst.press("Ctrl+Shift+Z")
+    assert said(analyst).checked_for == {"DRUG"}
+
+
+def test_a_new_type_on_an_old_guess_does_not_reject_it(analyst, project):
+    guesses = Span(0, 4, "PER", 0.9), Span(9, 14, "PER", 0.6)
+    page = analyst.annotate(project, Document("Anna met Paris", guesses), types=["ACTOR", "LOC"])
+    analyst.session.check_for(["ACTOR"])
+    analyst.settle()
+    assert [item.kind for item in page.editor.items] == ["guess", "guess"]
+    analyst.press("Home", "1", "End", "2", "Return")
+    assert marks(analyst) == [("Anna", "ACTOR"), ("Paris", "LOC")]
+    assert said(analyst).rejected == (Span(9, 14, "PER"),)
+
+
+def test_held_out_text_gets_no_hints(analyst, project):
+    project.types.add("DRUG", terms=["aspirin"])
+    held_out = Document("Anna took aspirin", (Span(0, 4, "PER", 0.9),))
+    project.import_documents("test", [held_out], test=True)
+    page = analyst.annotate(project, types=[])
+    assert (page.editor.text, page.editor.items) == (held_out.text, [])
+
+
+def test_a_long_document_is_served_and_checked_a_passage_at_a_time(analyst, project):
+    text = " ".join(f"😀 Sentence {number} is about aspirin." for number in range(80))
+    page = analyst.annotate(project, text)
+    first = page.editor.text
+    analyst.press("PgDown", "Right", "Right", "1", "Return")
+    (span,), (check,) = said(analyst).spans, said(analyst).checks
+    assert (span.start, text[span.start : span.end]) == (len(first) + 2, "Sentence")
+    assert (check.start, check.end) == (len(first), page.feed.current.start)
+
+    page.present(Filter("skipped"))
+    analyst.settle()
+    assert (page.editor.text, page.feed.upcoming) == (first, [])
+    page.present(Filter("unfinished"))
+    analyst.settle()
+    assert page.feed.upcoming[0].start == check.end
+
+
+def test_search_finds_passages_and_its_enter_finishes_nothing(analyst, project):
+    page = analyst.annotate(project, "One", "Two ÉCLAIRS")
+    analyst.press("Ctrl+F")
+    page.filters.search.setText("éclair")
+    analyst.press("Return")
+    analyst.settle()
+    assert page.editor.text == "Two ÉCLAIRS"
+    assert page.editor.hasFocus()
+    assert analyst.session.project.documents.find(checked_for="DRUG") == []
+
+
+def test_every_occurrence_is_previewed_and_undone_as_one(analyst, project):
+    analyst.annotate(project, "Take aspirin", "No aspirin here", "Aspirin, not aspirins")
+    analyst.press("End", "Ctrl+Shift+M")
+    dialog = analyst.dialog()
+    analyst.wait_for(dialog.ok.isEnabled)
+    dialog.table.choose(1)
+    QTest.keyClick(dialog.table, Qt.Key.Key_Space)
+    analyst.confirm(dialog)
+    assert [len(marks(analyst, number)) for number in (1, 2, 3)] == [1, 0, 1]
+    analyst.press("Ctrl+Z")
+    assert [marks(analyst, number) for number in (1, 2, 3)] == [[], [], []]
+
+
+def test_a_mark_is_redone_after_its_type_is_renamed(analyst, project):
+    analyst.annotate(project, "aspirin")
+    analyst.press("Home", "1", "Ctrl+Z")
+    analyst.session.change(lambda project: project.types.rename("DRUG", "MEDICINE"))
+    analyst.settle()
+    analyst.press("Ctrl+Y")
+    assert marks(analyst) == [("aspirin", "MEDICINE")]

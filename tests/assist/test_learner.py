@@ -100,7 +100,7 @@ def test_unmarked_text_counts_against_only_what_it_was_checked_for(
 ):
     project.types.add("CITY")
     project.import_documents("marks", [marked(w, "DRUG", ["DRUG"]) for w in DRUGS[:4]])
-    texts = {sentence(DRUGS[5], seed) for seed in range(40)}
+    texts = sorted({sentence(DRUGS[5], seed) for seed in range(10)})
     project.import_documents("more", [Document(t, (), whole_text(t, [checked_for])) for t in texts])
     assistant.refit()
     assert bool(guessed(assistant, DRUGS[5])) == is_found

@@ -79,7 +79,7 @@ class Background:
         """Its words, less those so like the marked ones that they may well be entities."""
         typical = marked.mean(axis=0) - self.centre
         likeness = (self.vectors - self.centre) @ typical
-        return self.vectors[likeness < LIKE_THE_MARKS * (typical @ typical)]
+        return self.vectors.compress(likeness < LIKE_THE_MARKS * (typical @ typical), axis=0)
 
 
 @dataclass(frozen=True, slots=True)

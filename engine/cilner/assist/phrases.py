@@ -14,6 +14,7 @@ Spelling = tuple[str, ...]
 
 SCORES: dict[Origin, float] = {"term": 0.9, "marked": 0.8}
 LONGEST_SHORT_WORD = 5
+FEW_PHRASES = 20
 _APOSTROPHES = str.maketrans("’ʼ", "''")
 
 
@@ -65,8 +66,11 @@ class PhraseMatcher:
 
     def find(self, text: str, start: int = 0, end: int | None = None) -> Iterator[Suggestion]:
         """Every match in a range, in order of their starts and the longest first."""
-        if not self._phrases:
-            return
+        # Splitting into words is the slow part, and most passages need not be.
+        if len(self._lengths) <= FEW_PHRASES:
+            stretch = _normalise(text[start:end]).casefold()
+            if not any(word in stretch for word in self._lengths):
+                return
         words = [(start + a, start + b) for a, b in split_words(text[start:end])]
         spelt = tuple(_normalise(text[a:b]) for a, b in words)
         folded = tuple(word.casefold() for word in spelt)

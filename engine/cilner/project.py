@@ -236,7 +236,7 @@ class Project:
     def export(
         self, folder: AnyPath, *, version: int | str | None = None, wheel: bool = False
     ) -> Path:
-        """Writes a self-contained spaCy pipeline, with a `wheel` of it inside. Returns its folder."""
+        """Writes a self-contained spaCy pipeline, with a `wheel` of it inside if asked."""
         from cilner.export.pipeline import export_pipeline
 
         chosen = self.versions.resolve(version)

@@ -7,7 +7,10 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from cilner.data import Span
+from cilner.model.decode import decode_flat
 from cilner.model.span_model import SpanModel
+from cilner.model.windows import Indices
 from cilner.progress import Stage
 from cilner.train.batch import Batch
 from cilner.train.lessons import Lesson
@@ -15,7 +18,7 @@ from cilner.train.reader import Reader
 from cilner.train.targets import Syllabus, make_targets
 
 # Low, because a span's probability is shared among look-alike types and boundaries.
-FIRST_THRESHOLD = 0.15
+FIRST_THRESHOLD = 0.1
 THRESHOLDS = np.array([0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
 # The model knows its training text by heart. Noise makes it about as unsure as on new text.
 NOISE = 0.1
@@ -45,7 +48,9 @@ def calibrate(
         scores = model.head.classify(vectors).sigmoid().cpu().numpy()
         targets = make_targets(batch, spans, syllabus)
         judged = targets.known | (targets.distilled & (targets.teacher < _logit(usual)))
-        at, rows = np.nonzero(judged & (scores >= THRESHOLDS[0]))
+        # A wrong span that a better one overlaps is never shown, whatever the threshold.
+        counted = targets.entity | (judged & _winners(spans, scores))
+        at, rows = np.nonzero(counted & (scores >= THRESHOLDS[0]))
         is_right = targets.entity[at, rows].astype(int)
         np.add.at(passing, (is_right, rows), scores[at, rows, None] >= THRESHOLDS)
         entities += targets.entity.sum(axis=0)
@@ -64,6 +69,19 @@ def choose_thresholds(
     distance = _logit(THRESHOLDS)[:, None] - _logit(usual)
     merit = 2 * entities * f1 - ERRORS_A_LOGIT * distance**2
     return [float(threshold) for threshold in THRESHOLDS[merit.argmax(axis=0)]]
+
+
+def _winners(spans: Indices, scores: NDArray[np.float32]) -> NDArray[np.bool_]:
+    """The spans and types that flat decoding would keep at the lowest threshold."""
+    at, rows = np.nonzero(scores >= THRESHOLDS[0])
+    places = {
+        Span(int(spans[i, 0]), int(spans[i, 1]) + 1, str(row), float(scores[i, row])): (i, row)
+        for i, row in zip(at, rows, strict=True)
+    }
+    winners = np.zeros(scores.shape, dtype=bool)
+    for span in decode_flat(places):
+        winners[places[span]] = True
+    return winners
 
 
 def _logit(p: NDArray[Any]) -> NDArray[Any]:

@@ -18,14 +18,14 @@ class Schedule:
     least_epochs: float = 2.0
     replay_share: float = 0.8
     """Replayed pieces read for each new one."""
-    head_reading: float = 2.0
+    head_reading: float = 1.5
     """How much the head reads alone before the encoder joins in, for each piece read after."""
     head_rate: float = 2e-3
     row_rate: float = 1e-2
     """Higher than the rest of the head's, as a rare type's row gets few steps with a positive."""
-    head_slowing: float = 0.3
+    head_slowing: float = 0.4
     """What is left of those two rates once the encoder learns too."""
-    encoder_rate: float = 1e-4
+    encoder_rate: float = 1.2e-4
     relabel_score: float = 0.4
     """A guess must reach this, and its type's threshold, to be taught as an entity."""
     distillation_weight: float = 1.0

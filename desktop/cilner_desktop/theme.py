@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QApplication
 
 ICONS = Path(__file__).parent / "icons"
 CHOICES = ("system", "light", "dark")
+DARKEST_ON_DARK, LIGHTEST_ON_LIGHT = 0.45, 0.72
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,9 +96,16 @@ class Theme(QObject):
     def ink(self, colour: str, alpha: float = 1.0) -> QColor:
         """A type's colour, made lighter or darker where it would vanish into the background."""
         ink = QColor(colour)
-        least, most = (0.5, 1.0) if self.colours is DARK else (0.0, 0.52)
-        lightness = min(max(ink.lightnessF(), least), most)
-        return QColor.fromHslF(max(ink.hslHueF(), 0), ink.hslSaturationF(), lightness, alpha)
+        channels = ink.redF(), ink.greenF(), ink.blueF()
+        luma = 0.3 * channels[0] + 0.59 * channels[1] + 0.11 * channels[2]
+        if self.colours is DARK:
+            white = max(DARKEST_ON_DARK - luma, 0) / max(1 - luma, 0.01)
+            red, green, blue = (value + white * (1 - value) for value in channels)
+        else:
+            red, green, blue = (
+                value * min(LIGHTEST_ON_LIGHT / max(luma, 0.01), 1) for value in channels
+            )
+        return QColor.fromRgbF(red, green, blue, alpha)
 
     def _follow_system(self) -> None:
         if self._choice == "system":

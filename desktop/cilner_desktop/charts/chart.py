@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QWheelEvent
 from PySide6.QtWidgets import QToolTip
 
@@ -92,12 +92,21 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
             widths = map(self.fontMetrics().horizontalAdvance, short.values())
             axis.setWidth(max(widths, default=0) + 14 + 20 * (side in self._titles))
 
-    def label_ends(self, ends: Mapping[str, tuple[float, float]], room: float) -> None:
+    def label_ends(
+        self, ends: Mapping[str, tuple[float, float]], room: float, lowest: float = 0
+    ) -> None:
         """Names lines at their ends, at least `room` apart, so that colour need not tell."""
-        floor = -float("inf")
-        for name, (x, y) in sorted(ends.items(), key=lambda end: end[1][1]):
-            floor = max(y, floor + room)
-            self.write(f"  {self.shorten(name)}", x, floor, (0, 0.5))
+        rising = sorted(ends, key=lambda name: ends[name][1])
+        heights = [ends[name][1] for name in rising]
+        for index in reversed(range(len(heights) - 1)):
+            heights[index] = min(heights[index], heights[index + 1] - room)
+        for index, name in enumerate(rising):
+            x, y = ends[name][0], max(heights[index], lowest + index * room)
+            if name in self.colours:
+                self.write("   ■", x, y, (0, 0.5), self.ink(name).name())
+            self.write(
+                f"{' ' * (8 if name in self.colours else 2)}{self.shorten(name)}", x, y, (0, 0.5)
+            )
 
     def shorten(self, text: str) -> str:
         return str(self.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, LONGEST_LABEL))
@@ -119,6 +128,9 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
 
         nearest = min(self.spots, key=pixels_away, default=None)
         return nearest if nearest and pixels_away(nearest) <= PIXELS_THAT_HIT_A_POINT else None
+
+    def sizeHint(self) -> QSize:
+        return QSize(300, 160)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if (spot := self.spot_at(event.position().toPoint())) and spot.subject is not None:

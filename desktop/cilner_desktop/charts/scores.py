@@ -57,7 +57,7 @@ class BeforeAfterChart(Chart):
         self.label_ticks("left", dict(enumerate(names)))
         self.label_ticks("bottom", PERCENTS)
         self.setRange(
-            xRange=(-1, 150), yRange=(-0.5, max(len(names), FEWEST_ROWS) - 0.5), padding=0
+            xRange=(-1, 140), yRange=(-0.5, max(len(names), FEWEST_ROWS) - 0.5), padding=0
         )
 
     def _draw_old(self, drift: TypeDrift, y: int) -> tuple[str, str]:
@@ -110,10 +110,15 @@ class HistoryChart(Chart):
             ink, (xs, ys) = self.ink(name), zip(*line, strict=True)
             pen = pg.mkPen(ink, width=2)
             self.plot(xs, ys, pen=pen, symbol=symbol, symbolBrush=ink, symbolPen=None)
+        worst = min((y for line in lines.values() for _, y in line), default=0)
+        lowest = min(int(worst // 20) * 20, 80)
+        step = (100 - lowest) / 4
         if len(lines) <= MOST_NAMED_LINES:
-            self.label_ends({name: line[-1] for name, line in lines.items()}, room=7)
-        last = max(len(self._reports) - 1, 1)
-        self.rule(list(PERCENTS), 0)
-        self.label_ticks("left", PERCENTS)
+            self.label_ends({name: line[-1] for name, line in lines.items()}, step / 3.4, lowest)
+        last, ticks = max(len(self._reports) - 1, 1), [lowest + step * n for n in range(5)]
+        self.rule(ticks, 0)
+        self.label_ticks("left", {tick: f"{tick:g}" for tick in ticks})
         self.label_ticks("bottom", {x: f"v{r.version}" for x, r in enumerate(self._reports)})
-        self.setRange(xRange=(-0.08 * last, 1.35 * last), yRange=(-3, 106), padding=0)
+        self.setRange(
+            xRange=(-0.08 * last, 1.5 * last), yRange=(lowest - step / 5, 100 + step / 5), padding=0
+        )

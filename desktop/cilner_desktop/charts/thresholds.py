@@ -67,7 +67,7 @@ class Thresholds(QWidget):
         self.readout = Line()
         self.chart = TradeChart()
         self.chart.picked.connect(self.slider.setValue)
-        self._vacancy = Vacancy(panel(column(self.readout, (self.chart, 1), spacing=2)))
+        self._vacancy = Vacancy(panel(column(self.readout, (self.chart, 1), spacing=2)), bare=True)
         self.setLayout(column(row(self.type, (self.slider, 1), spacing=14), (self._vacancy, 1)))
 
     def display(self, report: DriftReport) -> None:

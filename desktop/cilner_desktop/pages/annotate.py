@@ -1,8 +1,9 @@
 """Marking, one passage at a time."""
 
 from functools import partial
+from itertools import islice
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QKeyEvent, QShowEvent
 
 from cilner.documents.types import EntityType
@@ -22,6 +23,7 @@ from cilner_desktop.widgets.basics import (
     column,
     label,
     one_line,
+    panel,
     plural,
     row,
 )
@@ -31,6 +33,7 @@ from cilner_desktop.widgets.keys import native, reminders
 from cilner_desktop.widgets.table import Column, Table
 
 PASSAGES_HINTED_AHEAD = 2
+ROWS_OF_HISTORY = 4
 SCOPES: dict[Scope, str] = {
     "useful": "Most useful first",
     "unfinished": "Unfinished, in order",
@@ -45,8 +48,8 @@ class AnnotatePage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.feed, self.hints = Feed(session, self), Hints(session, self)
-        self.editor = PassageEditor(session, "Passage", scale=1.5)
-        self._finished: set[Place] = set()
+        self.editor = PassageEditor(session, "Passage", scale=1.6)
+        self._finished: dict[Place, str] = {}
         self._types_served: list[EntityType] | None = None
         self.filters = FilterBar(session, SCOPES)
         self.where, self.state = Line(role="muted"), Line(role="muted")
@@ -61,7 +64,7 @@ class AnnotatePage(Page):
         keys = reminders(
             ("← →", "move"),
             ("Shift", "select"),
-            ("1-9", "mark"),
+            ("Hotkey", "mark"),
             ("Tab", "next span"),
             ("Space", "accept"),
             ("Del", "remove"),
@@ -78,18 +81,27 @@ class AnnotatePage(Page):
         self.types: Table[EntityType] = Table(
             "Types to check for",
             Column("", lambda t: t.name, colour=lambda t: t.colour, tip=_tip),
-            Column("", lambda t: t.hotkey, 30, right=True),
+            Column("", lambda t: session.hotkeys.get(t.name), 30, right=True),
             bare=True,
         )
         self._meaning, self._learner = label(wrap=True), label(role="muted", wrap=True)
-        side = card(
+        self.recent: Table[tuple[Place, str]] = Table(
+            "Just finished", Column("", lambda finished: finished[1]), bare=True
+        )
+        self.recent.setFixedHeight(
+            ROWS_OF_HISTORY * self.recent.verticalHeader().defaultSectionSize()
+        )
+        self._history = card(label("Just finished", "heading"), self.recent, spacing=4)
+        checking = card(
             label("Checking for", "heading"),
-            label("Mark every entity of the ticked types.", "muted", wrap=True),
+            label("Mark all entities of ticked types.", "muted", wrap=True),
             (self.types, 1),
             self._meaning,
             self._learner,
         )
-        side.setFixedWidth(250)
+        side = panel(column((checking, 1), self._history, spacing=12))
+        side.setFixedWidth(260)
+        self._history.hide()
         self.arrange(
             "Annotate",
             "",
@@ -118,6 +130,8 @@ class AnnotatePage(Page):
         self.types.source.ticked.connect(self._choose_types)
         self.types.clicked.connect(self._choose_pen)
         self.types.opened.connect(self._choose_pen)
+        self.recent.clicked.connect(self._return_to_finished)
+        self.recent.opened.connect(self._return_to_finished)
         session.edits.revisited.connect(self._revisit)
         self.watch(session.types_changed, session.documents_changed)
 
@@ -173,9 +187,23 @@ class AnnotatePage(Page):
     def _finish(self) -> None:
         if (place := self.feed.current) and self.finish.isEnabled():
             self.editor.marking.finish()
-            self._finished.add(place)
+            self._note_finished(place)
             self.feed.set_skipped(place, False)
             self.feed.advance()
+
+    def _note_finished(self, place: Place) -> None:
+        text, in_hand = self.editor.text, self.session.checking_for
+        spans = (item.span for item in self.editor.items if item.span.label in in_hand)
+        marked = ", ".join(text[span.start : span.end] for span in spans)
+        self._finished.pop(place, None)
+        self._finished[place] = one_line(f"✓ {marked}" if marked else f"None in: {text}", 120)
+        self.recent.fill(list(islice(reversed(self._finished.items()), ROWS_OF_HISTORY)), at=-1)
+        self._history.show()
+
+    def _return_to_finished(self) -> None:
+        if chosen := self.recent.current:
+            self.feed.visit(chosen[0])
+            self._take_keys()
 
     def _skip(self) -> None:
         if place := self.feed.current:
@@ -193,7 +221,10 @@ class AnnotatePage(Page):
             self.setFocus()
         self._look_ahead()
         self.editor.marking.open(place, self.hints.of(place) if place else ())
-        if place and self.session.active_types:
+        if place and not self.editor.text:
+            # Its document has been removed.
+            QTimer.singleShot(0, self, self.feed.restart)
+        elif place and self.session.active_types:
             self.vacancy.fill()
         else:
             self._explain_vacancy()

@@ -14,14 +14,14 @@ from cilner_desktop.state.drifting import Mistakes, Sentences
 from cilner_desktop.state.edits import Place
 from cilner_desktop.state.marking import Shown, shifted
 from cilner_desktop.state.session import Session
-from cilner_desktop.widgets.basics import Line, button, card, one_line, row
+from cilner_desktop.widgets.basics import Line, Vacancy, button, card, one_line, row
 from cilner_desktop.widgets.editor import PassageEditor
 from cilner_desktop.widgets.passage import PassageView
 from cilner_desktop.widgets.table import Column, Table
 
 
 class Comparison(QWidget):
-    """Its `table` and `title` are for the page to place."""
+    """Its `listing` and `title` are for the page to place."""
 
     def __init__(self, session: Session) -> None:
         super().__init__()
@@ -34,13 +34,14 @@ class Comparison(QWidget):
             Column("", self._fate),
             bare=True,
         )
+        self.listing = Vacancy(self.table, bare=True)
         self.table.chosen.connect(self._show)
         self.before, self.after = PassageView("Before"), PassageView("After")
         self.editor = PassageEditor(session, "Your marks")
         self.editor.occurrences_wanted.connect(partial(mark_every_occurrence, session, self.editor))
         self.table.opened.connect(self.editor.setFocus)
-        self._before_title, self._after_title = Line(role="heading"), Line(role="heading")
-        self._marks_title = Line(role="heading")
+        self._before_title, self._after_title = Line("Before", "heading"), Line("After", "heading")
+        self._marks_title = Line("Your marks", "heading")
         tip = "Saves that as your own mark, or rejection, for the next update to learn."
         self.keep_before = button("This Is Right", partial(self._side_with, False), "link", tip)
         self.keep_after = button("This Is Right", partial(self._side_with, True), "link", tip)
@@ -49,7 +50,8 @@ class Comparison(QWidget):
             (row((self._after_title, 1), self.keep_after), self.after),
             (self._marks_title, self.editor),
         )
-        self._marks_title.setMinimumHeight(self.keep_after.sizeHint().height())
+        for title in (self._before_title, self._after_title, self._marks_title):
+            title.setMinimumHeight(title.fontMetrics().height() + 6)
         cards = ((card(heading, (view, 1), margin=8, spacing=0), 1) for heading, view in panes)
         self.setLayout(row(*cards, spacing=12))
 
@@ -57,11 +59,14 @@ class Comparison(QWidget):
         self.sentences = sentences
         self.title.setText(f"{sentences.title} ({len(sentences.changes):,})")
         self.table.fill(sentences.changes, at=0)
+        self.listing.fill()
+        if not sentences.changes:
+            self.listing.explain("None in the sample", "Click in the plot to see other sentences.")
 
     def _show(self) -> None:
         change, colours = self.table.current, self._session.colours
         for control in (self.keep_before, self.keep_after):
-            control.setEnabled(change is not None)
+            control.setVisible(change is not None)
         if not (change and self.sentences):
             self.editor.marking.open(None)
             for view in (self.before, self.after):

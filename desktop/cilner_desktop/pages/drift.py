@@ -59,7 +59,7 @@ class DriftPage(Page):
 
         self.bars, self.history = BeforeAfterChart(), HistoryChart()
         self.matrix, self.map, self.thresholds = MatrixChart(), MapChart(), Thresholds(session)
-        self._history, self._map = Vacancy(self.history), Vacancy(self.map)
+        self._history, self._map = Vacancy(self.history, bare=True), Vacancy(self.map, bare=True)
         for plot in (self.bars, self.history, self.matrix, self.map, self.thresholds):
             plot.picked.connect(self._open)
         self._plots = QStackedWidget()
@@ -72,12 +72,13 @@ class DriftPage(Page):
         self.tabs.currentChanged.connect(self._draw)
         self._legend = Line(role="muted")
         everything = button("All Changes", self._open_everything, "link")
-        listing = card(row((self.comparison.title, 1), everything), self.comparison.table, margin=8)
+        heading = row((self.comparison.title, 1), everything)
+        listing = card(heading, (self.comparison.listing, 1), margin=8)
         plots = card(self.tabs, (self._plots, 1), self._legend, margin=8, spacing=4)
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=12)
         splitter.addWidget(panel(row((plots, 2), (listing, 1), spacing=12)))
         splitter.addWidget(self.comparison)
-        splitter.setSizes([340, 190])
+        splitter.setSizes([350, 160])
         self.vacancy = Vacancy(panel(column(self.verdict, (splitter, 1), spacing=12)))
         self.arrange(
             "Drift",
@@ -194,11 +195,10 @@ def _judge(report: DriftReport) -> tuple[Tone, str]:
     if report.parent is None:
         return "info", "This is a first version, so it has no old types that could drift."
     if overall.before and overall.after:
-        summary = (
-            f"The old types' F1 went from {points(overall.before.counts.f1)} to "
-            f"{points(overall.after.counts.f1)}, "
-            f"on {plural(overall.after.counts.marks, 'held-out mark')}."
-        )
+        before, after = points(overall.before.counts.f1), points(overall.after.counts.f1)
+        course = f"stayed at {after}" if before == after else f"went from {before} to {after}"
+        marks = plural(overall.after.counts.marks, "held-out mark")
+        summary = f"The old types' F1 {course}, on {marks}."
     elif overall.agreement is not None:
         summary = (
             f"Agreement with version {report.parent} on the old types is "

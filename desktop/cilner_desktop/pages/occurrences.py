@@ -102,6 +102,8 @@ class OccurrencesDialog(Dialog):
         self._found = found
         rows = [o for o in found if self.type.currentData() not in o.marked]
         self.table.fill(rows, 0, {at for at, o in enumerate(rows) if not self._caveat(o)})
+        words = self.fontMetrics().horizontalAdvance(self.phrase.text())
+        self.table.setColumnWidth(2, min(words + 56, 300))
         self._note.setText(
             f"These are among the first {MOST_AT_ONCE:,}. " * (len(found) == MOST_AT_ONCE)
             + f"Marked already: {len(found) - len(rows):,}. " * (len(found) > len(rows))

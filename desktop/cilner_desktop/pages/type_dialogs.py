@@ -6,8 +6,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QPlainTextEdit, QWidget
 
 from cilner import Project
-from cilner.documents.types import HOTKEYS, PALETTE, EntityType
-from cilner_desktop.state.session import Session
+from cilner.documents.types import PALETTE, EntityType
+from cilner_desktop.state.session import KEYS, Session
 from cilner_desktop.theme import swatch
 from cilner_desktop.widgets.basics import STRETCH, button, choice, field, label, panel, row
 from cilner_desktop.widgets.dialog import Dialog, form
@@ -42,7 +42,7 @@ class TypeDialog(Dialog):
         super().__init__(parent, title, action)
         self._session, self._edited = session, edited
         others = [t for t in session.active_types if t != edited]
-        free_keys = [key for key in HOTKEYS if key not in {t.hotkey for t in others}]
+        free_keys = [key for key in KEYS if key not in {t.hotkey for t in others}]
         self.name = field("Name", edited.name if edited else "", "Such as DRUG")
         self.description = field(
             "Description", edited.description if edited else "", "What counts as one"

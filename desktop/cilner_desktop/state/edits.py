@@ -54,6 +54,10 @@ class Edits(QObject):
     def unsaved(self) -> int:
         return len(self._unsaved)
 
+    @property
+    def revisions(self) -> int:
+        return self._journal.revisions
+
     def do(self, title: str, edits: Sequence[Edit], place: Place | None = None) -> None:
         """Makes these edits as one step that can be undone."""
         labels = {label for edit in edits for label in edit.labels}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from cilner import Span
+from cilner.cli.output import plural
 from cilner_desktop.state import tasks
 from cilner_desktop.state.edits import Place
 from cilner_desktop.state.session import Session
@@ -65,7 +66,7 @@ class Hints(QObject):
                 session.advice.submit(
                     partial(tasks.suggest, types, place.document_id, place.start, place.end),
                     partial(self._keep, self._suggested, place),
-                    on_error=self._fail,
+                    on_error=self._say,
                     replaces=(self, turn),
                 )
             if place not in self._guessed:
@@ -104,8 +105,8 @@ class Hints(QObject):
         self._has_more = status.more_to_explore and bool(status.ready)
         marks = sum(status.marks.values())
         self._say(
-            f"The quick learner knows {marks:,} marks, and has read {status.explored:,} passages "
-            "ahead."
+            f"The quick learner has read {plural(marks, 'mark')}, "
+            f"and {plural(status.explored, 'passage')} ahead."
             if status.ready
             else "Suggestions begin with your first mark, or with a type's example terms."
         )

@@ -78,6 +78,8 @@ class Journal:
         self._lock.acquire()
         self._key = f"journal/{path.stem}"
         self.last_number: int = project.recall(self._key, {"saved": 0})["saved"]
+        self.revisions = 0
+        """How many of the project's revisions this journal made."""
         self.entries: dict[int, range] = {}
         """The ids of the entries that each saved step made."""
 
@@ -124,6 +126,7 @@ class Journal:
             state = project.recall(self._key, {"saved": 0, "entries": {}})
             if step.number <= state["saved"]:
                 return
+            revision = project.revision
             for entry_id in range(*state["entries"].pop(str(step.undoes), [0])):
                 project.editor.undo(entry_id)
             made = [
@@ -135,6 +138,7 @@ class Journal:
             if made:
                 self.entries[step.number] = range(made[0], made[-1] + 1)
                 state["entries"][str(step.number)] = [made[0], made[-1] + 1]
+            self.revisions += project.revision - revision
             kept = dict(list(state["entries"].items())[-UNDO_STEPS:])
             project.remember(self._key, {"saved": step.number, "entries": kept})
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, TypeVar
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from cilner import CilnerError, Progress, Project
-from cilner.documents.types import EntityType
+from cilner.documents.types import HOTKEYS, EntityType
 from cilner.model.decode import Ancestors, find_ancestors
 from cilner.versions.history import Version
 from cilner_desktop.state.desk import Shelf
@@ -18,6 +18,7 @@ from cilner_desktop.state.updating import Updating
 T = TypeVar("T")
 Tone = Literal["info", "good", "warning", "error"]
 
+KEYS = HOTKEYS + "qwertasdfgzxcvbyuiophjklnm"
 MILLISECONDS_BETWEEN_LOOKS = 2000
 SECONDS_TO_FINISH_SAVING = 2
 
@@ -52,7 +53,6 @@ class Session(QObject):
 
         self.edits = Edits(self.project, self.writes, self)
         self.edits.failed.connect(self.complain)
-        self.edits.saved.connect(self._note_revision)
         self.updating = Updating(self.project.path, self)
         self.updating.finished.connect(self.refresh)
         self.chores: dict[Job, tuple[str, Progress]] = {}
@@ -72,6 +72,14 @@ class Session(QObject):
     @property
     def colours(self) -> dict[str, str]:
         return {entity_type.name: entity_type.colour for entity_type in self.active_types}
+
+    @property
+    def hotkeys(self) -> dict[str, str]:
+        """Each type's key. A type in hand that has none borrows a free one."""
+        keys = {t.name: t.hotkey for t in self.active_types if t.hotkey}
+        free = (key for key in KEYS if key not in keys.values())
+        lacking = [name for name in self.checking_for if name not in keys]
+        return keys | dict(zip(lacking, free, strict=False))
 
     @property
     def ancestors(self) -> Ancestors:
@@ -168,7 +176,7 @@ class Session(QObject):
         """Reads what has changed in the project, and tells the pages."""
         try:
             types, versions = list(self.project.types), list(self.project.versions)
-            revision = self.project.revision
+            revision = self.project.revision - self.edits.revisions
         except CilnerError as error:
             self.complain(str(error))
             return
@@ -203,6 +211,3 @@ class Session(QObject):
     @property
     def _accepted_number(self) -> int | None:
         return self.accepted.number if self.accepted else None
-
-    def _note_revision(self) -> None:
-        self._revision = self.project.revision

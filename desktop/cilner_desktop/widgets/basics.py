@@ -16,7 +16,6 @@ from PySide6.QtWidgets import (
     QLayout,
     QLineEdit,
     QPushButton,
-    QSizePolicy,
     QVBoxLayout,
     QWidget,
 )
@@ -32,7 +31,7 @@ def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
     widget.setProperty("role", role)
     if wrap:
         # One long word, such as a path, must not widen the window.
-        widget.setMinimumWidth(1)
+        widget.setMinimumWidth(160)
     return widget
 
 
@@ -152,7 +151,6 @@ class Notice(QFrame):
         self._words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.contents = row(self._sign, (self._words, 1), margin=7)
         self.setLayout(self.contents)
-        self.setSizePolicy(QSizePolicy.Policy.Preferred, QSizePolicy.Policy.Minimum)
         self.tone = "info"
         if closable:
             self.contents.addWidget(button("Dismiss", self.hide, "quiet"))
@@ -174,7 +172,8 @@ class Notice(QFrame):
 class Vacancy(QWidget):
     """Shows its content, or else says why there is none and what to do next."""
 
-    def __init__(self, content: QWidget) -> None:
+    def __init__(self, content: QWidget, *, bare: bool = False) -> None:
+        """`bare` is for one that lies on a card already."""
         super().__init__()
         self.content = content
         self.title, self.advice = label(role="heading", wrap=True), label(role="muted", wrap=True)
@@ -184,7 +183,9 @@ class Vacancy(QWidget):
             words.setAlignment(Qt.AlignmentFlag.AlignCenter)
         centred = row(STRETCH, self.button, STRETCH)
         message = column(STRETCH, self.title, self.advice, centred, STRETCH, spacing=10)
-        self._message = card(row(STRETCH, (message, 4), STRETCH))
+        self._message = panel(
+            row(STRETCH, (message, 4), STRETCH, margin=12), "" if bare else "card"
+        )
         self.setLayout(column(content, self._message))
         self.fill()
 

@@ -93,7 +93,7 @@ class PassageEditor(PassageView):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         key, held, target = event.key(), event.modifiers(), self.target
-        hotkeys = {t.hotkey: t.name for t in self._session.active_types if t.hotkey}
+        hotkeys = {key: name for name, key in self._session.hotkeys.items()}
         if key in _MOVES:
             self._move(key, held)
         elif key == Key.Key_Escape:
@@ -161,8 +161,9 @@ class PassageEditor(PassageView):
             verb = "Reject" if target.is_hint else "Remove"
             menu.addAction(f"{verb} {name}\tDelete", partial(self.marking.reject, target))
             menu.addSeparator()
-        for t in self._session.active_types:
-            text = f"Mark as {literal(t.name)}\t{t.hotkey or ''}"
+        hotkeys, in_hand = self._session.hotkeys, self._session.checking_for
+        for t in sorted(self._session.active_types, key=lambda t: t.name not in in_hand):
+            text = f"Mark as {literal(t.name)}\t{hotkeys.get(t.name, '')}"
             menu.addAction(swatch(t.colour), text, partial(self.mark, t.name))
         menu.addSeparator()
         words = self.text[slice(*self.selection)]

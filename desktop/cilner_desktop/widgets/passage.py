@@ -99,9 +99,10 @@ class PassageView(QAbstractScrollArea):
                 self._paint_span(painter, placed)
             if self.selection:
                 painter.setPen(QPen(QColor(colours.accent), 1.5))
-                painter.setBrush(theme().ink(colours.accent, 0.12))
+                is_a_span = any(item.span.key[:2] == self.selection for item in self.items)
+                painter.setBrush(theme().ink(colours.accent, 0 if is_a_span else 0.12))
                 for box in typeset.boxes(*self.selection):
-                    painter.drawRoundedRect(box.adjusted(-2, 0, 2, -1), 4, 4)
+                    painter.drawRoundedRect(box.adjusted(-1.5, -0.5, 1.5, -0.5), 4, 4)
             painter.setPen(QColor(colours.text))
             typeset.layout.draw(painter, QPointF())
 

@@ -145,7 +145,7 @@ class Typeset:
             line.setPosition(QPointF(0, self.height))
             # One lane is always there, so that a first mark does not move the text.
             lanes_used = max((lane + 1 for lane, _, _ in taken[number]), default=1)
-            self.height += line.height() + lanes_used * lane_height + 2
+            self.height += line.height() + lanes_used * lane_height + line.height() / 5
 
         placed = []
         for item, segments, lanes, caption, x, width in plans:

@@ -35,10 +35,8 @@ class PushReport:
                 "push annotated text again for a new type."
             )
         only = f", for {', '.join(self.only)} alone" if self.only else ""
-        return (
-            f"Pushed {plural(self.tasks, 'task')}{only} "
-            f"({self.held_out:,} held out, and so without predictions)."
-        )
+        blind = f" Held out, and so without predictions: {self.held_out:,}." * bool(self.held_out)
+        return f"Pushed {plural(self.tasks, 'task')}{only}.{blind}"
 
 
 def push(
@@ -62,7 +60,10 @@ def push(
         stage = Stage(on_progress, "Predicting and sending", len(picked))
         for start in range(0, len(picked), TASKS_A_REQUEST):
             batch = picked[start : start + TASKS_A_REQUEST]
-            server.add_tasks(visit.link.id, _to_tasks(visit, batch))
+            tasks = _to_tasks(visit, batch)
+            server.add_tasks(visit.link.id, tasks)
+            if predictions := [p for task in tasks for p in task.get("predictions", ())]:
+                server.show_version(visit.link.id, predictions[0]["model_version"])
             stage.advance(len(batch))
     return PushReport(len(picked), sum(ticket.held_out for _, ticket in picked), wanted, added)
 

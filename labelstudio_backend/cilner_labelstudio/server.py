@@ -169,6 +169,13 @@ class Server:
         with self._explained(f"project {project_id}"):
             self._sdk.projects.import_tasks(project_id, request=tasks, request_options=_ONCE)
 
+    def show_version(self, project_id: int, version: str) -> None:
+        """With no backend, a project goes on showing only the first version that it was sent."""
+        with self._explained(f"project {project_id}"):
+            shown = self._sdk.projects.get(project_id).model_version
+            if shown != version and (not shown or shown.startswith(f"{BACKEND_TITLE}-v")):
+                self._sdk.projects.update(project_id, model_version=version)
+
     def register_backend(self, project_id: int, url: str, auth: tuple[str, str] | None) -> bool:
         """Adds or repairs the backend and its webhook. Returns whether it is the first backend."""
         settings = {"project": project_id, "url": url, "is_interactive": True}

@@ -6,7 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Self
 
-from cilner import Check, Document, Span, formats
+from cilner import Document, Span, formats
+from cilner.data import whole_text
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote
 from cilner.formats.shapes.fields import Context
 from cilner.formats.shapes.labelstudio import read_task
@@ -17,7 +18,6 @@ Json = dict[str, Any]
 
 # Label Studio stamps a new annotation's two times microseconds apart.
 _UNEDITED_SECONDS = 0.01
-_UNSCORED_GUESS = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,34 +84,26 @@ class Annotation:
     def to_document(
         self, text: str, checked: Iterable[str], names: Names, place: str, on_note: OnNote
     ) -> Document:
-        """An untouched pre-annotation is a mark only if its label was `checked`, else a guess."""
+        """An untouched pre-annotation is a mark only if its label was `checked`."""
         checked = frozenset(checked)
-
-        def read(regions: list[Json]) -> Document:
-            fields = {**self.fields, "result": regions, "completed_by": self.author}
-            task = {"data": {"text": text}, "annotations": [fields]}
-            (record,) = read_task(task, Context(place, DEFAULT_OPTIONS, on_note))
-            unsure = tuple(Span(*where, label) for where in record.unknown for label in checked)
-            document = replace(record.document, unsure=unsure)
-            return formats.repair(document, place, on_note, record.quotes)
-
-        def typed(spans: Iterable[Span], score: float | None = None) -> tuple[Span, ...]:
-            return tuple(Span(s.start, s.end, names.type_of(s.label), score) for s in spans)
-
-        guessed = [
+        regions = [
             region
             for region in self.regions
-            if region.get("origin") == "prediction" and checked.isdisjoint(_labels_of(region))
+            if region.get("origin") != "prediction" or checked.intersection(_labels_of(region))
         ]
-        marked = read([region for region in self.regions if region not in guessed])
-        guesses = read(guessed).spans if guessed else ()
-        types = frozenset(map(names.type_of, checked))
-        return replace(
-            marked,
-            spans=typed(marked.spans) + typed(guesses, _UNSCORED_GUESS),
-            unsure=typed(marked.unsure),
-            checks=(Check(0, len(text), types),) if types else (),
+        fields = {**self.fields, "result": regions, "completed_by": self.author}
+        task = {"data": {"text": text}, "annotations": [fields]}
+        (record,) = read_task(task, Context(place, DEFAULT_OPTIONS, on_note))
+        unsure = tuple(Span(*where, label) for where in record.unknown for label in checked)
+        read = formats.repair(
+            replace(record.document, unsure=unsure), place, on_note, record.quotes
         )
+
+        def typed(spans: Iterable[Span]) -> tuple[Span, ...]:
+            return tuple(replace(span, label=names.type_of(span.label)) for span in spans)
+
+        checks = whole_text(text, map(names.type_of, checked))
+        return replace(read, spans=typed(read.spans), unsure=typed(read.unsure), checks=checks)
 
 
 def submitted(task: Mapping[str, Any], config: Config) -> list[Annotation]:
@@ -158,7 +150,7 @@ def to_prediction(
     ticket: Ticket | None = None,
 ) -> Json:
     """Its score is its least certain span's. Types that the config lacks are left out."""
-    regions = [
+    regions: list[Json] = [
         {
             "id": f"c{span.start}-{span.end}-{config.labels.index(label)}",
             "from_name": label.control,
@@ -176,7 +168,7 @@ def to_prediction(
         if (label := names.label_of(span.label))
         and not (ticket and (ticket.held_out or (ticket.only and label.name not in ticket.only)))
     ]
-    score = min((region["score"] for region in regions), default=1.0)  # type: ignore[type-var]
+    score = min((region["score"] for region in regions), default=1.0)
     return {"model_version": version_name(version), "score": score, "result": regions}
 
 

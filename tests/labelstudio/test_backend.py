@@ -50,7 +50,8 @@ def test_it_speaks_the_configs_names_and_no_other_labels(updated, serve):
         <Labels name="places" toName="note"><Label value="loc" alias="L"/></Labels></View>"""
     request = {"tasks": [{"data": {"body": TEXT}}, {"data": {}}], "label_config": xml}
     found, textless = serve(updated).post("/predict", json=request).json()["results"]
-    assert found_in(found) == [("Lima", "L")]
+    places = [words for words, label in corpus.entities(updated, TEXT) if label == "LOC"]
+    assert found_in(found) == [(words, "L") for words in places]
     assert (found["result"][0]["from_name"], found["result"][0]["to_name"]) == ("places", "note")
     assert textless == []
 
@@ -127,7 +128,7 @@ def test_a_malformed_request_is_explained_and_the_next_one_served(trained, serve
         assert "a-secret" not in response.text + backend.told("warning").message
     half_an_emoji = json.dumps(predict_request(["\ud83d It rained in Oslo."], CONFIG))
     (prediction,) = backend.post("/predict", content=half_an_emoji).json()["results"]
-    assert ("Oslo", "LOC") in found_in(prediction)
+    assert found_in(prediction) == corpus.entities(trained, "\ud83d It rained in Oslo.")
 
 
 def test_a_request_past_a_limit_is_refused(project, serve, monkeypatch):

@@ -159,6 +159,7 @@ def test_old_types_count_only_once_somebody_marks_them_by_hand(trained, studio, 
     pull(trained)
     assert dumped(trained, passive).checked_for == {"DRUG"}
     assert marks(trained, passive) == [("aspirin", "DRUG")]
+    assert dumped(trained, passive).unsure == ()
 
     studio.annotate(active, ANNA, OSLO | {"origin": "prediction"})
     pull(trained)

@@ -79,6 +79,20 @@ def test_a_team_adds_a_label_marks_only_that_and_gets_a_model_that_knows_all(
     assert "DRUG" in labels and labels & {"PER", "LOC"}
 
 
+def test_with_no_backend_the_queue_shows_the_newest_pushed_predictions(studio, updated, cli):
+    options = "--url", studio.url, "--create", "Pushed", "--token-stdin", "--json"
+    connected = cli("labelstudio", "connect", updated, *options, stdin=studio.token)
+    number = json.loads(connected.stdout)["link"]["id"]
+    for version in (1, 2):
+        updated.accept(version)
+        updated.import_documents("notes", [Document(text := f"{PROBE} ({version})")])
+        cli("labelstudio", "push", updated)
+        task = studio.call("GET", f"/api/projects/{number}/next")
+        (shown,) = task["predictions"]
+        assert found_in(shown) == corpus.entities(updated, text)
+        annotate(studio, task["id"], [])
+
+
 def test_history_edits_deletions_and_a_push_with_a_personal_token(studio, project, cli, pull):
     made = studio.call(
         "POST", "/api/projects", json={"title": "Old", "label_config": config("PER")}

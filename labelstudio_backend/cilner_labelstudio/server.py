@@ -4,7 +4,7 @@ import json
 import re
 import time
 from base64 import b64encode
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -18,6 +18,7 @@ from label_studio_sdk.core.api_error import ApiError
 
 from cilner.errors import InputError
 from cilner_labelstudio.errors import ServerError
+from cilner_labelstudio.refusals import detail_of, explain
 from cilner_labelstudio.tokens import WHERE_TOKENS_ARE, require_token
 
 Json = dict[str, Any]
@@ -235,8 +236,8 @@ class Server:
         try:
             yield
         except ApiError as error:
-            detail = _detail(error.body).replace(self._token, "…")
-            message = _explain(self.url, subject, error.status_code or 0, detail)
+            detail = detail_of(error.body).replace(self._token, "…")
+            message = explain(self.url, subject, error.status_code or 0, detail)
             raise ServerError(message, error.status_code) from None
         except httpx.TimeoutException:
             raise ServerError(
@@ -250,7 +251,7 @@ class Server:
             ) from None
         except (ValueError, TypeError, AttributeError):
             # The SDK has stumbled on an answer that is not the JSON that it expects.
-            message = _explain(self.url, subject, self._last_status, "")
+            message = explain(self.url, subject, self._last_status, "")
             raise ServerError(message, self._last_status) from None
 
 
@@ -268,46 +269,3 @@ def _changed_since(moment: float | None) -> list[Json]:
         return []
     stamp = datetime.fromtimestamp(moment, UTC).strftime("%Y-%m-%dT%H:%M:%S.%fZ")
     return [_filter("updated_at", "greater", "Datetime", stamp)]
-
-
-def _detail(body: Any) -> str:
-    if not isinstance(body, Mapping):
-        return ""
-    errors = body.get("validation_errors")
-    found = json.dumps(errors, ensure_ascii=False) if errors else body.get("detail", "")
-    return str(found)[:400]
-
-
-def _explain(url: str, subject: str, status: int, detail: str) -> str:
-    if "reserved network address" in detail:
-        return (
-            f"{url} refuses backends on its own machine or network ({detail}). Start Label Studio "
-            "with both ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false, and try again."
-        )
-    if "health check failed" in detail:
-        return (
-            f"{url} cannot reach the backend. Start `cilner labelstudio serve` first, and give "
-            "its address as Label Studio sees it: inside Docker, localhost is the container."
-        )
-    if "authentication parameters" in detail:
-        return "The backend asks for a password. Set CILNER_BACKEND_AUTH as it is set for `serve`."
-    if status == 401:
-        cause = (
-            "legacy tokens are switched off there, so use a personal access token"
-            if "legacy" in detail
-            else "it is mistyped, expired or revoked"
-        )
-        return f"{url} refused the token: {cause}. {WHERE_TOKENS_ARE} Then connect again."
-    if status == 403:
-        return f"{url} does not let this token's user do that ({detail}). Use a manager's token."
-    if status == 404:
-        return f"{url} has no {subject}. Check the address, and that nothing was deleted there."
-    if 300 <= status < 400:
-        return (
-            f"{url} redirects elsewhere, and the token follows no redirect. Connect with the "
-            "address that your browser ends up at, which may begin with https."
-        )
-    if status < 300:
-        return f"{url} does not answer as Label Studio does. Check the address."
-    remedy = "Look at its log, and try again." if status >= 500 else "Correct that, and try again."
-    return f"{url} answered {status}{f': {detail}' if detail else ''}. {remedy}"

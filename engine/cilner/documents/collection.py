@@ -86,6 +86,10 @@ class Documents:
             clauses.append("id in (select document_id from entries group by 1 having count(*) > 1)")
         if held_out is not None:
             clauses.append(_held(held_out))
+        if rare := next((c for c in containing or "" if not c.isascii()), None):
+            # Looking for one letter is several times quicker than GLOB, and rules most text out.
+            clauses.append("(instr(text, ?) or instr(text, ?) or instr(text, ?))")
+            values += [rare, rare.lower(), rare.upper()]
         if containing:
             # GLOB with a set for each letter ignores case in any script; LIKE does only in ASCII.
             pattern = containing.isascii() and "like ? escape '\\'"

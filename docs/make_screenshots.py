@@ -80,7 +80,7 @@ def tour(camera: Photographer, folder: Path, every: bool) -> None:
     workspace = camera.window.workspace
     drift = workspace.turn_to("Drift")
     camera.settle()
-    drift.comparison.display(drift.bars.spots[0].subject())
+    drift.comparison.display(drift.plot.chart.spots[0].subject())
     for index in range(drift.tabs.count()):
         drift.tabs.setCurrentIndex(index)
         camera.shoot(f"drift-{index}")

@@ -8,7 +8,7 @@ from contextlib import suppress
 from logging.handlers import RotatingFileHandler
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QMessageLogContext, QObject, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
 from cilner.user import user_folder
@@ -18,11 +18,14 @@ from cilner_desktop.window import Window
 MILLISECONDS_BETWEEN_COLLECTIONS = 500
 SECONDS_A_THREAD_MAY_HOLD_PYTHON = 0.0005
 
+log = logging.getLogger("cilner_desktop")
+
 
 def start_qt() -> QApplication:
     app = QApplication.instance()
     if not isinstance(app, QApplication):
         app = QApplication(["cilner"])
+    qInstallMessageHandler(_log_from_qt)
     app.setApplicationName("cilner")
     app.setDesktopFileName("cilner")
     if sys.platform != "darwin" and app.font().pointSizeF() < 10:
@@ -64,6 +67,12 @@ def run(project: Path | None) -> int:
     return app.exec()
 
 
+def _log_from_qt(kind: QtMsgType, context: QMessageLogContext, message: str) -> None:
+    """Qt's warnings are of no use in a user's terminal."""
+    is_grave = kind in (QtMsgType.QtCriticalMsg, QtMsgType.QtFatalMsg)
+    log.log(logging.ERROR if is_grave else logging.INFO, "Qt: %s", message)
+
+
 def _start_log() -> None:
     with suppress(OSError):
         folder = user_folder("log")
@@ -72,4 +81,5 @@ def _start_log() -> None:
             folder / "desktop.log", maxBytes=1_000_000, backupCount=1, encoding="utf-8"
         )
         file.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(name)s: %(message)s"))
-        logging.getLogger("cilner_desktop").addHandler(file)
+        log.addHandler(file)
+        log.setLevel(logging.INFO)

@@ -13,7 +13,7 @@ from cilner.user import user_folder
 from cilner_desktop.pages.importing import choose_files, choose_folder
 from cilner_desktop.theme import CHOICES
 from cilner_desktop.widgets.basics import label, literal
-from cilner_desktop.widgets.dialog import Dialog
+from cilner_desktop.widgets.dialog import tell
 from cilner_desktop.widgets.editor import PassageEditor
 from cilner_desktop.widgets.filter_bar import FilterBar
 from cilner_desktop.widgets.keys import show_keys
@@ -107,10 +107,8 @@ class Menus(QObject):
             menu.addAction("No Projects Yet").setEnabled(False)
 
     def _show_about(self) -> None:
-        dialog = Dialog(self._window, f"cilner {__version__}", "Close")
-        dialog.cancel.hide()
-        dialog.arrange(label("Add entity types to an NER model by marking only the new ones."))
-        dialog.open()
+        about = label("Add entity types to an NER model by marking only the new ones.")
+        tell(self._window, f"cilner {__version__}", about)
 
 
 def _add(menu: QMenu, text: str, act: Callable[[], object], shortcut: Shortcut = "") -> QAction:

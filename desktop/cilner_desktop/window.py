@@ -27,7 +27,9 @@ MILLISECONDS_OF_GOOD_NEWS = 6000
 
 class Window(QMainWindow):
     def __init__(self) -> None:
-        super().__init__(windowTitle="cilner", acceptDrops=True)
+        super().__init__()
+        self.setWindowTitle("cilner")
+        self.setAcceptDrops(True)
         self.setWindowIcon(QIcon(str(ICONS / "app.svg")))
         self.preferences = Preferences()
         theme().choose(self.preferences.theme)
@@ -148,6 +150,8 @@ class Window(QMainWindow):
             return
         self.close_project()
         self.notice.hide()
+        self._lane.cancel(self.start)
+        self._helper.rest()
         self.workspace = workspace = Workspace(session)
         session.setParent(workspace)
         session.announced.connect(self.announce)

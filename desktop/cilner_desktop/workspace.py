@@ -16,7 +16,7 @@ from cilner_desktop.pages.update import UpdatePage
 from cilner_desktop.pages.versions import VersionsPage
 from cilner_desktop.state.session import Session
 from cilner_desktop.theme import icon, theme
-from cilner_desktop.widgets.basics import Line, column, panel, row, tooltip
+from cilner_desktop.widgets.basics import Line, column, named, panel, row, tooltip
 
 # To add a page, subclass `Page` and list it here with its icon. The menu and shortcuts follow.
 PAGES: dict[str, tuple[str, Callable[[Session], Page]]] = {
@@ -39,7 +39,8 @@ class Workspace(QWidget):
         self.session = session
         self.pages: dict[str, Page] = {}
         self._stack = QStackedWidget()
-        self.sidebar = QListWidget(accessibleName="Pages", iconSize=QSize(18, 18))
+        self.sidebar = named("Pages", QListWidget())
+        self.sidebar.setIconSize(QSize(18, 18))
         self.sidebar.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.sidebar.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.sidebar.addItems(list(PAGES))
@@ -59,7 +60,7 @@ class Workspace(QWidget):
 
     @property
     def page(self) -> QWidget:
-        return self._stack.currentWidget()
+        return self._stack.currentWidget() or self._stack
 
     def turn_to(self, title: str, subject: object = None) -> Page:
         if title not in self.pages:

@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QApplication, QDialog
 
 from cilner import Document
 from cilner_desktop import window as window_module
+from cilner_desktop.state import marking
 from cilner_desktop.state import session as session_module
 from cilner_desktop.state.desk import Shelf
 from cilner_desktop.state.feed import Filter
@@ -31,6 +32,8 @@ class HelperInThreads:
 
     def close(self):
         pass
+
+    rest = close
 
 
 class Analyst:
@@ -161,4 +164,5 @@ def analyst(monkeypatch, request):
     for module in (session_module, window_module):
         monkeypatch.setattr(module, "Helper", HelperInThreads)
     monkeypatch.setattr(Hints, "set_learning", lambda self, learning: None)
+    monkeypatch.setattr(marking, "SECONDS_TO_NOTICE", 0)
     return request.getfixturevalue("real_analyst")

@@ -64,8 +64,8 @@ def test_from_dropped_files_to_a_spacy_pipeline(analyst, tiny_encoder, tmp_path)
 
     drift = update(analyst)
     assert (drift.report.version, list(drift.report.new_types)) == (2, ["DRUG"])
-    bar = next(spot for spot in drift.bars.spots if spot.tip.startswith("PER"))
-    analyst.click(drift.bars.viewport(), drift.bars.point_of(bar))
+    bar = next(spot for spot in drift.plot.chart.spots if spot.tip.startswith("PER"))
+    analyst.click(drift.plot.chart.viewport(), drift.plot.chart.point_of(bar))
     comparison = drift.comparison
     assert comparison.title.text().startswith("PER")
     sentence = comparison.table.current.passage.content.text

@@ -1,8 +1,11 @@
+import threading
+
 import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 
 from cilner import Document, Span
+from cilner_desktop.state import marking, tasks
 from cilner_desktop.state.feed import Filter
 
 
@@ -155,3 +158,38 @@ def test_a_mark_is_redone_after_its_type_is_renamed(analyst, project):
     analyst.settle()
     analyst.press("Ctrl+Y")
     assert marks(analyst) == [("aspirin", "MEDICINE")]
+
+
+def test_a_suggestion_that_nobody_had_time_to_see_is_not_kept(analyst, project, monkeypatch):
+    page = analyst.annotate(project, "Take aspirin")
+    monkeypatch.setattr(marking, "SECONDS_TO_NOTICE", float("inf"))
+    page.editor.marking.offer([Span(0, 4, "DRUG", 0.6)])
+    analyst.press("Return")
+    assert (marks(analyst), said(analyst).checked_for) == ([], {"DRUG"})
+
+
+def test_the_queue_says_why_and_the_learner_refits(analyst, project):
+    project.types.add("DRUG", terms=["aspirin"])
+    page = analyst.annotate(project, "It rained.", "We met.", "Take aspirin daily.", types=[])
+    page.present(Filter())
+    analyst.settle()
+    assert "Has an example of DRUG" in page.feed.reasons.values()
+    page.hints.learn()
+    analyst.settle()
+    assert "The quick learner has read" in page.hints.status
+
+
+def test_nobody_waits_for_a_slow_queue(analyst, project, monkeypatch):
+    page, answer = analyst.annotate(project, "One", "Two"), threading.Event()
+    monkeypatch.setattr(tasks, "queue", lambda *arguments: answer.wait() and [])
+    page.present(Filter())
+    analyst.wait_for(lambda: page.editor.text == "One")
+    analyst.press("Return")
+    analyst.wait_for(lambda: page.editor.text == "Two")
+    answer.set()
+
+
+def test_a_tenth_type_borrows_a_key(analyst, project):
+    analyst.annotate(project, "aspirin", types=[f"T{number}" for number in range(1, 11)])
+    analyst.press("Home", "Q")
+    assert marks(analyst) == [("aspirin", "T10")]

@@ -16,8 +16,11 @@ from PySide6.QtWidgets import (
 
 import corpus
 from cilner import Document, Span
+from cilner.assist import Cluster, CurvePoint, LearningCurve
 from cilner.data import whole_text
+from cilner_desktop.charts.chart import Chart
 from cilner_desktop.preferences import Preferences
+from cilner_desktop.state import tasks
 from cilner_desktop.theme import DARK, theme
 from cilner_desktop.widgets.basics import Vacancy
 from cilner_desktop.widgets.table import Table
@@ -56,6 +59,7 @@ def test_markup_shows_as_text_and_controls_have_names(analyst, updated):
                 is_inner = isinstance(control, QHeaderView) or control.window() is not page.window()
                 assert is_inner or control.accessibleName(), (title, control)
     assert len(tips) >= 3
+    assert analyst.window.height() == 720
     assert all(MARKUP in QTextDocumentFragment.fromHtml(tip).toPlainText() for tip in tips)
 
 
@@ -174,26 +178,27 @@ def test_the_window_outlives_a_killed_update_and_can_cancel_one(analyst, project
 
 def test_every_drift_plot_opens_sentences(analyst, updated):
     page = analyst.open(updated, "Drift")
-    plots = (page.bars, page.history, page.matrix, page.map, page.thresholds.chart)
-    for index, plot in enumerate(plots):
+    plots = []
+    for index in range(page.tabs.count()):
         analyst.click(page.tabs, page.tabs.tabRect(index).center())
         analyst.settle()
+        plots.append(plot := page.plot.findChild(Chart))
         before = page.comparison.sentences
         analyst.click(plot.viewport(), plot.point_of(plot.spots[-1]))
         assert page.comparison.sentences is not before, plot.accessibleName()
 
-    trade = page.thresholds.chart.trade
+    trade = plots[4].trade
     recalls = [counts.recall for counts in trade.counts]
     assert recalls[0] >= recalls[-1] and trade.counts[0].marks
-    cells = [spot.subject().changes for spot in page.matrix.spots]
+    cells = [spot.subject().changes for spot in plots[2].spots]
     old = sum(len(observation.before) for observation in page.report.observations)
     assert sum(change.before is not None for cell in cells for change in cell) == old
 
 
 def test_a_drifted_sentence_is_corrected_in_place(analyst, updated):
     page = analyst.open(updated, "Drift")
-    bar = next(spot for spot in page.bars.spots if spot.tip.startswith("PER"))
-    analyst.click(page.bars.viewport(), page.bars.point_of(bar))
+    bar = next(spot for spot in page.plot.chart.spots if spot.tip.startswith("PER"))
+    analyst.click(page.plot.chart.viewport(), page.plot.chart.point_of(bar))
     table = page.comparison.table
     table.choose(len(table.rows) - 1)
     change = table.current
@@ -228,3 +233,24 @@ def test_the_theme_and_recent_projects_are_remembered(analyst, project, tmp_path
     assert analyst.window.start.recent.rows == [project.path]
     analyst.press("Return")
     assert analyst.session.project.path == project.path
+
+
+def test_a_cluster_becomes_a_type_and_curves_are_drawn(analyst, project, monkeypatch):
+    cluster = Cluster(("Monday", "Friday"), (), 12, 0.9)
+    curve = LearningCurve("DAY", (CurvePoint(1, 9, 0.5),), "rising", "Go on.", "held-out marks", 9)
+    monkeypatch.setattr(tasks, "discover", lambda types, desk: [cluster])
+    monkeypatch.setattr(tasks, "learning_curves", lambda types, desk: [curve])
+    page = analyst.open(project, "Types")
+    page.tabs.setCurrentIndex(1)
+    analyst.click(page.ideas.button)
+    analyst.settle()
+    analyst.click(page.adopt)
+    analyst.type(analyst.dialog().name, "DAY")
+    analyst.confirm(analyst.dialog())
+    assert project.types["DAY"].terms == cluster.phrases
+
+    page = analyst.turn_to("Update")
+    page.tabs.setCurrentIndex(1)
+    analyst.click(page.enough.button)
+    analyst.settle()
+    assert page.curves.spots[0].tip.startswith("DAY: F1 50")

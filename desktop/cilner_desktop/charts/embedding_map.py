@@ -53,10 +53,10 @@ class MapChart(Chart):
     def _draw_type(self, name: str, points: Sequence[MapPoint], symbol: str) -> None:
         text = theme().colours.text
         moved = [point for point in points if point.before]
+        before = [point.before for point in points if point.before]
         style = {"symbol": symbol, "size": 8}
         if moved:
             outline = pg.mkPen(self.ink(name, 0.35))
-            before = [point.before for point in moved]
             self.addItem(pg.ScatterPlotItem(pos=before, pen=outline, brush=None, **style))
         after = [point.after for point in points]
         self.addItem(pg.ScatterPlotItem(pos=after, pen=None, brush=self.ink(name, 0.75), **style))
@@ -68,7 +68,7 @@ class MapChart(Chart):
             for item in (line, pg.ScatterPlotItem(pos=ends, size=7, pen=text, brush=fills)):
                 item.setZValue(5)
                 self.addItem(item)
-        caption = self.write(self.shorten(name), *centre.tolist(), (0.5, 1.3))
+        caption = self.write(self.shorten(name), centre[0], centre[1], (0.5, 1.3))
         caption.fill = pg.mkBrush(pg.mkColor(f"{theme().colours.card}b0"))
         caption.setZValue(4)
 

@@ -49,7 +49,11 @@ class BeforeAfterChart(Chart):
                 tip = f"F1 {f1} on {marks} held-out marks; {found} found in the sample"
             is_past = name in report.drifted
             self.write(
-                f"{note}{'  !' * is_past}", 102, y, (0, 0.5), is_past and theme().colours.error
+                f"{note}{'  !' * is_past}",
+                102,
+                y,
+                (0, 0.5),
+                theme().colours.error if is_past else None,
             )
             area = QRectF(-40, y - 0.5, 200, 1)
             self.spots.append(Spot(area, f"{name}: {tip}", partial(sentences_of, report, name)))

@@ -13,7 +13,7 @@ from cilner_desktop.charts.training import PERCENTS
 from cilner_desktop.state.drifting import THRESHOLDS, Trade, trade_off
 from cilner_desktop.state.session import Session
 from cilner_desktop.theme import theme
-from cilner_desktop.widgets.basics import Line, Vacancy, choice, column, panel, refill, row
+from cilner_desktop.widgets.basics import Line, Vacancy, choice, column, named, panel, refill, row
 
 
 class TradeChart(Chart):
@@ -61,7 +61,7 @@ class Thresholds(QWidget):
         self._report: DriftReport | None = None
         self.type = choice("Type")
         self.type.currentIndexChanged.connect(self._measure)
-        self.slider = QSlider(Qt.Orientation.Horizontal, accessibleName="Threshold")
+        self.slider = named("Threshold", QSlider(Qt.Orientation.Horizontal))
         self.slider.setMaximum(len(THRESHOLDS) - 1)
         self.slider.valueChanged.connect(self._slide)
         self.readout = Line()

@@ -92,7 +92,7 @@ class Comparison(QWidget):
             (self.after, new, change.after or change.before),
         ):
             view.display(text, _as_predictions(spans), colours)
-            view.select(focus and (focus.start, focus.end))
+            view.select((focus.start, focus.end) if focus else None)
         self.editor.marking.open(
             Place(passage.document_id, passage.start, passage.start + len(text))
         )

@@ -4,18 +4,15 @@ from collections.abc import Callable
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QScrollArea, QSplitter, QStackedWidget, QTabBar, QWidget
+from PySide6.QtWidgets import QSplitter, QStackedWidget
 
 from cilner.drift.report import DriftReport
 from cilner.drift.wording import points
-from cilner_desktop.charts.embedding_map import MapChart
-from cilner_desktop.charts.matrix import MatrixChart
-from cilner_desktop.charts.scores import BeforeAfterChart, HistoryChart
-from cilner_desktop.charts.thresholds import Thresholds
 from cilner_desktop.pages.comparison import Comparison
+from cilner_desktop.pages.drift_plots import PLOTS, Plot
 from cilner_desktop.pages.page import Page
 from cilner_desktop.pages.version_actions import accept, describe, discard
-from cilner_desktop.state.drifting import MapPoint, Sentences, draw_map, read_lineage, sentences_of
+from cilner_desktop.state.drifting import Sentences, sentences_of
 from cilner_desktop.state.session import Session, Tone
 from cilner_desktop.widgets.basics import (
     Line,
@@ -25,28 +22,25 @@ from cilner_desktop.widgets.basics import (
     card,
     choice,
     column,
+    label,
     one_line,
     panel,
     plural,
     refill,
     row,
-    tooltip,
+    tab_bar,
 )
+from cilner_desktop.widgets.dialog import tell
 
-PLOTS = {
-    "Before and after": "Held-out F1: grey before, colour after, with a 95% interval.",
-    "Across versions": "Held-out F1 of each type, in this version and those that it grew from.",
-    "Where they went": "Rows are before, columns after. Orange cells changed.",
-    "Map": "Hollow is before, solid after. A line follows each type's centre.",
-    "Thresholds": "Slide to see the trade. The version itself does not change.",
-}
+CHARACTERS_OF_VERDICT = 280
 
 
 class DriftPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.report: DriftReport | None = None
-        self._drawn: set[int] = set()
+        self._verdicts: list[str] = []
+        self._built: dict[int, Plot] = {}
         self.version = choice("Version")
         self.version.currentIndexChanged.connect(self._read)
         self.accept = button(
@@ -55,20 +49,12 @@ class DriftPage(Page):
         self.discard = button("Discard", lambda: discard(session, self.version.currentData()))
         self.export = button("Export…", lambda: self.go("Versions", "export"), "primary")
         self.verdict = Notice()
+        self._more = button("Read All", self._show_verdicts, "link")
+        self.verdict.contents.addWidget(self._more)
         self.comparison = Comparison(session)
 
-        self.bars, self.history = BeforeAfterChart(), HistoryChart()
-        self.matrix, self.map, self.thresholds = MatrixChart(), MapChart(), Thresholds(session)
-        self._history, self._map = Vacancy(self.history, bare=True), Vacancy(self.map, bare=True)
-        for plot in (self.bars, self.history, self.matrix, self.map, self.thresholds):
-            plot.picked.connect(self._open)
         self._plots = QStackedWidget()
-        scrolled = _scrolled(self.bars), _scrolled(self.matrix)
-        for holder in (scrolled[0], self._history, scrolled[1], self._map, self.thresholds):
-            self._plots.addWidget(holder)
-        self.tabs = QTabBar(drawBase=False, expanding=False, accessibleName="Plot")
-        for title in PLOTS:
-            self.tabs.addTab(title)
+        self.tabs = tab_bar("Plot", (plot.tab for plot in PLOTS))
         self.tabs.currentChanged.connect(self._draw)
         self._legend = Line(role="muted")
         everything = button("All Changes", self._open_everything, "link")
@@ -88,6 +74,15 @@ class DriftPage(Page):
         )
         self._newest: int | None = None
         self.watch(session.versions_changed, session.types_changed)
+
+    @property
+    def plot(self) -> Plot:
+        """The one on show. Each is built when it is first wanted."""
+        if (index := self.tabs.currentIndex()) not in self._built:
+            plot = self._built[index] = PLOTS[index](self.session)
+            plot.picked.connect(self._open)
+            self._plots.addWidget(plot)
+        return self._built[index]
 
     def refresh(self) -> None:
         versions = self.session.versions[::-1]
@@ -128,59 +123,26 @@ class DriftPage(Page):
         )
 
     def _show(self, report: DriftReport) -> None:
-        self.report, self._drawn = report, set()
+        self.report = report
         version = next(v for v in self.session.versions if v.number == report.version)
         tone, verdict = _judge(report)
-        warnings = version.details.get("warnings", [])
-        everything = " ".join([verdict, *warnings])
-        self.verdict.say("warning" if warnings else tone, one_line(everything, 330))
-        self.verdict.setToolTip(tooltip("\n\n".join([verdict, *warnings])))
+        self._verdicts = [verdict, *version.details.get("warnings", ())]
+        everything = " ".join(self._verdicts)
+        tone = "warning" if self._verdicts[1:] else tone
+        self.verdict.say(tone, one_line(everything, CHARACTERS_OF_VERDICT))
+        self._more.setVisible(len(everything) > CHARACTERS_OF_VERDICT)
         self.vacancy.fill()
         self._open_everything()
         self._draw()
 
     def _draw(self) -> None:
-        index, report, session = self.tabs.currentIndex(), self.report, self.session
-        self._plots.setCurrentIndex(index)
-        self._legend.setText(list(PLOTS.values())[index])
-        if report is None or index in self._drawn:
-            return
-        self._drawn.add(index)
-        shown = self._plots.currentWidget()
-        if shown is self._history:
-            self._history.explain("Reading the versions…")
-            work = partial(read_lineage, report.version)
-            session.reports.submit(work, self._show_history, replaces=self.history)
-        elif shown is self._map:
-            self._map.explain("Loading both versions to draw the map…")
-            session.models.submit(
-                partial(draw_map, report.version),
-                partial(self._show_map, report),
-                on_error=partial(self._map.explain, "The map cannot be drawn"),
-                replaces=self.map,
-            )
-        elif shown is self.thresholds:
-            self.thresholds.display(report)
-        elif shown.isAncestorOf(self.matrix):
-            self.matrix.display(report)
-        else:
-            self.bars.display(report, session.colours)
+        self._plots.setCurrentWidget(self.plot)
+        self._legend.setText(self.plot.legend)
+        if self.report:
+            self.plot.display(self.report)
 
-    def _show_history(self, reports: list[DriftReport]) -> None:
-        self._history.fill()
-        self.history.display(reports, self.session.colours)
-        if not self.history.spots:
-            self._history.explain(
-                "No held-out marks yet",
-                "F1 is measured on them. Finish some held-out passages in Annotate, or import "
-                "marked text to hold out, and update again.",
-            )
-
-    def _show_map(self, report: DriftReport, points: list[MapPoint]) -> None:
-        self._map.fill()
-        self.map.display(report, points, self.session.colours)
-        if not points:
-            self._map.explain("Too few entities for a map", "Mark some more, and update again.")
+    def _show_verdicts(self) -> None:
+        tell(self, "About this version", label("\n\n".join(self._verdicts), wrap=True))
 
     def _open(self, find: Callable[[], Sentences]) -> None:
         self.comparison.display(find())
@@ -209,10 +171,3 @@ def _judge(report: DriftReport) -> tuple[Tone, str]:
     if report.warnings:
         return "warning", " ".join([summary, *report.warnings])
     return "good", f"{summary} No type drifted past the limit."
-
-
-def _scrolled(plot: QWidget) -> QScrollArea:
-    area = QScrollArea(widgetResizable=True, objectName="passage", frameShape=QFrame.Shape.NoFrame)
-    area.setAccessibleName(plot.accessibleName())
-    area.setWidget(plot)
-    return area

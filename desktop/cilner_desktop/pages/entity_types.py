@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from cilner.assist import Cluster, Occurrence
 
 TERMS_FROM_A_CLUSTER = 12
+WORDS_OF_CONTEXT = 5
 
 
 class TypesPage(Page):
@@ -55,7 +56,7 @@ class TypesPage(Page):
         self._examples: Table[Occurrence] = Table(
             "Examples",
             Column("Phrase", lambda o: o.text, 150),
-            Column("In the text", lambda o: f"…{o.before[-30:]}{o.text}{o.after}"),
+            Column("In the text", _in_context),
         )
         self.clusters.chosen.connect(self._show_examples)
         self.clusters.opened.connect(self._adopt)
@@ -161,6 +162,12 @@ class TypesPage(Page):
             dialog = TypeDialog(self, self.session, terms=cluster.phrases[:TERMS_FROM_A_CLUSTER])
             dialog.accepted.connect(lambda: self.tabs.setCurrentIndex(0))
             dialog.open()
+
+
+def _in_context(occurrence: "Occurrence") -> str:
+    words = occurrence.before.split(" ")
+    before = "… " * (len(words) > WORDS_OF_CONTEXT) + " ".join(words[-WORDS_OF_CONTEXT:])
+    return before + occurrence.text + occurrence.after
 
 
 def _describe(entity_type: EntityType) -> str:

@@ -21,6 +21,7 @@ from cilner_desktop.widgets.basics import (
     choice,
     field,
     label,
+    named,
     one_line,
     panel,
     plural,
@@ -146,7 +147,8 @@ class ImportDialog(Dialog):
         self._notes.setText(one_line(notes[0]) + more if notes else "")
         self._notes.setVisible(bool(notes))
         self._preview.fill()
-        self.documents.fill(preview.documents, at=0)
+        marked = (at for at, document in enumerate(preview.documents) if document.spans)
+        self.documents.fill(preview.documents, at=next(marked, 0))
         self.ok.setEnabled(True)
         self.ok.setFocus()
 
@@ -177,7 +179,7 @@ def _report(
     if notes or warnings:
         dialog = Dialog(parent, "Notes on the import", "Close")
         dialog.cancel.hide()
-        details = QPlainTextEdit(readOnly=True, accessibleName="Notes")
+        details = named("Notes", QPlainTextEdit(readOnly=True))
         details.setPlainText("\n".join([*warnings, *notes]))
         dialog.arrange(label(summary, wrap=True), details)
         dialog.resize(760, 420)

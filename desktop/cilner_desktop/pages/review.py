@@ -5,7 +5,6 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QShortcut
-from PySide6.QtWidgets import QTabBar
 
 from cilner import Document, Span
 from cilner_desktop.pages.occurrences import mark_every_occurrence
@@ -25,6 +24,7 @@ from cilner_desktop.widgets.basics import (
     one_line,
     panel,
     row,
+    tab_bar,
 )
 from cilner_desktop.widgets.editor import PassageEditor
 from cilner_desktop.widgets.keys import reminders
@@ -49,9 +49,7 @@ QUEUES = (
 class ReviewPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.tabs = QTabBar(drawBase=False, expanding=False, accessibleName="Queue")
-        for title, _, _ in QUEUES:
-            self.tabs.addTab(title)
+        self.tabs = tab_bar("Queue", (title for title, _, _ in QUEUES))
         self.tabs.currentChanged.connect(self.refresh)
         self._verdicts: dict[Doubt, str] = {}
         self.table: Table[Doubt] = Table(

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from cilner import Progress
 from cilner_desktop.preferences import free_folder
 from cilner_desktop.state import tasks
-from cilner_desktop.state.jobs import Job, Lane, Work
+from cilner_desktop.state.jobs import Lane, Work
 from cilner_desktop.theme import ICONS
 from cilner_desktop.widgets.basics import (
     STRETCH,
@@ -55,7 +55,6 @@ class StartPage(QWidget):
     def __init__(self, lane: Lane) -> None:
         super().__init__()
         self._lane = lane
-        self._job: Job | None = None
         self.new = button("New Project…", self.new_wanted.emit, "primary")
         self.sample = button(
             "Open the Sample",
@@ -67,7 +66,7 @@ class StartPage(QWidget):
             partial(self._prepare, "", tasks.run_demo),
             tip="Trains two versions on the sample and opens their drift. It takes a few minutes.",
         )
-        self._meter = Meter(lambda: self._job and self._job.cancel())
+        self._meter = Meter(lambda: lane.cancel(self))
         self.recent: Table[Path] = Table(
             "Recent projects",
             Column("Recent projects", lambda path: path.name, 220),
@@ -117,11 +116,12 @@ class StartPage(QWidget):
     def _prepare(self, title: str, work: Work[Path]) -> None:
         self._set_busy(True)
         self._meter.display(title, Progress("Starting"))
-        self._job = self._lane.submit(
+        self._lane.submit(
             work,
             self.chosen.emit,
             on_progress=partial(self._meter.display, title),
             on_end=partial(self._set_busy, False),
+            replaces=self,
         )
 
     def _set_busy(self, busy: bool) -> None:

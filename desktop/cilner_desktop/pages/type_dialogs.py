@@ -22,7 +22,8 @@ COLOUR_NAMES = (
 
 class Lines(QPlainTextEdit):
     def __init__(self, name: str, lines: Sequence[str] = (), hint: str = "") -> None:
-        super().__init__(accessibleName=name, placeholderText=hint, tabChangesFocus=True)
+        super().__init__(placeholderText=hint, tabChangesFocus=True)
+        self.setAccessibleName(name)
         self.setPlainText("\n".join(lines))
         self.setFixedHeight(5 * self.fontMetrics().height() + 20)
 

@@ -10,7 +10,17 @@ from cilner.versions.history import Version
 from cilner_desktop.preferences import free_folder
 from cilner_desktop.state import tasks
 from cilner_desktop.state.session import Session
-from cilner_desktop.widgets.basics import STRETCH, Notice, button, column, field, label, panel, row
+from cilner_desktop.widgets.basics import (
+    STRETCH,
+    Notice,
+    button,
+    column,
+    field,
+    label,
+    named,
+    panel,
+    row,
+)
 from cilner_desktop.widgets.dialog import Dialog, form
 
 STATUS_NAMES = {"accepted": "in use"}
@@ -64,7 +74,7 @@ class ExportDialog(Dialog):
             column(label(about, wrap=True), form(("&Folder", place)), self.wheel, spacing=12)
         )
         self.done_notice = Notice()
-        self.code = QPlainTextEdit(readOnly=True, accessibleName="Python lines")
+        self.code = named("Python lines", QPlainTextEdit(readOnly=True))
         self.code.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.code.setFixedHeight(9 * self.code.fontMetrics().height())
         self.copy = button("Copy the Lines", self._copy)

@@ -28,6 +28,7 @@ from cilner_desktop.widgets.basics import (
     column,
     label,
     local_time,
+    named,
     panel,
     plural,
     refill,
@@ -44,7 +45,8 @@ class Trial(QFrame):
     """What one version makes of a text."""
 
     def __init__(self, session: Session, name: str) -> None:
-        super().__init__(objectName="card")
+        super().__init__()
+        self.setObjectName("card")
         self._session, self._text = session, ""
         self.version = choice(f"{name} version")
         self.version.currentIndexChanged.connect(lambda: self.run(self._text))
@@ -94,7 +96,7 @@ class VersionsPage(Page):
         self.roll_back = button("Roll Back", partial(roll_back, session))
         self.export = button("Export…", self._export, "primary")
         drift = button("See the Drift", self._see_drift)
-        self.text = QPlainTextEdit(accessibleName="Text to try", tabChangesFocus=True)
+        self.text = named("Text to try", QPlainTextEdit(tabChangesFocus=True))
         self.text.setPlaceholderText("Type or paste any text, to see two versions side by side.")
         self.text.setFixedHeight(3 * self.fontMetrics().height() + 12)
         self.left, self.right = Trial(session, "Left"), Trial(session, "Right")

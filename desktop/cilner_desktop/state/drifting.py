@@ -47,7 +47,7 @@ def sentences_of(report: DriftReport, label: str | None) -> Sentences:
     changes = [
         change
         for change in all_changes(report)
-        if label in (span.label for span in (change.before, change.after) if span)
+        if any(span and span.label == label for span in (change.before, change.after))
         or (label is None and change.outcome != "kept")
     ]
     order = [*OUTCOMES[1:], "kept"]

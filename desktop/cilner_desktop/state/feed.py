@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import TYPE_CHECKING, Literal
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from cilner import Document, Project, Span
 from cilner.text.passages import split_passages
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 Scope = Literal["useful", "unfinished", "all", "sent back", "skipped", "held out", "marked"]
 
 AHEAD = 12
+MILLISECONDS_TO_WAIT_FOR_THE_QUEUE = 700
 KEPT_WHEN_REORDERING = 1
 SKIPS_REMEMBERED = 1000
 DOCUMENTS_READ_AT_ONCE = 8
@@ -49,6 +50,8 @@ class Feed(QObject):
         self._position = self._furthest = 0
         self._source: Iterator[Place] = iter(())
         self._asking = False
+        self._patience = QTimer(self, singleShot=True, interval=MILLISECONDS_TO_WAIT_FOR_THE_QUEUE)
+        self._patience.timeout.connect(self._fill_in)
         self.filter = Filter()
         self.is_exhausted = False
         self.reasons: dict[Place, str] = {}
@@ -71,9 +74,11 @@ class Feed(QObject):
         self.filter = new_filter or self.filter
         self._places, self._position, self._furthest, self.reasons = [], 0, 0, {}
         session = self._session
+        wanted = Filter("unfinished") if self.filter.is_ranked else self.filter
         self._source = find_places(
-            session.project, self.filter, session.checking_for, tuple(self.skipped)
+            session.project, wanted, session.checking_for, tuple(self.skipped)
         )
+        self._patience.start()
         self.is_exhausted = False
         self._ask()
         self.moved.emit()
@@ -108,7 +113,22 @@ class Feed(QObject):
         self._position, self._furthest = position, max(position, self._furthest)
         if len(self.upcoming) < AHEAD // 2 and not (self.is_exhausted or self._asking):
             self._ask()
+        self._fill_in()
         self.moved.emit()
+
+    def _fill_in(self) -> None:
+        """Nobody waits for the ranked queue: meanwhile, the next unfinished passage will do."""
+        if self.current is None and self._asking and self.filter.is_ranked:
+            seen = {*self._places, *self.skipped}
+            unseen = (place for place in self._source if place not in seen)
+            self._session.searches.submit(
+                lambda desk: next(unseen, None), self._stand_in, replaces=self._patience
+            )
+
+    def _stand_in(self, place: Place | None) -> None:
+        if place and self.current is None and self.filter.is_ranked and place not in self._places:
+            self._places.append(place)
+            self.moved.emit()
 
     def _ask(self, reordering: bool = False) -> None:
         session, source, types = self._session, self._source, self._session.checking_for

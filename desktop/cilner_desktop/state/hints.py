@@ -34,7 +34,7 @@ class Hints(QObject):
         self._is_working = self._has_more = self._has_failed = self._cannot_guess = False
         self.status = ""
         self._upkeep = QTimer(self, interval=MILLISECONDS_BETWEEN_REFITS)
-        self._upkeep.timeout.connect(self._learn)
+        self._upkeep.timeout.connect(self.learn)
         session.edits.saved.connect(self._outdate)
 
     def of(self, place: Place) -> list[Span]:
@@ -86,7 +86,8 @@ class Hints(QObject):
     def _outdate(self) -> None:
         self._is_stale = True
 
-    def _learn(self) -> None:
+    def learn(self) -> None:
+        """Refits if there are new marks, or else reads further ahead."""
         session, types = self._session, self._session.checking_for
         if self._is_working or self._has_failed or not types or not self._wanted:
             return

@@ -52,12 +52,16 @@ class Helper:
     def runner(self, lane: int = 0) -> Runner:
         return partial(self._run, lane)
 
-    def close(self) -> None:
+    def rest(self) -> None:
+        """Ends the process, and so frees its memory, until the next job."""
         with self._lock:
-            self._closed = True
             if self._process:
                 self._process.kill()
                 self._process.join()
+
+    def close(self) -> None:
+        self._closed = True
+        self.rest()
 
     def _run(self, lane: int, work: Work[Any], on_progress: OnProgress) -> Any:
         pipe, process = self._connect(lane)

@@ -2,13 +2,17 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from time import monotonic
 from typing import Literal
 
 from PySide6.QtCore import QObject, Signal
 
 from cilner import Check, Document, Span
-from cilner_desktop.state.edits import Edit, Place
+from cilner_desktop.state.edits import Place
+from cilner_desktop.state.journal import Edit
 from cilner_desktop.state.session import Session
+
+SECONDS_TO_NOTICE = 0.4
 
 Kind = Literal["mark", "disputed", "suggestion", "guess", "prediction"]
 
@@ -34,6 +38,7 @@ class Marking(QObject):
         super().__init__(parent)
         self._session = session
         self._hints: Sequence[Span] = ()
+        self._late: dict[tuple[int, int, str], float] = {}
         self._said = Document("")
         self._range = Place(0, 0, 0)
         self.place: Place | None = None
@@ -62,11 +67,13 @@ class Marking(QObject):
 
     def open(self, place: Place | None, hints: Sequence[Span] = ()) -> None:
         """The hints' offsets are into the document."""
-        self.place, self._hints = place, hints
+        self.place, self._hints, self._late = place, hints, {}
         self._range = place or Place(0, 0, 0)
         self.reload()
 
     def offer(self, hints: Sequence[Span]) -> None:
+        """Hints that came after the passage was put on show."""
+        self._late |= {hint.key: monotonic() for hint in hints if hint not in self._hints}
         self._hints = hints
         self._compose()
 
@@ -124,7 +131,13 @@ class Marking(QObject):
         labels = self._session.checking_for
         if self.text and not all(map(self.is_checked, labels)):
             check = Check(self._range.start, self._range.end, frozenset(labels))
-            self._do("Finish Passage", marks=self.suggestions, checks=(check,))
+            seen = filter(self._was_seen, self.suggestions)
+            self._do("Finish Passage", marks=seen, checks=(check,))
+
+    def _was_seen(self, suggestion: Span) -> bool:
+        """One that appeared while the key was on its way down is nobody's decision."""
+        came = self._late.get(shifted(suggestion, self.start).key)
+        return came is None or monotonic() - came >= SECONDS_TO_NOTICE
 
     def _corrects(self, new: str, old: str) -> bool:
         """A new type on top of an old one says nothing against it: a senator is still a person."""

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -16,14 +16,23 @@ from PySide6.QtWidgets import (
     QLayout,
     QLineEdit,
     QPushButton,
+    QTabBar,
     QVBoxLayout,
     QWidget,
 )
+
+W = TypeVar("W", bound=QWidget)
 
 STRETCH = None
 Part = QWidget | QLayout | None
 Item = Part | tuple[Part, int]
 """A part of a layout, or `STRETCH`, or a part with its share of the spare room."""
+
+
+def named(name: str, widget: W) -> W:
+    """Gives a widget the name that a screen reader says."""
+    widget.setAccessibleName(name)
+    return widget
 
 
 def label(text: str = "", role: str = "", *, wrap: bool = False) -> QLabel:
@@ -61,15 +70,23 @@ def button(text: str, on_click: Callable[[], object], role: str = "", tip: str =
 
 
 def field(name: str, text: str = "", hint: str = "") -> QLineEdit:
-    return QLineEdit(text, placeholderText=hint, accessibleName=name)
+    return named(name, QLineEdit(text, placeholderText=hint))
 
 
 def choice(name: str, options: Iterable[tuple[str, Any]] = ()) -> QComboBox:
-    box = QComboBox(accessibleName=name, maxVisibleItems=16)
+    box = named(name, QComboBox(maxVisibleItems=16))
     box.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToContents)
-    box.setMaximumWidth(420)
+    # One long name must not widen the window.
+    box.setMinimumWidth(60)
     refill(box, options)
     return box
+
+
+def tab_bar(name: str, titles: Iterable[str]) -> QTabBar:
+    bar = named(name, QTabBar(drawBase=False, expanding=False))
+    for title in titles:
+        bar.addTab(title)
+    return bar
 
 
 def refill(box: QComboBox, options: Iterable[tuple[str, Any]], chosen: Any = None) -> None:
@@ -119,7 +136,8 @@ def column(*items: Item, spacing: int = 8, margin: int = 0) -> QBoxLayout:
 
 
 def panel(layout: QLayout, name: str = "") -> QFrame:
-    frame = QFrame(objectName=name)
+    frame = QFrame()
+    frame.setObjectName(name)
     frame.setLayout(layout)
     return frame
 
@@ -146,7 +164,9 @@ class Notice(QFrame):
     """A message in a coloured box. A sign says its tone too, for those who cannot see colour."""
 
     def __init__(self, *, closable: bool = False) -> None:
-        super().__init__(objectName="notice", visible=False)
+        super().__init__()
+        self.setObjectName("notice")
+        self.hide()
         self._sign, self._words = label(role="heading"), label(wrap=True)
         self._words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.contents = row(self._sign, (self._words, 1), margin=7)

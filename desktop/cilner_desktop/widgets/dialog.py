@@ -12,7 +12,9 @@ class Dialog(QDialog):
     """Subclasses call `arrange`, and override `confirm`."""
 
     def __init__(self, parent: QWidget, title: str, action: str) -> None:
-        super().__init__(parent, windowTitle=title, minimumWidth=500)
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setMinimumWidth(500)
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.problem = Notice()
         self.ok = button(action, self.confirm, "primary")
@@ -52,6 +54,13 @@ def form(*rows: tuple[str, QWidget]) -> QFormLayout:
     for name, widget in rows:
         layout.addRow(name, widget)
     return layout
+
+
+def tell(parent: QWidget, title: str, *items: Item) -> None:
+    dialog = Dialog(parent, title, "Close")
+    dialog.cancel.hide()
+    dialog.arrange(*items)
+    dialog.open()
 
 
 def ask(parent: QWidget, title: str, detail: str, action: str, then: Callable[[], object]) -> None:

@@ -4,7 +4,7 @@ from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QGridLayout, QLayout, QWidget
 
 from cilner_desktop.widgets.basics import STRETCH, Line, label, row
-from cilner_desktop.widgets.dialog import Dialog
+from cilner_desktop.widgets.dialog import tell
 
 KEYS = (
     ("Arrows, Home, End", "Move from word to word"),
@@ -34,11 +34,9 @@ def native(shortcut: str) -> str:
 
 
 def show_keys(parent: QWidget) -> None:
-    grid = QGridLayout(horizontalSpacing=16, verticalSpacing=6)
+    grid = QGridLayout()
+    grid.setHorizontalSpacing(16)
     for line, (key, does) in enumerate(KEYS):
         grid.addLayout(row(STRETCH, label(key, "key")), line, 0)
         grid.addWidget(label(does), line, 1)
-    dialog = Dialog(parent, "Marking by keyboard and mouse", "Close")
-    dialog.cancel.hide()
-    dialog.arrange(grid)
-    dialog.open()
+    tell(parent, "Marking by keyboard and mouse", grid)

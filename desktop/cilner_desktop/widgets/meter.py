@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from cilner import Progress
-from cilner_desktop.widgets.basics import Line, button, column, duration, row
+from cilner_desktop.widgets.basics import Line, button, column, duration, named, row
 
 
 class Meter(QWidget):
@@ -14,7 +14,7 @@ class Meter(QWidget):
     def __init__(self, on_cancel: Callable[[], object], *, compact: bool = False) -> None:
         super().__init__(visible=False)
         self.words = Line(role="muted" if compact else "")
-        self._bar = QProgressBar(textVisible=False, accessibleName="Progress")
+        self._bar = named("Progress", QProgressBar(textVisible=False))
         self.cancel = button("Cancel", on_cancel, "quiet" if compact else "")
         if compact:
             self._bar.setFixedWidth(120)

@@ -22,7 +22,9 @@ class PassageView(QAbstractScrollArea):
     """Shape tells the kinds apart: a mark's bar is solid, a suggestion's dashed, a guess's thin."""
 
     def __init__(self, name: str, scale: float = 1.1) -> None:
-        super().__init__(objectName="passage", accessibleName=name)
+        super().__init__()
+        self.setObjectName("passage")
+        self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._scale = scale

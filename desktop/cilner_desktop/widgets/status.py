@@ -17,9 +17,7 @@ class Status(QStatusBar):
         self.saved = label(role="muted")
         self.saved.setContentsMargins(14, 0, 0, 0)
         self.chore = Meter(self._cancel_chore, compact=True)
-        self.training = Meter(
-            lambda: self._session and self._session.updating.cancel(), compact=True
-        )
+        self.training = Meter(self._cancel_update, compact=True)
         self.addWidget(self.saved)
         for meter in (self.chore, self.training):
             self.addPermanentWidget(meter)
@@ -48,6 +46,10 @@ class Status(QStatusBar):
         if session := self._session:
             self.chore.display(*next(iter(session.chores.values()), ("", None)))
             self.training.display("Update", session.updating.progress)
+
+    def _cancel_update(self) -> None:
+        if self._session:
+            self._session.updating.cancel()
 
     def _cancel_chore(self) -> None:
         if self._session and self._session.chores:

@@ -104,7 +104,8 @@ class Table(QTableView, Generic[T]):
     """By a double click or Enter."""
 
     def __init__(self, name: str, *columns: Column[T], bare: bool = False) -> None:
-        super().__init__(accessibleName=name, showGrid=False, wordWrap=False)
+        super().__init__(showGrid=False, wordWrap=False)
+        self.setAccessibleName(name)
         self.source = Rows(columns)
         self.setModel(self.source)
         self.setProperty("bare", bare)

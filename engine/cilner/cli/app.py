@@ -11,7 +11,7 @@ from typer.core import TyperGroup
 
 from cilner.about import __version__
 from cilner.bench import commands as benchmarks
-from cilner.cli import demo, documents, entity_types, exporting, learning, predicting
+from cilner.cli import demo, documents, entity_types, exporting, learning, maintenance, predicting
 from cilner.cli.output import say
 from cilner.errors import Cancelled, CilnerError
 
@@ -50,7 +50,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_root)
-    for module in (demo, documents, learning, predicting, exporting):
+    for module in (demo, documents, learning, predicting, exporting, maintenance):
         module.register(app)
     app.add_typer(entity_types.app, name="types")
     bench = typer.Typer(help="Run the benchmarks.", no_args_is_help=True)

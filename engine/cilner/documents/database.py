@@ -1,10 +1,11 @@
 """The project's SQLite file, shared safely by threads and processes."""
 
 import json
+import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
@@ -12,10 +13,10 @@ from typing import Any, Self
 import sqlite_utils
 
 from cilner.atomic import atomic_write
+from cilner.documents.connection import Connection, explain
 from cilner.documents.migrations import MIGRATIONS
-from cilner.errors import BusyError, ProjectError
-
-SECONDS_TO_WAIT_FOR_A_WRITER = 30
+from cilner.errors import ProjectError, explain_disk_errors
+from cilner.scratch import scratch_folder
 
 
 class Database:
@@ -38,34 +39,27 @@ class Database:
     def open(cls, path: Path) -> Self:
         """Opens the file, and brings an older format up to date after copying it."""
         database = cls(path)
-        found = database._format()
-        if not 0 < found <= len(MIGRATIONS):
+        try:
+            if database._readable_format() < len(MIGRATIONS):
+                database._upgrade()
+            # A project on a read-only or full disk stays in the mode that it has.
+            with suppress(ProjectError), database._connected() as db:
+                db.enable_wal()
+        except BaseException:
             database.close()
-            if not found:
-                raise ProjectError(f"{path} is empty, or not cilner's. Restore it from a backup.")
-            raise ProjectError(
-                f"{path.parent} was saved by a newer cilner (format {found}; this release reads up "
-                f"to {len(MIGRATIONS)}). It has not been changed. Upgrade cilner to open it."
-            )
-        if found < len(MIGRATIONS):
-            database.copy_to(path.with_suffix(f".format{found}.backup"))
-            with database.writing() as db:
-                _migrate(db, database._format())
-        with database._explained():
-            database._db.enable_wal()
+            raise
         return database
 
     @contextmanager
     def reading(self) -> Iterator[sqlite_utils.Database]:
         """Everything read in the block is from one moment, whatever others write meanwhile."""
-        with self._explained(), self._db.atomic() as db:
+        with self._connected() as db, db.atomic():
             yield db
 
     @contextmanager
     def writing(self) -> Iterator[sqlite_utils.Database]:
         """Everything written in the block is kept, or none of it. Blocks may nest."""
-        with self._explained():
-            db = self._db
+        with self._connected(to_write=True) as db:
             if db.conn.in_transaction:
                 with db.atomic():
                     yield db
@@ -79,8 +73,8 @@ class Database:
                 db.rollback()
 
     def rows(self, sql: str, parameters: Any = ()) -> list[Any]:
-        with self._explained():
-            return self._db.conn.execute(sql, parameters).fetchall()
+        with self._connected() as db:
+            return db.conn.execute(sql, parameters).fetchall()
 
     def column(self, sql: str, parameters: Any = ()) -> list[Any]:
         return [row[0] for row in self.rows(sql, parameters)]
@@ -100,54 +94,65 @@ class Database:
         return revision
 
     def copy_to(self, path: Path) -> None:
-        """A consistent copy, even while others write."""
-        with self._explained(), closing(sqlite3.connect(path)) as copy:
-            self._db.conn.backup(copy)
+        """A consistent copy in a new file, even while others write."""
+        with self._connected() as db:
+            try:
+                with closing(sqlite3.connect(path)) as copy:
+                    copy.execute("pragma journal_mode = off")
+                    db.conn.backup(copy)
+            except sqlite3.OperationalError as error:
+                raise explain(error, path) or error from None
+        with path.open("r+b") as file:
+            os.fsync(file.fileno())
 
     def close(self) -> None:
         """Closes this thread's connection. It reopens if it is needed again."""
-        if db := self._local.__dict__.pop("db", None):
-            db.close()
-
-    @property
-    def _db(self) -> sqlite_utils.Database:
-        if not hasattr(self._local, "db"):
-            connection = sqlite3.connect(self.path, timeout=SECONDS_TO_WAIT_FOR_A_WRITER)
-            connection.execute("pragma foreign_keys = on")
-            connection.execute("pragma cache_size = -64000")
-            self._local.db = sqlite_utils.Database(connection, execute_plugins=False)
-        db: sqlite_utils.Database = self._local.db
-        return db
-
-    def _format(self) -> int:
-        return int(self.column("pragma user_version")[0])
+        if connection := self._local.__dict__.pop("connection", None):
+            connection.db.close()
 
     @contextmanager
-    def _explained(self) -> Iterator[None]:
+    def _connected(self, *, to_write: bool = False) -> Iterator[sqlite_utils.Database]:
+        connection: Connection | None = getattr(self._local, "connection", None)
         try:
-            yield
+            is_free = (
+                connection and connection.is_unlocked and not connection.db.conn.in_transaction
+            )
+            if connection and is_free and (to_write or connection.is_outdated):
+                self.close()
+                connection = None
+            if connection is None:
+                connection = self._local.connection = Connection(self.path)
+            yield connection.db
         except sqlite3.DatabaseError as error:
-            kind = getattr(error, "sqlite_errorcode", 0) & 0xFF
-            if kind in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
-                raise BusyError(
-                    f"{self.path.parent}: another program has been writing to this project for "
-                    f"{SECONDS_TO_WAIT_FOR_A_WRITER} seconds. Try again when it has finished."
-                ) from error
-            if kind not in _REMEDIES:
-                raise
-            raise ProjectError(f"{self.path}: {error}. {_REMEDIES[kind]}") from error
+            if connection:
+                connection.confirm_unchanged()
+            if advice := explain(error, self.path):
+                raise advice from error
+            raise
+        connection.confirm_unchanged()
 
+    def _readable_format(self) -> int:
+        found = int(self.column("pragma user_version")[0])
+        if found <= 0:
+            raise ProjectError(f"{self.path} is empty, or not cilner's. Restore it from a backup.")
+        if found > len(MIGRATIONS):
+            raise ProjectError(
+                f"{self.path.parent} was saved by a newer cilner (format {found}; this release "
+                f"reads up to {len(MIGRATIONS)}). It has not been changed. "
+                "Upgrade cilner to open it."
+            )
+        return found
 
-_CHECK_THE_DISK = "Nothing was changed. Check that the disk has room and that you may write there."
-_RESTORE = "The file is damaged. Restore it from a backup."
-_REMEDIES = {
-    sqlite3.SQLITE_FULL: _CHECK_THE_DISK,
-    sqlite3.SQLITE_IOERR: _CHECK_THE_DISK,
-    sqlite3.SQLITE_READONLY: _CHECK_THE_DISK,
-    sqlite3.SQLITE_CANTOPEN: _CHECK_THE_DISK,
-    sqlite3.SQLITE_CORRUPT: _RESTORE,
-    sqlite3.SQLITE_NOTADB: _RESTORE,
-}
+    def _upgrade(self) -> None:
+        """The copy is made under the write lock, so it is just what the migration starts from."""
+        with explain_disk_errors(self.path.parent), self.writing() as db:
+            if (found := self._readable_format()) == len(MIGRATIONS):
+                return  # another process was quicker
+            backup = self.path.with_suffix(f".format{found}.backup")
+            with scratch_folder(backup.parent) as scratch, closing(Database(self.path)) as reader:
+                reader.copy_to(scratch / backup.name)
+                (scratch / backup.name).replace(backup)
+            _migrate(db, found)
 
 
 def _migrate(db: sqlite_utils.Database, done: int) -> None:

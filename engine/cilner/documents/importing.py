@@ -156,7 +156,7 @@ class _SourceWriter:
         return {label: entity_type.id for label, entity_type in by_label.items()}
 
     def _write_chunk(self, records: Sequence[Record]) -> None:
-        digests = [_hash(record.text) for record in records]
+        digests = [digest_of(record.text) for record in records]
         slots = ",".join("?" * len(digests))
         known = self._database.rows(
             f"""select d.digest, d.id, e.digest, e.id from documents d
@@ -203,7 +203,7 @@ class _SourceWriter:
         guesses = [(start, end, ids[label], score) for start, end, label, score in record.guesses]
         checks = [(s, e, self._type_set(labels)) for s, e, labels in self._checks(record) if labels]
         about = record.ref, record.author, record.time, record.passthrough
-        digest = _hash(repr((document_id, marks, guesses, checks, about, self._settings.test)))
+        digest = digest_of(repr((document_id, marks, guesses, checks, about, self._settings.test)))
         self._digest.update(digest)
         if record.ref is not None:
             rows["refs"].append((record.ref,))
@@ -262,5 +262,5 @@ def _next_id(db: sqlite_utils.Database, table: str) -> int:
     return int(row[0]) + 1 if row else 1
 
 
-def _hash(text: str) -> bytes:
+def digest_of(text: str) -> bytes:
     return hashlib.blake2b(text.encode(), digest_size=16).digest()

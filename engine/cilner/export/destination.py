@@ -1,18 +1,16 @@
 """The folder that an export goes to. Only an earlier export is ever replaced."""
 
 import os
-import secrets
-import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from cilner.atomic import atomic_folder
 from cilner.errors import InputError
+from cilner.scratch import SCRATCH, scratch_folder
 
 CONTENTS = "cilner-files.txt"
 """Lists the files of an export, which is how the next one tells them from a user's."""
-_SCRATCH = ".cilner-export-"
 _FILE_MANAGERS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
 
 
@@ -22,23 +20,26 @@ def export_folder(folder: Path) -> Iterator[Path]:
     _check_replaceable(folder)
     # A mounted volume cannot be renamed, and a shell would be left in the working folder's ghost.
     in_place = os.path.ismount(folder) or folder == Path.cwd().resolve()
-    scratch = (folder if in_place else folder.parent) / f"{_SCRATCH}{secrets.token_hex(4)}"
-    new, old = scratch / "new", scratch / "old"
-    try:
-        old.mkdir(parents=True)
+    with scratch_folder(folder if in_place else folder.parent) as scratch:
+        new, old = scratch / "new", scratch / "old"
+        old.mkdir()
         with atomic_folder(new) as staging:
             yield staging
             listing = "".join(f"{name}\n" for name in sorted([CONTENTS, *_entries(staging)]))
             (staging / CONTENTS).write_text(listing, encoding="utf-8")
         _check_replaceable(folder)
         if in_place:
-            leaving = [path for path in folder.iterdir() if path != scratch]
-            arriving = [(path, folder / path.name) for path in new.iterdir()]
+            # The list goes last and comes first, so that it covers whatever a kill leaves here.
+            leaving = _list_last(folder)
+            arriving = [(path, folder / path.name) for path in reversed(_list_last(new))]
         else:
             leaving, arriving = [folder] if folder.exists() else [], [(new, folder)]
         _rename_all([*((path, old / path.name) for path in leaving), *arriving])
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _list_last(folder: Path) -> list[Path]:
+    members = (path for path in folder.iterdir() if not path.name.startswith(SCRATCH))
+    return sorted(members, key=lambda path: path.name == CONTENTS)
 
 
 def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
@@ -70,5 +71,5 @@ def _check_replaceable(folder: Path) -> None:
 def _entries(folder: Path) -> Iterator[str]:
     for path in folder.rglob("*"):
         name = path.relative_to(folder).as_posix()
-        if path.name not in _FILE_MANAGERS_LITTER and not name.startswith(_SCRATCH):
+        if path.name not in _FILE_MANAGERS_LITTER and not name.startswith(SCRATCH):
             yield name

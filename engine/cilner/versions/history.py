@@ -2,8 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
@@ -15,8 +15,9 @@ from cilner.documents.database import Database, now
 from cilner.documents.types import Types
 from cilner.errors import BusyError, ProjectError
 from cilner.model.bundle import PARTS, Bundle, damaged
+from cilner.versions import records
 
-Status = Literal["accepted", "candidate", "earlier", "discarded"]
+Status = Literal["accepted", "candidate", "earlier", "discarded", "pruned"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +25,10 @@ class Version:
     number: int
     parent: int | None
     status: Status
-    """A candidate has never been accepted; an earlier version once was."""
+    """A candidate has never been accepted; an earlier version once was.
+
+    A pruned version has lost its weights. Its place in the history and its drift report remain.
+    """
     types: tuple[str, ...]
     revision: int
     """It has read the marks up to this revision of the project."""
@@ -58,7 +62,8 @@ class Versions:
             status: Status = "earlier" if row["accepted_at"] else "candidate"
             if row.pop("discarded"):
                 status = "discarded"
-            del row["files"]
+            if row.pop("files") == "[]":
+                status = "pruned"
             row["status"] = "accepted" if row["number"] == accepted else status
             row["types"] = tuple(names[i] for i in json.loads(row.pop("type_ids")) if i in names)
             yield Version(**{**row, "details": json.loads(row["details"])})
@@ -87,7 +92,7 @@ class Versions:
         return accepted.revision if (accepted := self.accepted) else 0
 
     def newest(self) -> Version:
-        if kept := [version for version in self if version.status != "discarded"]:
+        if kept := [version for version in self if version.status not in ("discarded", "pruned")]:
             return kept[-1]
         raise ProjectError(f"{self._project} has no version yet. Train one with `cilner update`.")
 
@@ -105,8 +110,10 @@ class Versions:
     def accept(self, number: int | str | None = None, *, by: str = "person") -> Version:
         """Makes a version, by default the newest, the one that predicts and is built on."""
         version = self.newest() if number is None else self[number]
-        self.bundle(version).verify()
+        self._require_weights(version)
+        self.verify(version)
         with self._database.writing() as db:
+            self._require_weights(self[version.number])
             changes = {"accepted_at": now(), "accepted_by": by, "discarded": False}
             db.table("versions").update(version.number, changes)
             self._database.set("accepted", version.number)
@@ -120,6 +127,10 @@ class Versions:
                 raise ProjectError(
                     f"Version {accepted.number} of {self._project} has no parent to go back to. "
                     "Name another version to accept; `cilner versions` lists them."
+                )
+            if self[number].status == "pruned":
+                raise self._was_pruned(
+                    f"Version {number}, the parent of the accepted version {accepted.number},"
                 )
         return self.accept(number)
 
@@ -150,7 +161,42 @@ class Versions:
             for row in stored.manifest.rows
             for t in [types[row.type_id]]
         )
-        return Bundle(replace(stored.manifest, rows=rows), stored.parts)
+        parts = stored.parts
+        if version.status == "pruned":
+            parts = _PrunedParts(parts, self._was_pruned(f"Version {version.number}"))
+        return Bundle(replace(stored.manifest, rows=rows), parts)
+
+    def files(self, version: Version) -> dict[Path, str]:
+        """Each file of a version, with how its SHA-256 must begin."""
+        folder = self._folder_of(version.number)
+        own = dict.fromkeys((path.name for path in folder.glob("*.json")), "")
+        own |= records.checksums(self._database, version.number)
+        parts = self._database.column(
+            "select value from versions, json_each(files) where number = ?", [version.number]
+        )
+        return {
+            **{folder / Path(name).name: digest for name, digest in own.items()},
+            **{self.folder / PARTS / Path(name).name: name.partition("-")[0] for name in parts},
+        }
+
+    def verify(self, version: Version, sound: set[Path] | None = None) -> None:
+        """Raises a ModelError that names the first damaged file. Those in `sound` are not read."""
+        sound = set() if sound is None else sound
+        for path, digest in self.files(version).items():
+            place = f"{path}, a part of version {version.number},"
+            try:
+                if path not in sound and not records.checksum(path).startswith(digest):
+                    raise damaged(place, "its content has changed since it was written")
+            except OSError as error:
+                raise damaged(place, f"it cannot be read ({error.strerror})") from error
+            sound.add(path)
+        self.bundle(version)
+
+    def give_up_weights(self, versions: Iterable[Version]) -> None:
+        """Call this as the `one_writer`, which then deletes the parts that no version shares."""
+        with self._database.writing() as db:
+            for version in versions:
+                db.table("versions").update(version.number, {"files": "[]"})
 
     def read_json(self, version: Version, name: str) -> Any:
         path = self._folder_of(version.number) / name
@@ -175,7 +221,9 @@ class Versions:
             yield
         finally:
             try:
-                self._sweep()
+                # A failure here must not hide the work's own outcome. The next writer sweeps too.
+                with suppress(OSError, ProjectError):
+                    self._sweep()
             finally:
                 lock.release()
 
@@ -199,8 +247,9 @@ class Versions:
         method: str,
         details: Mapping[str, Any],
     ) -> Version:
+        number = bundle.manifest.version
         row = {
-            "number": bundle.manifest.version,
+            "number": number,
             "parent": parent and parent.number,
             "revision": revision,
             "created_at": now(),
@@ -211,7 +260,20 @@ class Versions:
         }
         with self._database.writing() as db:
             db.table("versions").insert(row)
-        return self[bundle.manifest.version]
+            records.save_checksums(self._database, number, self._folder_of(number))
+            records.save_trained(self._database, number, parent.revision if parent else 0, revision)
+        return self[number]
+
+    def _require_weights(self, version: Version) -> None:
+        if version.status == "pruned":
+            raise self._was_pruned(f"Version {version.number}")
+
+    def _was_pruned(self, subject: str) -> ProjectError:
+        kept = ", ".join(str(version.number) for version in self if version.status != "pruned")
+        return ProjectError(
+            f"{self._project}: {subject} was pruned, so its weights are gone. "
+            f"Name a version that was kept ({kept}), or open a backup that has it."
+        )
 
     def _folder_of(self, number: int) -> Path:
         return self.folder / f"v{number}"
@@ -225,3 +287,17 @@ class Versions:
         for part in self.folder.glob(f"{PARTS}/*"):
             if part.name not in used:
                 part.unlink()
+
+
+class _PrunedParts(Mapping[str, bytes]):
+    def __init__(self, names: Iterable[str], error: ProjectError) -> None:
+        self._names, self._error = tuple(names), error
+
+    def __getitem__(self, name: str) -> bytes:
+        raise self._error
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._names)
+
+    def __len__(self) -> int:
+        return len(self._names)

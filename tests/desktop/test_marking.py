@@ -71,6 +71,8 @@ def test_a_chosen_mark_is_resized_retyped_and_removed(analyst, project):
     assert marks(analyst) == [("folic acid", "DRUG")]
     analyst.press("2")
     assert marks(analyst) == [("folic acid", "DOSE")]
+    analyst.press("Tab", "Shift+Left", "2")
+    assert marks(analyst) == [("Take folic acid", "DOSE")]
     analyst.press("Delete")
     assert marks(analyst) == []
 

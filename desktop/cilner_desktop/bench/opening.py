@@ -11,6 +11,6 @@ def open_once(project: str) -> None:
     require_qt()
     from cilner_desktop.bench.stopwatch import open_editor
 
-    window, _ = open_editor(Path(project))
-    print("open", flush=True)
+    window, _ = open_editor(Path(project), lambda: print("start: the window", flush=True))
+    print("start: the first passage", flush=True)
     window.quit()

@@ -29,7 +29,7 @@ def run_benchmark(documents: int, encoder: str | None, as_json: bool) -> None:
         say(f"Making a project of {documents:,} documents.")
         long_document = make_project(folder / "project", documents, encoder)
         batch = write_batch(folder / "batch.jsonl", documents // 2)
-        timings = {"from the command to a first passage": [_time_opening(folder / "project")]}
+        timings = _time_opening(folder / "project")
         timings |= time_window(folder / "project", long_document, batch)
     figures = {
         name: {"times": len(ms), "median_ms": round(median(ms), 1), "worst_ms": round(max(ms), 1)}
@@ -45,9 +45,11 @@ def run_benchmark(documents: int, encoder: str | None, as_json: bool) -> None:
     )
 
 
-def _time_opening(project: Path) -> float:
+def _time_opening(project: Path) -> dict[str, list[float]]:
     started = perf_counter()
     with subprocess.Popen([sys.executable, "-Pc", _OPEN, project], stdout=subprocess.PIPE) as child:
-        if not (child.stdout and child.stdout.readline()):
-            raise CilnerError("The window did not open. Try `cilner app` to see why.")
-        return 1000 * (perf_counter() - started)
+        lines = child.stdout or ()
+        timings = {line.decode().strip(): [1000 * (perf_counter() - started)] for line in lines}
+    if child.returncode:
+        raise CilnerError("The window did not open. Try `cilner app` to see why.")
+    return timings

@@ -27,7 +27,9 @@ MOST_SECONDS_FOR_A_STAGE = 40
 SEARCHES = [*("".join(SYLLABLES[n : n + 3]) for n in range(3)), "the", "new team", "é", "zzz"]
 
 
-def open_editor(project: Path) -> tuple[Window, AnnotatePage]:
+def open_editor(
+    project: Path, on_shown: Callable[[], object] = lambda: None
+) -> tuple[Window, AnnotatePage]:
     start_qt()
     window = Window()
     window.resize(1280, 720)
@@ -36,6 +38,8 @@ def open_editor(project: Path) -> tuple[Window, AnnotatePage]:
     page = window.workspace and window.workspace.turn_to("Annotate")
     if not isinstance(page, AnnotatePage):
         raise CilnerError(window.notice.text())
+    QApplication.processEvents()
+    on_shown()
     Stopwatch(page).wait_for(lambda: page.feed.current or page.feed.is_exhausted)
     return window, page
 

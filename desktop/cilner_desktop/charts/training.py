@@ -2,9 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from itertools import cycle
+from statistics import fmean
 from typing import TYPE_CHECKING
 
-import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF
 
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from cilner.assist import LearningCurve
 
 MOST_POINTS = 200
+SMOOTHING = 8
 PERCENTS = {value: str(value) for value in range(0, 101, 25)}
 
 
@@ -28,13 +29,17 @@ class LossChart(Chart):
 
     def display(self, losses: Sequence[float]) -> None:
         self._losses = losses
-        groups = np.array_split(np.array(losses), MOST_POINTS) if losses else []
-        means = [float(group.mean()) for group in groups if group.size]
+        size = len(losses) // MOST_POINTS + 1
+        means = [fmean(losses[start : start + size]) for start in range(0, len(losses), size)]
         self._line.setData(means)
+        self._trend.setData(
+            [fmean(means[max(n - SMOOTHING, 0) : n + 1]) for n in range(len(means))]
+        )
         self.setYRange(0, max(means, default=1), padding=0.04)
 
     def draw(self) -> None:
-        self._line = self.plot(pen=pg.mkPen(theme().colours.accent, width=2))
+        self._line = self.plot(pen=theme().ink(theme().colours.accent, 0.3))
+        self._trend = self.plot(pen=pg.mkPen(theme().colours.accent, width=2))
         self.display(self._losses)
 
 

@@ -62,9 +62,9 @@ class DriftPage(Page):
         listing = card(heading, (self.comparison.listing, 1), margin=8)
         plots = card(self.tabs, (self._plots, 1), self._legend, margin=8, spacing=4)
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=12)
-        splitter.addWidget(panel(row((plots, 2), (listing, 1), spacing=12)))
+        splitter.addWidget(panel(row((plots, 5), (listing, 3), spacing=12)))
         splitter.addWidget(self.comparison)
-        splitter.setSizes([350, 160])
+        splitter.setSizes([315, 195])
         self.vacancy = Vacancy(panel(column(self.verdict, (splitter, 1), spacing=12)))
         self.arrange(
             "Drift",
@@ -97,6 +97,7 @@ class DriftPage(Page):
         self._read()
 
     def present(self, subject: object) -> None:
+        self.setFocus()
         if isinstance(subject, int):
             self.version.setCurrentIndex(self.version.findData(subject))
 
@@ -134,6 +135,8 @@ class DriftPage(Page):
         self.vacancy.fill()
         self._open_everything()
         self._draw()
+        if self.isVisible() and not self.version.hasFocus():
+            self.comparison.table.setFocus()
 
     def _draw(self) -> None:
         self._plots.setCurrentWidget(self.plot)

@@ -168,12 +168,13 @@ def _report(
         return
     checked = dict.fromkeys(name for report in stored for name in report.checked_for)
     held_out = sum(report.held_out for report in stored)
+    marks = sum(sum(report.marks.values()) for report in stored)
     summary = (
-        f"Imported {plural(sum(r.documents for r in stored), 'document')} "
-        f"with {plural(sum(sum(r.marks.values()) for r in stored), 'mark')}, "
-        f"checked for {one_line(', '.join(checked), 200) or 'no type'}."
-        + f" {held_out:,} are held out for scoring."
-        * bool(held_out)
+        f"Imported {plural(sum(report.documents for report in stored), 'document')}"
+        + f" with {plural(marks, 'mark')}" * bool(marks)
+        + f", checked for {one_line(', '.join(checked), 200)}" * bool(checked)
+        + "."
+        + f" {held_out:,} are held out for scoring." * bool(held_out)
     )
     session.announce(summary)
     if notes or warnings:

@@ -12,6 +12,7 @@ from cilner.drift.changes import OUTCOMES
 from cilner.drift.report import Change, DriftReport
 from cilner.drift.sample import SCORE_FLOOR, Observation
 from cilner.drift.scoring import Counts, count_matches
+from cilner.errors import ModelError
 from cilner.model.bundle import Manifest
 from cilner.model.decode import decode_flat
 from cilner_desktop.state.desk import Desk
@@ -97,7 +98,14 @@ def draw_map(number: int, desk: Desk) -> list[MapPoint]:
     mentions = [(c.passage.content.text, s) for c in changes if (s := c.before or c.after)]
     views = []
     for version in filter(None, (report.parent, number)):
-        vectors = desk.tagger(version).embed(mentions)
+        tagger = desk.tagger(version)
+        try:
+            vectors = tagger.embed(mentions)
+        except ModelError:
+            # An adopted parent has no vectors, and the map is then of this version alone.
+            if version == number:
+                raise
+            continue
         views.append(vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(1e-9))
     if views[0].shape != views[-1].shape:
         del views[0]

@@ -11,7 +11,7 @@ from cilner_desktop.state.marking import Marking, Shown
 from cilner_desktop.state.session import Session
 from cilner_desktop.theme import swatch
 from cilner_desktop.widgets.basics import literal
-from cilner_desktop.widgets.passage import PassageView, Range
+from cilner_desktop.widgets.passage import SMALL, PassageView, Range
 
 Key = Qt.Key
 Held = Qt.KeyboardModifier
@@ -21,14 +21,14 @@ class PassageEditor(PassageView):
     pen_changed = Signal()
     occurrences_wanted = Signal()
 
-    def __init__(self, session: Session, name: str, scale: float = 1.1) -> None:
+    def __init__(self, session: Session, name: str, scale: float = SMALL) -> None:
         super().__init__(name, scale)
         self._session = session
         self._words: list[Word] = []
         self._anchor: Range = (0, 0)
         self._tip: Range = (0, 0)
         self._pressed_at: QPointF | None = None
-        self._is_dragging = False
+        self._is_dragging = self._is_unanchored = False
         self._pen: str | None = None
         self._place: object = None
         self.picked: Shown | None = None
@@ -67,7 +67,7 @@ class PassageEditor(PassageView):
             (start, min(touched[0][1], end)),
             (max(touched[-1][0], start), end),
         )
-        self.picked = None
+        self.picked, self._is_unanchored = None, True
         self.select((start, end))
 
     def mark(self, label: str) -> None:
@@ -195,7 +195,7 @@ class PassageEditor(PassageView):
         self.picked = next((item for item in self.items if item.span.key == wanted), None)
 
     def _pick_next(self, direction: int) -> None:
-        """Suggestions come in the first round, since they are what wants a decision."""
+        """Guesses come last, since they seldom want a decision."""
         items = sorted(self.items, key=lambda item: item.kind == "guess")[::direction]
         if self.picked in items:
             self.pick(items[(items.index(self.picked) + 1) % len(items)])
@@ -210,7 +210,7 @@ class PassageEditor(PassageView):
         self.select(anchor)
 
     def _extend_to(self, tip: Range) -> None:
-        self._tip = tip
+        self._tip, self._is_unanchored = tip, False
         self.select((min(self._anchor[0], tip[0]), max(self._anchor[1], tip[1])))
 
     def _range_at(self, point: QPointF, exact: bool) -> Range:
@@ -227,6 +227,9 @@ class PassageEditor(PassageView):
         is_sideways, extending = key in (Key.Key_Left, Key.Key_Right), held & Held.ShiftModifier
         if is_sideways and self.typeset.is_right_to_left:
             direction = -direction
+        if extending and direction < 0 and self._is_unanchored:
+            # A span that was chosen whole grows at the end that the first key points to.
+            self._anchor, self._tip = self._tip, self._anchor
         if key in (Key.Key_Home, Key.Key_End):
             index = 0 if direction < 0 else last
         elif not self.selection:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QWidget
 
 from cilner import Progress
 from cilner_desktop.widgets.basics import Line, button, column, duration, named, row
@@ -18,6 +18,7 @@ class Meter(QWidget):
         self.cancel = button("Cancel", on_cancel, "quiet" if compact else "")
         if compact:
             self._bar.setFixedWidth(120)
+            self.setSizePolicy(QSizePolicy.Policy.Maximum, QSizePolicy.Policy.Preferred)
             self.setLayout(row(self.words, self._bar, self.cancel))
         else:
             self.setLayout(row((column(self.words, self._bar), 1), self.cancel, spacing=16))

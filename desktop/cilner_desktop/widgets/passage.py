@@ -12,6 +12,7 @@ from cilner_desktop.widgets.basics import tooltip
 from cilner_desktop.widgets.typesetting import Placed, Typeset
 
 MARGIN = 6
+SMALL = 1.05
 UNKNOWN_TYPE = "#888888"
 FILLS = {"mark": 0.3, "disputed": 0.14, "suggestion": 0.14, "guess": 0.0, "prediction": 0.3}
 
@@ -21,7 +22,7 @@ Range = tuple[int, int]
 class PassageView(QAbstractScrollArea):
     """Shape tells the kinds apart: a mark's bar is solid, a suggestion's dashed, a guess's thin."""
 
-    def __init__(self, name: str, scale: float = 1.1) -> None:
+    def __init__(self, name: str, scale: float = SMALL) -> None:
         super().__init__()
         self.setObjectName("passage")
         self.setAccessibleName(name)
@@ -41,7 +42,7 @@ class PassageView(QAbstractScrollArea):
             # Room for a scroll bar is always left, so that its coming does not re-break the lines.
             width = max(self.width() - 2 * MARGIN - 12, 40)
             fonts = self._font(self._scale), self._caption_font
-            self._typeset = Typeset(self.text, self.items, *fonts, width)
+            self._typeset = Typeset(self.text, self.items, *fonts, width, roomy=self._scale > SMALL)
             overflow = self._typeset.height + 2 * MARGIN - self.viewport().height()
             bar = self.verticalScrollBar()
             bar.setRange(0, max(round(overflow), 0))

@@ -18,7 +18,7 @@ class Status(QStatusBar):
         self.saved.setContentsMargins(14, 0, 0, 0)
         self.chore = Meter(self._cancel_chore, compact=True)
         self.training = Meter(self._cancel_update, compact=True)
-        self.addWidget(self.saved)
+        self.addWidget(self.saved, 1)
         for meter in (self.chore, self.training):
             self.addPermanentWidget(meter)
             meter.hide()

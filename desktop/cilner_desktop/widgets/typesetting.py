@@ -43,10 +43,17 @@ class Placed:
 
 class Typeset:
     def __init__(
-        self, text: str, items: Sequence[Shown], font: QFont, caption_font: QFont, width: float
+        self,
+        text: str,
+        items: Sequence[Shown],
+        font: QFont,
+        caption_font: QFont,
+        width: float,
+        *,
+        roomy: bool,
     ) -> None:
         self._offsets = Utf16Offsets(text)
-        self._length, self._width = len(text), width
+        self._width, self._roomy = width, roomy
         self._captions = QFontMetricsF(caption_font)
         directions = [d for d in map(unicodedata.bidirectional, text) if d in ("L", "R", "AL")]
         self.is_right_to_left = directions[:1] not in ([], ["L"])
@@ -143,8 +150,8 @@ class Typeset:
         lane_height = self._captions.height() + BAR + 1
         for number, line in enumerate(self._lines):
             line.setPosition(QPointF(0, self.height))
-            # One lane is always there, so that a first mark does not move the text.
-            lanes_used = max((lane + 1 for lane, _, _ in taken[number]), default=1)
+            # Given room, a lane is always left, so that a first mark does not move the text.
+            lanes_used = max((lane + 1 for lane, _, _ in taken[number]), default=int(self._roomy))
             self.height += line.height() + lanes_used * lane_height + line.height() / 5
 
         placed = []

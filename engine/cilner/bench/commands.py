@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 
 from cilner.cli.options import AsJson, Device, split_names
 from cilner.cli.output import progress_bar, show, show_json, show_table
+from cilner.errors import CilnerError
 from cilner.model.hub import ENGLISH_ENCODER
 
 Work = Annotated[Path, Option(metavar="DIR", help="For the results. Run again to resume.")]
@@ -18,6 +19,8 @@ def register(bench: Typer) -> None:
     bench.command()(steps)
     bench.command("two-steps")(two_steps)
     bench.command()(queue)
+    bench.command("import")(importing)
+    bench.command()(faults)
 
 
 def steps(
@@ -92,3 +95,31 @@ def queue(
     rows.append(["all", *(x for way in ways for x in (None, f"{way['f1']:.1%}"))])
     show_table(["type", "queue: marks", "F1", "random: marks", "F1"], rows, numbers=range(1, 5))
     show(f"{ways[0]['passages']} passages from the queue, and {ways[1]['passages']} at random.")
+
+
+def importing(
+    documents: Annotated[
+        list[int] | None, Option(metavar="N", min=1, help="A size to try. By default 100,000.")
+    ] = None,
+    check: Annotated[bool, Option("--check", help="Time `cilner check` too.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Time the import of a large file of made-up sentences."""
+    from cilner.bench.importing import run
+
+    _show_rows(run(documents or [100_000], check=check), as_json)
+
+
+def faults(
+    kills: Annotated[int, Option(min=1, help="How many, over all the operations.")] = 200,
+    seed: int = 0,
+    as_json: AsJson = False,
+) -> None:
+    """Kill cilner at random moments, and verify that nothing is lost."""
+    from cilner.bench.faults import run
+
+    with progress_bar() as on_progress:
+        report = run(kills, seed, on_progress)
+    _show_rows(report.rows(), as_json)
+    if report.problems:
+        raise CilnerError("Some kills did harm:\n  " + "\n  ".join(report.problems))

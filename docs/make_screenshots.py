@@ -85,8 +85,13 @@ def tour(camera: Photographer, folder: Path, every: bool) -> None:
         drift.tabs.setCurrentIndex(index)
         camera.shoot(f"drift-{index}")
 
-    annotate = workspace.turn_to("Annotate", Filter("all", "sore throat"))
+    annotate = workspace.turn_to("Annotate", Filter("all", "headache"))
     camera.settle()
+    for words in ("dizziness", "rash", "sore throat"):
+        camera.wait_for(lambda: True, at_least=1)
+        annotate.finish.click()
+        annotate.present(Filter("all", words))
+        camera.settle()
     annotate.editor.pick(next(item for item in annotate.editor.items if item.kind == "suggestion"))
     annotate.editor.marking.accept(annotate.editor.picked)
     annotate.editor.pick(next(item for item in annotate.editor.items if item.kind == "suggestion"))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from functools import partial
+from math import radians, sin
 
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
@@ -14,23 +15,24 @@ from cilner_desktop.theme import theme
 
 NO_ENTITY = "O (no entity)"
 CELL_WIDTH, CELL_HEIGHT = 30, 20
-SLANT = 30
+SLANT = 38
+ROOM_FOR_LEVEL_HEADINGS = 440
 
 
 class _Headings(pg.AxisItem):  # type: ignore[misc]
     """Column names, which slant when they would not fit side by side."""
 
     names: tuple[str, ...] = ()
+    slants = False
 
     def paint(self, painter: QPainter, *unused: object) -> None:
         metrics, width = painter.fontMetrics(), self.width() / max(len(self.names), 1)
-        is_tight = any(metrics.horizontalAdvance(name) > width - 6 for name in self.names)
         painter.setPen(QColor(theme().colours.muted))
         for column, name in enumerate(self.names):
             painter.save()
             painter.translate((column + 0.5) * width, self.height() - 6)
-            painter.rotate(SLANT * is_tight)
-            painter.drawText(QPointF(-metrics.horizontalAdvance(name) / (2 - is_tight), 0), name)
+            painter.rotate(SLANT * self.slants)
+            painter.drawText(QPointF(-metrics.horizontalAdvance(name) / (2 - self.slants), 0), name)
             painter.restore()
 
     def boundingRect(self) -> QRectF:
@@ -88,8 +90,11 @@ class MatrixChart(Chart):
         headings = self.getAxis("top")
         headings.names = tuple(names)
         longest = max(map(self.fontMetrics().horizontalAdvance, names))
-        height = 24 + (longest // 2 if longest * len(names) > 380 else 0)
+        headings.slants = longest * len(names) > ROOM_FOR_LEVEL_HEADINGS
+        height = 24 + round(longest * sin(radians(SLANT))) * headings.slants
         headings.setHeight(height)
         headings.update()
-        width = int(self.getAxis("left").width()) + CELL_WIDTH * len(names)
+        width = int(self.getAxis("left").width()) + len(names) * (
+            CELL_WIDTH if headings.slants else longest + 6
+        )
         self.setMinimumSize(width, height + CELL_HEIGHT * rows)

@@ -17,7 +17,7 @@ from cilner_desktop.theme import theme
 
 ROW_PIXELS = 26
 FEWEST_ROWS = 5
-MOST_NAMED_LINES = 14
+MOST_NAMED_LINES = 12
 
 
 class BeforeAfterChart(Chart):
@@ -61,7 +61,7 @@ class BeforeAfterChart(Chart):
         self.label_ticks("left", dict(enumerate(names)))
         self.label_ticks("bottom", PERCENTS)
         self.setRange(
-            xRange=(-1, 140), yRange=(-0.5, max(len(names), FEWEST_ROWS) - 0.5), padding=0
+            xRange=(-1, 148), yRange=(-0.5, max(len(names), FEWEST_ROWS) - 0.5), padding=0
         )
 
     def _draw_old(self, drift: TypeDrift, y: int) -> tuple[str, str]:
@@ -117,12 +117,14 @@ class HistoryChart(Chart):
         worst = min((y for line in lines.values() for _, y in line), default=0)
         lowest = min(int(worst // 20) * 20, 80)
         step = (100 - lowest) / 4
-        if len(lines) <= MOST_NAMED_LINES:
-            self.label_ends({name: line[-1] for name, line in lines.items()}, step / 3.4, lowest)
+        if is_named := len(lines) <= MOST_NAMED_LINES:
+            self.label_ends({name: line[-1] for name, line in lines.items()}, step / 2.8, lowest)
         last, ticks = max(len(self._reports) - 1, 1), [lowest + step * n for n in range(5)]
         self.rule(ticks, 0)
         self.label_ticks("left", {tick: f"{tick:g}" for tick in ticks})
         self.label_ticks("bottom", {x: f"v{r.version}" for x, r in enumerate(self._reports)})
         self.setRange(
-            xRange=(-0.08 * last, 1.5 * last), yRange=(lowest - step / 5, 100 + step / 5), padding=0
+            xRange=(-0.08 * last, (1.7 if is_named else 1.08) * last),
+            yRange=(lowest - step / 5, 100 + step / 5),
+            padding=0,
         )

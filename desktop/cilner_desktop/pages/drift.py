@@ -11,7 +11,7 @@ from cilner.drift.wording import points
 from cilner_desktop.pages.comparison import Comparison
 from cilner_desktop.pages.drift_plots import PLOTS, Plot
 from cilner_desktop.pages.page import Page
-from cilner_desktop.pages.version_actions import accept, describe, discard
+from cilner_desktop.pages.version_actions import ACCEPTABLE, accept, describe, discard
 from cilner_desktop.state.drifting import Sentences, sentences_of
 from cilner_desktop.state.session import Session, Tone
 from cilner_desktop.widgets.basics import (
@@ -39,6 +39,7 @@ class DriftPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self.report: DriftReport | None = None
+        self._read_for: tuple[int, dict[str, str]] | None = None
         self._verdicts: list[str] = []
         self._built: dict[int, Plot] = {}
         self.version = choice("Version")
@@ -64,6 +65,7 @@ class DriftPage(Page):
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=12)
         splitter.addWidget(panel(row((plots, 5), (listing, 3), spacing=12)))
         splitter.addWidget(self.comparison)
+        splitter.setCollapsible(1, True)
         splitter.setSizes([315, 195])
         self.vacancy = Vacancy(panel(column(self.verdict, (splitter, 1), spacing=12)))
         self.arrange(
@@ -104,7 +106,7 @@ class DriftPage(Page):
     def _read(self) -> None:
         number = self.version.currentData()
         status = next((v.status for v in self.session.versions if v.number == number), None)
-        self.accept.setVisible(status not in (None, "accepted"))
+        self.accept.setVisible(status in ACCEPTABLE)
         self.discard.setVisible(status == "candidate")
         self.export.setVisible(status == "accepted")
         if number is None:
@@ -114,8 +116,10 @@ class DriftPage(Page):
                 ("Go to Update", partial(self.go, "Update")),
             )
             return
-        if not self.report or self.report.version != number:
-            self.vacancy.explain("Reading the report…")
+        if self._read_for == (wanted := (number, self.session.colours)):
+            return
+        self._read_for = wanted
+        self.vacancy.explain("Reading the report…")
         self.session.reports.submit(
             lambda desk: desk.project.drift(number),
             self._show,

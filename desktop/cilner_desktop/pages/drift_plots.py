@@ -4,8 +4,10 @@ from functools import partial
 from typing import Any, ClassVar
 
 from PySide6.QtCore import Signal
+from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
+from cilner import Progress
 from cilner.drift.report import DriftReport
 from cilner_desktop.charts.embedding_map import MapChart
 from cilner_desktop.charts.matrix import MatrixChart
@@ -50,7 +52,7 @@ class BeforeAfterPlot(Plot):
 
 class HistoryPlot(Plot):
     tab = "Across versions"
-    legend = "Held-out F1 of each type, in this version and those that it grew from."
+    legend = "Held-out F1 in this version and its ancestors. Hover over a point for details."
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, HistoryChart())
@@ -91,13 +93,26 @@ class MapPlot(Plot):
         super().__init__(session, MapChart())
 
     def _draw(self, report: DriftReport) -> None:
-        self.explain("Drawing the map…", "Both versions are loaded for this, which takes a moment.")
+        self._show_progress(Progress("Starting"))
         self.session.models.submit(
             partial(draw_map, report.version),
             partial(self._show, report),
             on_error=partial(self.explain, "The map cannot be drawn"),
+            on_progress=self._show_progress,
             replaces=self,
         )
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        # An unfinished map must not keep the editor waiting for its guesses.
+        self.session.models.cancel(self)
+
+    def showEvent(self, event: QShowEvent) -> None:
+        if self.report and self.is_empty:
+            self._draw(self.report)
+
+    def _show_progress(self, progress: Progress) -> None:
+        share = f", {progress.done / progress.total:.0%}" if progress.total else ""
+        self.explain("Drawing the map…", progress.stage + share)
 
     def _show(self, report: DriftReport, points: list[MapPoint]) -> None:
         self.fill()

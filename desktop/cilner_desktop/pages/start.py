@@ -28,7 +28,7 @@ from cilner_desktop.widgets.meter import Meter
 from cilner_desktop.widgets.table import Column, Table
 
 LANGUAGES = {
-    "English": "en",
+    "English, or that of the model below": "",
     "Arabic": "ar",
     "Chinese": "zh",
     "Dutch": "nl",
@@ -142,17 +142,20 @@ class NewProjectDialog(Dialog):
         self.location = field("Location", str(suggested.parent))
         self.language = choice("Language", LANGUAGES.items())
         self.encoder = field("Encoder", hint="The default for the language")
+        self.adopt = field("Start from", hint="No model: learn from my marks")
         browse = button("Browse…", self._browse)
         self.arrange(
             form(
                 ("&Name", self.name),
                 ("&Location", panel(row(self.location, browse))),
                 ("Lan&guage", self.language),
+                ("&Start from", self.adopt),
                 ("&Encoder", self.encoder),
             ),
             label(
-                "The encoder is a Hugging Face model's name or folder. "
-                "It is downloaded once, when it is first needed.",
+                "To add types to a model that you have, start from its name or folder: a spaCy "
+                "pipeline, a Hugging Face tagger or a cilner export. The encoder is downloaded "
+                "once, when it is first needed.",
                 "muted",
                 wrap=True,
             ),
@@ -167,8 +170,15 @@ class NewProjectDialog(Dialog):
             self.refuse("Give the location's full path, or choose it with Browse.")
         else:
             self.wait()
-            encoder, lang = self.encoder.text().strip() or None, self.language.currentData()
-            work = partial(tasks.create_project, location / name, encoder, lang)
+            given = {
+                "encoder": self.encoder.text().strip(),
+                "lang": self.language.currentData(),
+                "adopt": self.adopt.text().strip(),
+            }
+            if given["adopt"]:
+                self.problem.say("info", "Loading that model…")
+            settings = {key: value for key, value in given.items() if value}
+            work = partial(tasks.create_project, location / name, settings)
             self._lane.submit(work, self._finish, on_error=self.refuse)
 
     def _finish(self, folder: Path) -> None:

@@ -23,6 +23,7 @@ from cilner_desktop.widgets.basics import (
 )
 from cilner_desktop.widgets.dialog import Dialog, form
 
+ACCEPTABLE = ("candidate", "earlier", "discarded")
 STATUS_NAMES = {"accepted": "in use"}
 
 

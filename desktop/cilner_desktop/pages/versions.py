@@ -9,6 +9,7 @@ from cilner import Span
 from cilner.versions.history import Version
 from cilner_desktop.pages.page import Page
 from cilner_desktop.pages.version_actions import (
+    ACCEPTABLE,
     ExportDialog,
     accept,
     describe,
@@ -111,7 +112,7 @@ class VersionsPage(Page):
             spacing=12,
         )
         self.vacancy = Vacancy(panel(body))
-        about = "Versions never change, and none is deleted: you can always go back."
+        about = "A version never changes, so you can go back to an earlier one."
         self.arrange("Versions", about, (self.vacancy, 1))
         self.watch(session.versions_changed)
 
@@ -143,7 +144,7 @@ class VersionsPage(Page):
 
     def _offer_actions(self) -> None:
         chosen, accepted = self.table.current, self.session.accepted
-        self.accept.setEnabled(chosen is not None and chosen.status != "accepted")
+        self.accept.setEnabled(chosen is not None and chosen.status in ACCEPTABLE)
         self.discard.setEnabled(chosen is not None and chosen.status in ("candidate", "earlier"))
         parent = accepted and accepted.parent
         self.roll_back.setEnabled(bool(parent))

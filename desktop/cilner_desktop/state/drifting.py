@@ -6,8 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cilner import Progress, Project, Span
+from cilner.documents.sampling import take_turns, up_to
 from cilner.drift.changes import OUTCOMES
 from cilner.drift.report import Change, DriftReport
 from cilner.drift.sample import SCORE_FLOOR, Observation
@@ -15,9 +17,12 @@ from cilner.drift.scoring import Counts, count_matches
 from cilner.errors import ModelError
 from cilner.model.bundle import Manifest
 from cilner.model.decode import decode_flat
+from cilner.progress import Stage
 from cilner_desktop.state.desk import Desk
 
-MOST_POINTS_ON_THE_MAP = 500
+MOST_POINTS_ON_THE_MAP = 300
+CHARACTERS_ON_THE_MAP = 12_000
+MENTIONS_AT_ONCE = 32
 THRESHOLDS = [percent / 100 for percent in range(round(100 * SCORE_FLOOR), 100)]
 
 
@@ -91,16 +96,14 @@ def draw_map(number: int, desk: Desk) -> list[MapPoint]:
     that best spreads the types' centres.
     """
     report = desk.project.drift(number)
-    changes = all_changes(report)
-    changes = random.Random(0).sample(changes, min(len(changes), MOST_POINTS_ON_THE_MAP))
+    changes = _sample_for_map(report)
     if len(changes) < 3:
         return []
     mentions = [(c.passage.content.text, s) for c in changes if (s := c.before or c.after)]
     views = []
     for version in filter(None, (report.parent, number)):
-        tagger = desk.tagger(version)
         try:
-            vectors = tagger.embed(mentions)
+            vectors = _embed(version, mentions, desk)
         except ModelError:
             # An adopted parent has no vectors, and the map is then of this version alone.
             if version == number:
@@ -120,6 +123,28 @@ def draw_map(number: int, desk: Desk) -> list[MapPoint]:
         MapPoint(change, tuple(old) if len(views) > 1 and change.before else None, tuple(new))
         for change, old, new in zip(changes, before, after, strict=True)
     ]
+
+
+def _sample_for_map(report: DriftReport) -> list[Change]:
+    """Whole passages, since it is reading them that takes the time, and some for every type."""
+    changes = all_changes(report)
+    by_type = defaultdict(list)
+    for change in random.Random(0).sample(changes, len(changes)):
+        by_type[change.label].append(change.passage)
+    passages = up_to(CHARACTERS_ON_THE_MAP, take_turns(map(iter, by_type.values())))
+    order = {id(passage): at for at, passage in enumerate(passages)}
+    chosen = (change for change in changes if id(change.passage) in order)
+    return sorted(chosen, key=lambda change: order[id(change.passage)])[:MOST_POINTS_ON_THE_MAP]
+
+
+def _embed(version: int, mentions: Sequence[tuple[str, Span]], desk: Desk) -> NDArray[np.float32]:
+    tagger = desk.tagger(version)
+    stage = Stage(desk.report, f"Reading with version {version}", len(mentions))
+    vectors = []
+    for start in range(0, len(mentions), MENTIONS_AT_ONCE):
+        vectors.append(tagger.embed(mentions[start : start + MENTIONS_AT_ONCE]))
+        stage.advance(len(vectors[-1]))
+    return np.concatenate(vectors)
 
 
 @dataclass(frozen=True, slots=True)

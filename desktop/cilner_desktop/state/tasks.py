@@ -66,8 +66,8 @@ def export(folder: Path, version: int, wheel: bool, desk: Desk) -> Path:
     return desk.project.export(folder, version=version, wheel=wheel)
 
 
-def create_project(folder: Path, encoder: str | None, lang: str, desk: Desk) -> Path:
-    with Project.create(folder, encoder=encoder, lang=lang) as project:
+def create_project(folder: Path, settings: dict[str, Any], desk: Desk) -> Path:
+    with Project.create(folder, **settings) as project:
         return project.path
 
 

@@ -6,6 +6,7 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtWidgets import QListWidget, QStackedWidget, QWidget
 
 from cilner_desktop.pages.annotate import AnnotatePage
+from cilner_desktop.pages.check import CheckPage
 from cilner_desktop.pages.documents import DocumentsPage
 from cilner_desktop.pages.drift import DriftPage
 from cilner_desktop.pages.entity_types import TypesPage
@@ -27,6 +28,7 @@ PAGES: dict[str, tuple[str, Callable[[Session], Page]]] = {
     "Update": ("update", UpdatePage),
     "Drift": ("drift", DriftPage),
     "Versions": ("versions", VersionsPage),
+    "Check": ("check", CheckPage),
     "Label Studio": ("exchange", LabelStudioPage),
 }
 

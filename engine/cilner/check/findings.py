@@ -38,6 +38,7 @@ class Finding:
     """The text of the range, cut short if it is long."""
     before: str = ""
     after: str = ""
+    """Some of the text on either side of the range."""
 
     @property
     def place(self) -> Place | None:

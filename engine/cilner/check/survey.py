@@ -16,7 +16,7 @@ from cilner.documents.types import Types
 from cilner.model.decode import find_ancestors
 from cilner.progress import OnProgress, Stage
 
-CONTEXT_CHARACTERS = 40
+CONTEXT_CHARACTERS = 200
 MOST_CHARACTERS_QUOTED = 120
 
 
@@ -95,17 +95,28 @@ def _names(entries: Sequence[Entry]) -> str:
 
 def _with_words(database: Database, findings: Sequence[Finding]) -> list[Finding]:
     """Reads each document once, however many findings it has."""
-    quoted, last, text = list(findings), None, ""
+    quoted, read_id, text = list(findings), None, ""
     places = sorted((f.place, index) for index, f in enumerate(findings) if f.place)
     for (document_id, start, end), index in places:
-        if document_id != last:
+        if document_id != read_id:
             (text,) = database.column("select text from documents where id = ?", [document_id])
-            last = document_id
+            read_id = document_id
+        first, last = _context(text, start, end)
         is_cut = end - start > MOST_CHARACTERS_QUOTED
         quoted[index] = replace(
             findings[index],
             words=text[start : min(end, start + MOST_CHARACTERS_QUOTED)] + "…" * is_cut,
-            before=text[max(start - CONTEXT_CHARACTERS, 0) : start],
-            after=text[end : end + CONTEXT_CHARACTERS],
+            before=text[first:start],
+            after=text[end:last],
         )
     return quoted
+
+
+def _context(text: str, start: int, end: int) -> tuple[int, int]:
+    """A wider range, which ends at spaces where the text has them."""
+    first, last = max(start - CONTEXT_CHARACTERS, 0), end + CONTEXT_CHARACTERS
+    if first:
+        first = text.find(" ", first, start) + 1 or first
+    if last < len(text) and (space := text.rfind(" ", end, last)) >= 0:
+        last = space
+    return first, last

@@ -13,6 +13,8 @@ from cilner.cli.output import progress_bar, say, show, show_json, warn
 if TYPE_CHECKING:
     from cilner.check import CheckReport, Finding
 
+CONTEXT_CHARACTERS = 30
+
 
 def register(app: Typer) -> None:
     for command in (check, backup, prune):
@@ -107,7 +109,8 @@ def _show_report(report: "CheckReport", most: int) -> None:
 def _describe(finding: "Finding") -> str:
     lines = [finding.message]
     if finding.place:
-        quote = f"{finding.before}[{finding.words}]{finding.after}"
+        before, after = finding.before[-CONTEXT_CHARACTERS:], finding.after[:CONTEXT_CHARACTERS]
+        quote = f"{before}[{finding.words}]{after}"
         lines.append(f"document {finding.document_id}, {finding.start}-{finding.end}: {quote}")
     return "  " + "\n    ".join(" ".join(line.split()) for line in lines)
 

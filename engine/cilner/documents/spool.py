@@ -60,22 +60,23 @@ class Spool:
         self.count += 1
         entities = {span.key for span in document.spans if span.score is None}
         guesses = [(*span.key, span.score) for span in document.spans if span.score is not None]
-        unsure = {span.key for span in document.unsure}
         checks = document.checks
         if guesses and not entities and checks is None:
             checks = ()
-        if checks != ():
-            # Nobody said that these guesses are right, nor that they are wrong.
-            unsure |= {guess[:3] for guess in guesses} - entities
-        kinds = {
-            "entity": entities,
-            "rejected": {s.key for s in document.rejected},
-            "unsure": unsure,
-        }
-        marks = sorted((*key, kind) for kind, keys in kinds.items() for key in keys)
+        marks = [(*key, "entity") for key in entities]
+        if guesses or document.rejected or document.unsure:
+            unsure = {span.key for span in document.unsure}
+            if checks != ():
+                # Nobody said that these guesses are right, nor that they are wrong.
+                unsure |= {guess[:3] for guess in guesses} - entities
+            marks += {(*span.key, "rejected") for span in document.rejected}
+            marks += [(*key, "unsure") for key in unsure]
+        marks.sort()
 
-        self.marked.update(label for _, _, label in entities)
-        self.labels.update((fact[2], None) for fact in (*marks, *guesses))
+        for _, _, label in entities:
+            self.marked[label] += 1
+        for fact in (*marks, *guesses):
+            self.labels[fact[2]] = None
         self.silent += checks is None
         for check in checks or ():
             if not check.labels <= self.checked:

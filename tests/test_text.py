@@ -108,6 +108,11 @@ def test_a_likely_entity_wins_over_a_surer_one_inside_it():
     assert decode_flat([place, Span(0, 15, "BANK", 0.3)]) == [place]
 
 
+def test_nothing_yields_to_a_span_that_loses_itself():
+    hospital, city = Span(0, 8, "ORG", 0.99), Span(12, 18, "LOC", 0.98)
+    assert decode_flat([hospital, city, Span(0, 18, "ORG", 0.6)]) == [hospital, city]
+
+
 def test_the_specific_type_wins_over_its_parent():
     spans = [Span(0, 5, "PER", 0.99), Span(0, 5, "POLITICIAN", 0.4)]
     assert decode_flat(spans, {"POLITICIAN": frozenset({"PER"})}) == spans[1:]

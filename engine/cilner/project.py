@@ -1,7 +1,5 @@
 """The one entry to a project, under every front end."""
 
-import re
-import uuid
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from os import PathLike
@@ -9,6 +7,8 @@ from pathlib import Path
 from typing import Any, Self
 
 from cilner import formats
+from cilner.backup import Backup, back_up
+from cilner.check import CheckReport, check_project
 from cilner.data import Document, Span
 from cilner.documents.collection import Documents
 from cilner.documents.database import Database
@@ -23,14 +23,15 @@ from cilner.drift.report import DriftReport
 from cilner.drift.scoring import Evaluation
 from cilner.errors import InputError, ProjectError, explain_disk_errors
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions, ignore_note
-from cilner.model.hub import default_encoder, locate_encoder
 from cilner.model.tagger import Tagger
 from cilner.progress import OnProgress, ignore_progress
+from cilner.starting import DATABASE as DATABASE
+from cilner.starting import start_project
 from cilner.versions.history import Version, Versions
+from cilner.versions.plan import UpdateSettings
+from cilner.versions.pruning import Pruning, prune
 from cilner.versions.reports import report_drift
-from cilner.versions.update import UpdateResult, UpdateSettings, run_update
-
-DATABASE = "project.db"
+from cilner.versions.update import UpdateResult, run_update
 
 AnyPath = str | PathLike[str]
 
@@ -61,25 +62,21 @@ class Project:
         self._tagger: tuple[str | None, Tagger] | None = None
 
     @classmethod
-    def create(cls, path: AnyPath, *, encoder: str | None = None, lang: str = "en") -> Self:
-        """Starts a project in a folder, which is made if need be."""
+    def create(
+        cls,
+        path: AnyPath,
+        *,
+        encoder: str | None = None,
+        lang: str | None = None,
+        adopt: AnyPath | None = None,
+    ) -> Self:
+        """Starts a project in a folder, which is made if need be.
+
+        `adopt` names a Hugging Face tagger, a spaCy pipeline or a cilner export, which becomes the
+        first version. The language is by default that model's, or else English.
+        """
         folder = Path(path).expanduser()
-        if (folder / DATABASE).exists():
-            raise ProjectError(f"{path} is a project already. Use it, or name another folder.")
-        if (folder / "versions").exists():
-            raise ProjectError(
-                f"{path} holds a 'versions' folder, as a project must. Name another."
-            )
-        if not (code := re.fullmatch(r"([a-z]{2,3})([-_]\w+)*", lang.lower())):
-            raise InputError(f"--lang {lang}: use a language code, such as en, de or zh.")
-        settings = {
-            "id": uuid.uuid4().hex,
-            "lang": code[1],
-            "encoder": locate_encoder(encoder) if encoder else default_encoder(code[1]),
-        }
-        with explain_disk_errors(folder):
-            folder.mkdir(parents=True, exist_ok=True)
-            Database.create(folder / DATABASE, settings)
+        start_project(folder, encoder, lang, None if adopt is None else str(adopt))
         return cls(folder)
 
     @property
@@ -241,6 +238,26 @@ class Project:
 
         chosen = self.versions.resolve(version)
         return export_pipeline(self, chosen, Path(folder).expanduser(), wheel=wheel)
+
+    def check(self, *, on_progress: OnProgress = ignore_progress) -> CheckReport:
+        """Looks for damage, thin types, doubtful marks and leaks. It changes nothing."""
+        return check_project(self._database, on_progress)
+
+    def backup(
+        self, folder: AnyPath | None = None, *, on_progress: OnProgress = ignore_progress
+    ) -> Backup:
+        """Copies the project into a new folder, by default a dated one beside it."""
+        return back_up(self._database, None if folder is None else Path(folder), on_progress)
+
+    def prune(
+        self, *versions: int | str, keep: int | None = None, dry_run: bool = False
+    ) -> Pruning:
+        """Deletes the weights of these versions, or else of the old ones.
+
+        Those are all but the accepted version, the newest, and `keep` more, by default two.
+        """
+        with explain_disk_errors(self.path):
+            return prune(self._database, versions, keep, dry_run)
 
     def transaction(self) -> AbstractContextManager[object]:
         """A block whose changes to the project are all kept, or none."""

@@ -30,11 +30,19 @@ def init(
     encoder: Annotated[
         str | None, Option(metavar="NAME", help="A Hugging Face encoder's name, or its folder.")
     ] = None,
-    lang: Annotated[str, Option(metavar="CODE", help="The text's language, such as de.")] = "en",
+    adopt: Annotated[
+        str | None,
+        Option("--from", metavar="MODEL", help="A tagger, spaCy pipeline or export to start from."),
+    ] = None,
+    lang: Annotated[
+        str | None, Option(metavar="CODE", help="The text's language, such as de. By default, en.")
+    ] = None,
 ) -> None:
     """Start a new project."""
-    created = cilner.Project.create(project, encoder=encoder, lang=lang)
+    created = cilner.Project.create(project, encoder=encoder, lang=lang, adopt=adopt)
     show(f"Started {project}, with the encoder {created.encoder}.")
+    if first := created.versions.accepted:
+        show(f"Version 1 is {adopt}. Its types: {', '.join(first.types)}.")
     say(f"Next: cilner import {project} FILE, or cilner app {project}")
 
 

@@ -80,7 +80,8 @@ def _past_limit(drift: TypeDrift, limit: float) -> str | None:
         # Too few marks are held out to show a fall of this size, so agreement has a say.
     counts = drift.outcomes
     changed = len(drift.changes) - counts["kept"] - counts["taken_over"]
-    is_enough = changed >= FEWEST_CHANGES_TO_WARN or not counts["kept"]
+    lost_all = counts["lost"] > 0 and not counts["kept"]
+    is_enough = changed >= FEWEST_CHANGES_TO_WARN or lost_all
     if drift.agreement is not None and is_enough and 1 - drift.agreement > AGREEMENT_ROOM * limit:
         return f"{changed} entities changed, and agreement is {100 * drift.agreement:.1f}"
     return None

@@ -18,7 +18,7 @@ def score_cells(drift: TypeDrift) -> tuple[str, str, str, str, str]:
         return "-", "-", "-", "0", agreement
     before, after = drift.before.counts, drift.after.counts
     low, high = (100 * bound for bound in drift.change_interval)
-    change = f"{100 * (after.f1 - before.f1):+.1f} ({low:+.0f} to {high:+.0f})"
+    change = f"{100 * (after.f1 - before.f1):+z.1f} ({low:+z.0f} to {high:+z.0f})"
     return points(before.f1), points(after.f1), change, str(after.marks), agreement
 
 

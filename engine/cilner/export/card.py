@@ -51,6 +51,11 @@ def write_card(
         f"{_escape(manifest.encoder)}. Its licence is {_escape(licence)}. The weights here derive "
         "from it, and from the marked text, whose own terms may also apply.",
     ]
+    if adoption := manifest.adoption:
+        terms = adoption.licence or "not known here"
+        blocks.append(
+            f"It also holds {_escape(adoption.name)}, unchanged. Its licence is {_escape(terms)}."
+        )
     path.write_text("\n\n".join(blocks) + "\n", encoding="utf-8", newline="\n")
 
 

@@ -6,9 +6,11 @@ import unicodedata
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from spacy.language import Language
 from spacy.util import get_minor_version_range
 
 from cilner.about import __version__
+from cilner.adopt.spacy_pipeline import SpacyPipeline
 from cilner.errors import explain_disk_errors
 from cilner.export.blank import blank_pipeline
 from cilner.export.card import write_card
@@ -18,7 +20,7 @@ from cilner.export.licences import find_licence
 from cilner.export.locate import record_export
 from cilner.export.storage import PIPE_NAME, without_local_paths
 from cilner.export.wheel import write_wheel
-from cilner.model.bundle import Manifest
+from cilner.model.bundle import Bundle, Manifest
 from cilner.versions.history import Version
 
 if TYPE_CHECKING:
@@ -35,8 +37,10 @@ def export_pipeline(
     stored = project.versions.bundle(version)
     bundle = without_local_paths(stored)
     with explain_disk_errors(folder), export_folder(folder) as staging:
-        nlp = blank_pipeline(bundle.manifest.lang)
-        pipe = nlp.add_pipe("cilner", PIPE_NAME)
+        nlp, position = _surroundings(bundle)
+        pipe = nlp.add_pipe(
+            "cilner", PIPE_NAME, before=position if position < len(nlp.component_names) else None
+        )
         assert isinstance(pipe, CilnerRecognizer)
         pipe.use(bundle)
         nlp.meta.update(_describe(project.path.name, bundle.manifest))
@@ -47,6 +51,23 @@ def export_pipeline(
             write_wheel(staging, nlp.meta)
     record_export(project.path, folder)
     return folder
+
+
+def _surroundings(bundle: Bundle) -> tuple[Language, int]:
+    """The pipeline that the cilner pipe goes into, and its place there.
+
+    In an adopted pipeline it stands in for `ner`, after any rulers, so that they win.
+    """
+    adoption = bundle.manifest.adoption
+    if not adoption or adoption.kind != SpacyPipeline.kind:
+        return blank_pipeline(bundle.manifest.lang), 0
+    adopted = SpacyPipeline.from_parts(bundle.parts)
+    nlp = adopted.nlp
+    last = max(map(nlp.component_names.index, (*adopted.recognisers, *adopted.rulers)))
+    for name in adopted.recognisers:
+        nlp.remove_pipe(name)
+    nlp.meta.pop("performance", None)
+    return nlp, last + 1 - len(adopted.recognisers)
 
 
 def _describe(project_name: str, manifest: Manifest) -> dict[str, Any]:

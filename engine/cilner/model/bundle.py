@@ -27,6 +27,17 @@ class Row:
     retired: bool = False
     colour: str = ""
     description: str = ""
+    adopted: str | None = None
+    """The adopted model's label for the type, if that model answers for it."""
+
+
+@dataclass(frozen=True, slots=True)
+class Adoption:
+    """Someone else's model, kept unchanged inside a version."""
+
+    kind: str
+    name: str
+    licence: str | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,6 +51,7 @@ class Manifest:
     rows: tuple[Row, ...]
     parts: Mapping[str, str] = field(default_factory=dict)
     """Each part's SHA-256, which also names its file. So versions share equal parts."""
+    adoption: Adoption | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -60,7 +72,10 @@ class Manifest:
                 raise ModelError(
                     f"{place} was written by a newer cilner. Upgrade cilner to use it."
                 )
-            return cls(**{**fields, "rows": tuple(Row(**row) for row in fields["rows"])})
+            fields["rows"] = tuple(Row(**row) for row in fields["rows"])
+            if fields.get("adoption"):
+                fields["adoption"] = Adoption(**fields["adoption"])
+            return cls(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(place, "it is not a cilner manifest") from error
 

@@ -43,19 +43,17 @@ def decode_flat(spans: Iterable[Span], ancestors: Ancestors | None = None) -> li
     """
     kept: list[Span] = []
     for group in _overlapping_groups(decode_nested(spans)):
-        standing = [s for s in group if not any(_yields(s, o, ancestors or {}) for o in group)]
         chosen: list[Span] = []
-        for span in sorted(standing or group, key=_by_falling_score):
-            if not any(span.overlaps(other) for other in chosen):
-                chosen.append(span)
+        for span in sorted(group, key=_by_falling_score):
+            rivals = list(filter(span.overlaps, chosen))
+            if all(_yields(rival, span, ancestors or {}) for rival in rivals):
+                chosen = [*(other for other in chosen if other not in rivals), span]
         kept += chosen
     return sorted(kept)
 
 
 def _yields(span: Span, other: Span, ancestors: Ancestors) -> bool:
-    if span.label in ancestors.get(other.label, ()):
-        return span.overlaps(other)
-    return (
+    return span.label in ancestors.get(other.label, ()) or (
         other.label != span.label
         and other.label not in ancestors.get(span.label, ())
         and _encloses(other, span)

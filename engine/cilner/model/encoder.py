@@ -1,16 +1,15 @@
 """A transformers encoder, cut into frozen lower layers and tuned upper ones."""
 
-import json
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-from transformers import MODEL_MAPPING, AutoConfig, PreTrainedModel
+from transformers import MODEL_MAPPING, PreTrainedModel
 
 from cilner.errors import ModelError
-from cilner.model.hub import transformers_hushed
+from cilner.model.transformer import restore, run
 from cilner.model.windows import Window
 
 
@@ -38,16 +37,7 @@ class Encoder(nn.Module):
 
     @classmethod
     def restore(cls, config: bytes, weights: dict[str, Tensor], tuned_layers: int) -> Self:
-        settings = AutoConfig.for_model(**json.loads(config))
-        architecture = MODEL_MAPPING[type(settings)]
-        with transformers_hushed(progress_bars=False):
-            transformer = architecture.from_pretrained(None, config=settings, state_dict=weights)
-        return cls(transformer, tuned_layers)
-
-    def config(self) -> bytes:
-        settings = self.transformer.config.to_dict()
-        settings.pop("_name_or_path", None)
-        return json.dumps(settings, indent=1, sort_keys=True).encode()
+        return cls(restore(MODEL_MAPPING, config, weights), tuned_layers)
 
     def weights(self, *, tuned: bool) -> dict[str, Tensor]:
         learning = {name for name, p in self.transformer.named_parameters() if p.requires_grad}
@@ -55,17 +45,7 @@ class Encoder(nn.Module):
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         """A vector for each piece of each window, padded to the longest."""
-        longest = max(len(window.pieces) for window in windows)
-        ids = torch.full((len(windows), longest), self.transformer.config.pad_token_id or 0)
-        mask = torch.zeros_like(ids)
-        for row, window in enumerate(windows):
-            ids[row, : len(window.pieces)] = torch.from_numpy(window.pieces)
-            mask[row, : len(window.pieces)] = 1
-        device = self.transformer.device
-        states: Tensor = self.transformer(input_ids=ids.to(device), attention_mask=mask.to(device))[
-            0
-        ]
-        return states
+        return run(self.transformer, windows)
 
     @torch.no_grad()
     def lower(self, windows: Sequence[Window]) -> Tensor:

@@ -43,15 +43,17 @@ def locate_encoder(name: str) -> str:
     return name
 
 
-def load_pretrained(name: str) -> tuple["PreTrainedModel", "PreTrainedTokenizerFast"]:
-    """The encoder and its tokenizer. Nothing is unpickled, and no code of the model's is run."""
+def load_pretrained(
+    name: str, loader: str = "AutoModel"
+) -> tuple["PreTrainedModel", "PreTrainedTokenizerFast"]:
+    """A model and its tokenizer. Nothing is unpickled, and no code of the model's is run."""
     try:
         with transformers_hushed(progress_bars=False):
-            return _load(name, local_files_only=True)
+            return _load(name, loader, local_files_only=True)
     except Exception:
         try:
             with transformers_hushed(progress_bars=sys.stderr is not None and sys.stderr.isatty()):
-                return _load(name, local_files_only=False)
+                return _load(name, loader, local_files_only=False)
         except Exception as error:
             raise _explain(name, error) from error
 
@@ -73,13 +75,17 @@ def transformers_hushed(*, progress_bars: bool) -> Iterator[None]:
             logging.enable_progress_bar()
 
 
-def _load(name: str, **options: Any) -> tuple["PreTrainedModel", "PreTrainedTokenizerFast"]:
+def _load(
+    name: str, loader: str, **options: Any
+) -> tuple["PreTrainedModel", "PreTrainedTokenizerFast"]:
     import torch
-    from transformers import AutoModel, AutoTokenizer
+    import transformers
 
     options["trust_remote_code"] = False
-    model = AutoModel.from_pretrained(name, use_safetensors=True, dtype=torch.float32, **options)
-    tokenizer = AutoTokenizer.from_pretrained(name, **options)
+    model = getattr(transformers, loader).from_pretrained(
+        name, use_safetensors=True, dtype=torch.float32, **options
+    )
+    tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
     # Without its files, transformers quietly builds a tokenizer that knows no word.
     if len(tokenizer.backend_tokenizer.get_vocab()) <= len(tokenizer.all_special_ids):
         raise OSError("its tokenizer files are missing")
@@ -109,12 +115,12 @@ def _explain(name: str, error: Exception) -> ModelError:
         )
     if any(sign in kinds for sign in ("LocalEntryNotFound", "Offline", "Connect", "Timeout")):
         return ModelError(
-            f"The encoder '{name}' is not on this machine yet, and the Hugging Face Hub cannot be "
+            f"The model '{name}' is not on this machine yet, and the Hugging Face Hub cannot be "
             "reached to download it. Connect to the network once (with HF_HUB_OFFLINE unset), or "
-            "copy the model's folder here and name it with `cilner init --encoder FOLDER`."
+            "copy the model's folder here and name that folder to `cilner init`."
         )
     reason = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
     return ModelError(
-        f"The encoder '{name}' cannot be loaded: {reason} Choose a BERT-like model that has "
+        f"The model '{name}' cannot be loaded: {reason} Choose a BERT-like model that has "
         "safetensors weights and a fast tokenizer, and needs no code of its own."
     )

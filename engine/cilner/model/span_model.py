@@ -16,13 +16,13 @@ from cilner.model.devices import choose_device, mixed_precision, pieces_a_batch
 from cilner.model.encoder import Encoder
 from cilner.model.head import SpanHead
 from cilner.model.hub import load_pretrained
+from cilner.model.transformer import count_positions, serialise_config, serialise_weights
 from cilner.model.windows import Indices, Window, Windower, batch_by_length
 
 TUNED_LAYERS = 3
 HEAD_WIDTH = 256
 FIRST_SPAN_LIMIT = 8
 LAST_SPAN_LIMIT = 160
-MOST_PIECES = 512
 
 
 class SpanModel(nn.Module):
@@ -41,10 +41,8 @@ class SpanModel(nn.Module):
     def from_pretrained(cls, name: str) -> Self:
         """A model with no types yet."""
         transformer, tokenizer = load_pretrained(name)
-        # RoBERTa's positions start at 2.
-        positions = getattr(transformer.config, "max_position_embeddings", MOST_PIECES) - 2
         encoder = Encoder(transformer, TUNED_LAYERS)
-        windower = Windower(tokenizer.backend_tokenizer, min(positions, MOST_PIECES))
+        windower = Windower(tokenizer.backend_tokenizer, count_positions(transformer))
         return cls(encoder, SpanHead(encoder.width, HEAD_WIDTH, 0), windower, FIRST_SPAN_LIMIT)
 
     @classmethod
@@ -69,11 +67,11 @@ class SpanModel(nn.Module):
         }
         return {
             "settings.json": json.dumps(settings).encode(),
-            "encoder.json": self.encoder.config(),
+            "encoder.json": serialise_config(self.encoder.transformer),
             "tokenizer.json": self.windower.tokenizer.to_str().encode(),
-            "frozen.safetensors": _serialise(self.encoder.weights(tuned=False)),
-            "tuned.safetensors": _serialise(self.encoder.weights(tuned=True)),
-            "head.safetensors": _serialise(self.head.state_dict()),
+            "frozen.safetensors": serialise_weights(self.encoder.weights(tuned=False)),
+            "tuned.safetensors": serialise_weights(self.encoder.weights(tuned=True)),
+            "head.safetensors": serialise_weights(self.head.state_dict()),
         }
 
     @property
@@ -142,9 +140,3 @@ class SpanModel(nn.Module):
             with mixed_precision(self.device):
                 states = self.encoder([windows[i] for i in batch])
             yield batch, states.float()
-
-
-def _serialise(weights: Mapping[str, Tensor]) -> bytes:
-    return safetensors.torch.save(
-        {name: w.detach().cpu().contiguous() for name, w in weights.items()}
-    )

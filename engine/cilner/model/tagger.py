@@ -1,12 +1,15 @@
 """A version as the rest of cilner sees it: texts in, scored spans out."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, Protocol, Self
+from collections import ChainMap
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from cilner.data import Span
 from cilner.errors import ModelError
 from cilner.model.bundle import Bundle, Manifest
 from cilner.model.decode import decode_flat, decode_nested
+from cilner.text.words import words_touched
 
 if TYPE_CHECKING:
     import numpy as np
@@ -14,6 +17,17 @@ if TYPE_CHECKING:
 
 # Enough text at once to batch windows of like length, and little enough to stream.
 CHUNK_CHARACTERS = 40_000
+SURE_ENOUGH_TO_TAKE_OVER = 0.5
+_NEVER = 2.0
+
+# The family of a version in which cilner has trained nothing yet.
+NO_FAMILY = "none"
+# Named and not imported, so that only the libraries which a version needs are loaded.
+_FAMILIES = {"spans": "cilner.model.span_model:SpanModel"}
+_ADOPTED_KINDS = {
+    "transformers": "cilner.adopt.hugging_face:TokenClassifier",
+    "spacy": "cilner.adopt.spacy_pipeline:SpacyPipeline",
+}
 
 
 class Scorer(Protocol):
@@ -28,29 +42,59 @@ class Scorer(Protocol):
     def to_parts(self) -> dict[str, bytes]: ...
 
 
-class Tagger:
-    """Finds entities with one version of a model."""
+class AdoptedModel(Protocol):
+    """What a kind of adopted model provides."""
 
-    def __init__(self, manifest: Manifest, scorer: Scorer) -> None:
+    kind: str
+    labels: list[str]
+
+    @property
+    def lang(self) -> str | None: ...
+
+    @property
+    def licence(self) -> str | None: ...
+
+    def find_entities(self, texts: Sequence[str]) -> list[dict[Span, bool]]:
+        """Each text's entities, and for each whether a rule made it, which nothing overrules."""
+
+    def to_parts(self) -> dict[str, bytes]: ...
+
+
+class Tagger:
+    """Finds entities with one version: a model that cilner trained, an adopted one, or both."""
+
+    def __init__(
+        self, manifest: Manifest, scorer: Scorer | None, adopted: AdoptedModel | None = None
+    ) -> None:
         self.manifest = manifest
-        self.thresholds = {row.name: row.threshold for row in manifest.rows if not row.retired}
+        self.thresholds = {
+            row.name: 0.0 if row.adopted else row.threshold
+            for row in manifest.rows
+            if not row.retired
+        }
         self._scorer = scorer
-        self._ancestors = manifest.ancestors
+        self._adopted = adopted
+        self._adopted_names = {
+            r.adopted: r.name for r in manifest.rows if r.adopted and not r.retired
+        }
+        # In flat output a learnt type wins over an adopted one, as a kind does over its parent.
+        self._beaten = {
+            label: above
+            if label in self._adopted_names.values()
+            else above.union(self._adopted_names.values())
+            for label, above in manifest.ancestors.items()
+        }
 
     @classmethod
     def from_bundle(cls, bundle: Bundle, device: str | None = None) -> Self:
-        if bundle.manifest.family != "spans":
-            raise ModelError(
-                f"Version {bundle.manifest.version} is a '{bundle.manifest.family}' model, which "
-                "this release does not know. Upgrade cilner to use it."
-            )
-        from cilner.model.span_model import SpanModel
-
-        return cls(bundle.manifest, SpanModel.from_parts(bundle.parts, device))
+        family = bundle.manifest.family
+        scorer = None if family == NO_FAMILY else _load(_FAMILIES, family, bundle, device)
+        return cls(bundle.manifest, scorer, load_adopted(bundle, device))
 
     def to_bundle(self) -> Bundle:
         """All of this tagger, from memory: the folder that it came from may be gone."""
-        return Bundle.of(self.manifest, self._scorer.to_parts())
+        models = filter(None, (self._scorer, self._adopted))
+        return Bundle.of(self.manifest, dict(ChainMap(*(model.to_parts() for model in models))))
 
     @property
     def version(self) -> int:
@@ -68,20 +112,69 @@ class Tagger:
         """Each text's spans that reach their type's threshold, or `floor`, before any decoding."""
         if isinstance(texts, str):
             raise TypeError("Pass a list of texts, such as [text], not one string.")
-        rows = self.manifest.rows
-        floors = [2.0 if row.retired else min(floor, row.threshold) for row in rows]
         for chunk in _chunks(texts):
-            for found in self._scorer.score(chunk, floors):
-                yield [Span(s, e, rows[row].name, round(score, 4)) for s, e, row, score in found]
+            learnt = self._score(chunk, floor)
+            if self._adopted:
+                yield from map(self._join, learnt, self._adopted.find_entities(chunk))
+            else:
+                yield from learnt
 
     def decode(self, candidates: Iterable[Span], *, nested: bool = False) -> list[Span]:
         """What `predict` would give, from candidates that were found with a lower floor."""
         likely = [span for span in candidates if (span.score or 0) >= self.thresholds[span.label]]
-        return decode_nested(likely) if nested else decode_flat(likely, self._ancestors)
+        return decode_nested(likely) if nested else decode_flat(likely, self._beaten)
 
     def embed(self, mentions: Sequence[tuple[str, Span]]) -> "NDArray[np.float32]":
         """A vector for each span in its text, as this version sees it."""
+        if self._scorer is None:
+            raise ModelError(
+                f"Version {self.version} is an adopted model, which shows no vectors. "
+                "Compare two versions that cilner has trained."
+            )
         return self._scorer.embed(mentions)
+
+    def _score(self, texts: Sequence[str], floor: float) -> list[list[Span]]:
+        if self._scorer is None:
+            return [[] for _ in texts]
+        rows = self.manifest.rows
+        floors = [_NEVER if r.retired or r.adopted else min(floor, r.threshold) for r in rows]
+        return [
+            [Span(start, end, rows[row].name, round(score, 4)) for start, end, row, score in found]
+            for found in self._scorer.score(texts, floors)
+        ]
+
+    def _join(self, learnt: Iterable[Span], adopted: Mapping[Span, bool]) -> list[Span]:
+        """A learnt span may challenge an adopted one only if it is likely, and a rule's never."""
+        names = self._adopted_names
+        needed = {
+            Span(span.start, span.end, names[span.label], round(span.score or 0, 4)): (
+                _NEVER if is_ruled else SURE_ENOUGH_TO_TAKE_OVER
+            )
+            for span, is_ruled in adopted.items()
+            if span.label in names
+        }
+        ordered = sorted(needed)
+        places = [(span.start, span.end) for span in ordered]
+
+        def stands(span: Span) -> bool:
+            rivals = (ordered[index] for index in words_touched(places, span.start, span.end))
+            return all((span.score or 0) >= needed[rival] for rival in rivals)
+
+        return [*ordered, *filter(stands, learnt)]
+
+
+def load_adopted(bundle: Bundle, device: str | None) -> AdoptedModel | None:
+    adoption = bundle.manifest.adoption
+    return _load(_ADOPTED_KINDS, adoption.kind, bundle, device) if adoption else None
+
+
+def _load(classes: Mapping[str, str], kind: str, bundle: Bundle, device: str | None) -> Any:
+    if kind not in classes:
+        raise ModelError(
+            f"Version {bundle.manifest.version} is a '{kind}' model, which this release does not "
+            "know. Upgrade cilner to use it."
+        )
+    return resolve_name(classes[kind]).from_parts(bundle.parts, device)
 
 
 def _chunks(texts: Iterable[str]) -> Iterator[list[str]]:

@@ -67,9 +67,20 @@ class Windower:
         """Windows that overlap enough for each span of up to `longest` words to lie in its own."""
         words = split_words(text)
         pieces = [self._pieces_of(word) for word in _spell(text, words)]
+        size = min(max(WINDOW_PIECES, 4 * longest), self.most_pieces)
+        return self.arrange(words, pieces, size, CONTEXT_WORDS, longest + CONTEXT_WORDS // 2)
+
+    def arrange(
+        self,
+        words: Sequence[Word],
+        pieces: Sequence[Sequence[int]],
+        size: int,
+        before: int,
+        after: int,
+    ) -> list[Window]:
+        """Windows of about `size` pieces, with `before` and `after` words round those they own."""
         bounds = np.cumsum([0, *map(len, pieces)])
         offsets = np.array(words, dtype=np.int64)
-        size = min(max(WINDOW_PIECES, 4 * longest), self.most_pieces)
         room = size - len(self._opening) - len(self._closing)
         return [
             Window(
@@ -78,11 +89,11 @@ class Windower:
                 bounds[start : stop + 1] - bounds[start] + len(self._opening),
                 range(owned.start - start, owned.stop - start),
             )
-            for start, stop, owned in self._stretches(bounds, room, longest)
+            for start, stop, owned in self._stretches(bounds, room, before, after)
         ]
 
     def _stretches(
-        self, bounds: Indices, room: int, longest: int
+        self, bounds: Indices, room: int, before: int, after: int
     ) -> Iterator[tuple[int, int, range]]:
         count = len(bounds) - 1
         most_room = self.most_pieces - len(self._opening) - len(self._closing)
@@ -92,13 +103,13 @@ class Windower:
 
         first_owned = 0
         while first_owned < count:
-            start = max(first_owned - CONTEXT_WORDS, 0)
+            start = max(first_owned - before, 0)
             while bounds[first_owned] - bounds[start] > room // 4:
                 start += 1
             # Words of many pieces would crowd a long span out, so there the window stretches.
-            wanted = first_owned + longest + 2 * CONTEXT_WORDS
+            wanted = first_owned + after + 2 * CONTEXT_WORDS
             stop = max(reach(start, room), min(wanted, reach(start, most_room)), first_owned + 1)
-            lookahead = min(longest + CONTEXT_WORDS // 2, (stop - first_owned) * 7 // 8)
+            lookahead = min(after, (stop - first_owned) * 7 // 8)
             next_owned = count if stop == count else stop - lookahead
             yield start, stop, range(first_owned, next_owned)
             first_owned = next_owned
@@ -110,6 +121,11 @@ class Windower:
         return tuple(ids) or self._placeholder
 
 
+def encodable(text: str) -> str:
+    """Tokenizers refuse a lone surrogate, which Python allows. Offsets stay the same."""
+    return text.encode(errors="replace").decode()
+
+
 def _spell(text: str, words: Sequence[Word]) -> Iterator[str]:
     """Each word as the tokenizer gets it: after a space, unless it is joined on as in "Al-Hazem".
 
@@ -117,8 +133,7 @@ def _spell(text: str, words: Sequence[Word]) -> Iterator[str]:
     """
     run: list[str] = []
     for index, (start, end) in enumerate(words):
-        # A lone surrogate can reach here from Python code, and the tokenizer refuses it.
-        run.append(text[start : min(end, start + 100)].encode(errors="replace").decode())
+        run.append(encodable(text[start : min(end, start + 100)]))
         if index + 1 == len(words) or words[index + 1][0] != end:
             core = [i for i, word in enumerate(run) if word[0].isalnum()] or [0]
             yield from (w if core[0] < i <= core[-1] else " " + w for i, w in enumerate(run))

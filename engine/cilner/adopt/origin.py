@@ -1,0 +1,51 @@
+"""Turns what `init --from` names into a first version."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from cilner.errors import ModelError
+from cilner.model.bundle import MANIFEST, PARTS, Adoption, Bundle, Manifest, Row
+from cilner.model.hub import default_encoder
+from cilner.model.tagger import NO_FAMILY, AdoptedModel, Tagger
+
+
+def load_origin(name: str, lang: str | None) -> Bundle:
+    """A cilner export, a spaCy pipeline or a Hugging Face tagger. Its rows have no type ids yet."""
+    from cilner.adopt.spacy_pipeline import SpacyPipeline, find_pipeline_folder
+    from cilner.export.licences import find_licence
+    from cilner.export.storage import PIPE_NAME
+
+    path = Path(name).expanduser()
+    pipeline = find_pipeline_folder(name)
+    for folder in (path, (pipeline or path) / PIPE_NAME):
+        if (folder / MANIFEST).is_file() or (folder / PARTS).is_dir():
+            # Loading it now finds any damage before a project is made.
+            bundle = Tagger.from_bundle(Bundle.read(folder), "cpu").to_bundle()
+            return Bundle(replace(bundle.manifest, lang=lang or bundle.manifest.lang), bundle.parts)
+    model: AdoptedModel
+    if pipeline:
+        model = SpacyPipeline.find(pipeline)
+    else:
+        model = _find_token_classifier(str(path.resolve()) if path.exists() else name)
+    licence = model.licence or find_licence(str(path.resolve()) if path.exists() else name)
+    adoption = Adoption(model.kind, path.resolve().name if path.exists() else name, licence)
+    lang = lang or model.lang or "en"
+    rows = tuple(Row(0, label, 0.0, adopted=label) for label in model.labels)
+    return Bundle.of(
+        Manifest(NO_FAMILY, 1, default_encoder(lang), lang, rows, adoption=adoption),
+        model.to_parts(),
+    )
+
+
+def _find_token_classifier(name: str) -> AdoptedModel:
+    from cilner.adopt.hugging_face import TokenClassifier
+
+    try:
+        return TokenClassifier.find(name)
+    except ModelError as error:
+        if not str(error).startswith("Unknown"):
+            raise
+        raise ModelError(
+            f"--from {name}: it is no folder here, no installed spaCy pipeline, and no model on "
+            "the Hugging Face Hub. Check the spelling, or install the pipeline first."
+        ) from error

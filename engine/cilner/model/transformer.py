@@ -1,0 +1,50 @@
+"""Running, saving and restoring a transformers model, without the Hub and without pickle."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import safetensors.torch
+import torch
+from torch import Tensor
+from transformers import AutoConfig, PreTrainedModel
+
+from cilner.model.hub import transformers_hushed
+from cilner.model.windows import Window
+
+MOST_PIECES = 512
+
+
+def run(model: PreTrainedModel, windows: Sequence[Window]) -> Tensor:
+    """The model's first output for each piece of each window, padded to the longest."""
+    longest = max(len(window.pieces) for window in windows)
+    ids = torch.full((len(windows), longest), model.config.pad_token_id or 0)
+    mask = torch.zeros_like(ids)
+    for row, window in enumerate(windows):
+        ids[row, : len(window.pieces)] = torch.from_numpy(window.pieces)
+        mask[row, : len(window.pieces)] = 1
+    output: Tensor = model(input_ids=ids.to(model.device), attention_mask=mask.to(model.device))[0]
+    return output
+
+
+def count_positions(model: PreTrainedModel) -> int:
+    """The longest window that it may be given. RoBERTa's positions start at 2."""
+    return min(getattr(model.config, "max_position_embeddings", MOST_PIECES) - 2, MOST_PIECES)
+
+
+def serialise_config(model: PreTrainedModel) -> bytes:
+    settings = model.config.to_dict()
+    settings.pop("_name_or_path", None)
+    return json.dumps(settings, indent=1, sort_keys=True).encode()
+
+
+def serialise_weights(weights: Mapping[str, Tensor]) -> bytes:
+    return safetensors.torch.save({n: w.detach().cpu().contiguous() for n, w in weights.items()})
+
+
+def restore(architectures: Any, config: bytes, weights: dict[str, Tensor]) -> PreTrainedModel:
+    """`architectures` is one of transformers' mappings from a config's class to a model's."""
+    settings = AutoConfig.for_model(**json.loads(config))
+    with transformers_hushed(progress_bars=False):
+        architecture = architectures[type(settings)]
+        return architecture.from_pretrained(None, config=settings, state_dict=weights)

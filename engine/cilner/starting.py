@@ -1,0 +1,61 @@
+"""Making a project's folder."""
+
+import re
+import uuid
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from cilner.documents.database import Database
+from cilner.errors import InputError, ProjectError, explain_disk_errors
+from cilner.model.bundle import Bundle
+from cilner.model.hub import default_encoder, locate_encoder
+from cilner.model.tagger import NO_FAMILY
+from cilner.versions.adoption import adopt_bundle
+
+DATABASE = "project.db"
+
+
+def start_project(folder: Path, encoder: str | None, lang: str | None, adopt: str | None) -> None:
+    """All that can be refused is settled before anything is written."""
+    if (folder / DATABASE).exists():
+        raise ProjectError(f"{folder} is a project already. Use it, or name another folder.")
+    if (folder / "versions").exists():
+        raise ProjectError(f"{folder} holds a 'versions' folder, as a project must. Name another.")
+    lang = lang and _language_code(lang)
+    encoder = encoder and locate_encoder(encoder)
+    first = _first_version(adopt, encoder, lang) if adopt is not None else None
+    lang = first.manifest.lang if first else lang or "en"
+    encoder = first.manifest.encoder if first else encoder or default_encoder(lang)
+    settings = {"id": uuid.uuid4().hex, "lang": lang, "encoder": encoder}
+    with explain_disk_errors(folder):
+        folder.mkdir(parents=True, exist_ok=True)
+        if first is None:
+            Database.create(folder / DATABASE, settings)
+            return
+        # The database moves in last, so the folder is no project until its version is whole.
+        with TemporaryDirectory(dir=folder, prefix=".adopting-") as name:
+            draft = Path(name)
+            Database.create(draft / DATABASE, settings)
+            with closing(Database.open(draft / DATABASE)) as database:
+                adopt_bundle(database, first)
+            for member in ("versions", DATABASE):
+                (draft / member).rename(folder / member)
+
+
+def _first_version(name: str, encoder: str | None, lang: str | None) -> Bundle:
+    from cilner.adopt.origin import load_origin
+
+    bundle = load_origin(name, lang)
+    if not encoder:
+        return bundle
+    if bundle.manifest.family != NO_FAMILY:
+        raise InputError(f"--from {name}: that export has its own encoder. Leave --encoder out.")
+    return Bundle(replace(bundle.manifest, encoder=encoder), bundle.parts)
+
+
+def _language_code(lang: str) -> str:
+    if code := re.fullmatch(r"([a-z]{2,3})([-_]\w+)*", lang.lower()):
+        return code[1]
+    raise InputError(f"--lang {lang}: use a language code, such as en, de or zh.")

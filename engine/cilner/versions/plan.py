@@ -1,0 +1,168 @@
+"""What an update is asked to do, and all that it reads from the project to do it."""
+
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cilner.data import Document
+from cilner.documents.collection import Documents
+from cilner.documents.database import Database
+from cilner.documents.sampling import Passage
+from cilner.documents.types import EntityType, Types
+from cilner.drift.sample import draw_sample
+from cilner.errors import InputError, NothingToLearnError
+from cilner.model.bundle import Bundle
+from cilner.train.methods import Method, find_method
+from cilner.versions.history import Version, Versions
+from cilner.versions.material import Material, Memory, gather, parse_memory
+
+THIN_MARKS = 25
+
+
+@dataclass(frozen=True, slots=True)
+class UpdateSettings:
+    method: Method
+    memory: Memory
+    relearn: Collection[str]
+    seed: int
+    device: str | None
+
+    @classmethod
+    def parse(
+        cls,
+        method: str,
+        memory: str | int | None,
+        relearn: Collection[str],
+        without: Collection[str],
+        seed: int,
+        device: str | None,
+    ) -> "UpdateSettings":
+        chosen = find_method(method).without(frozenset(without))
+        usual = "all" if chosen.replays else "none"
+        amount = parse_memory(usual if memory is None else memory)
+        if not chosen.replays and amount != "none":
+            raise InputError(
+                f"--memory {memory}: the method '{method}' reads no earlier text. "
+                "Leave --memory out, or use the default method."
+            )
+        return cls(chosen, amount, relearn, seed, device)
+
+
+@dataclass(frozen=True, slots=True)
+class Plan:
+    """All that an update reads from the project, taken at one revision."""
+
+    revision: int
+    parent: Version | None
+    bundle: Bundle | None
+    types: Sequence[EntityType]
+    """One for each row of the candidate."""
+    type_ids: Mapping[str, int]
+    relearn: Sequence[str]
+    material: Material
+    sample: Sequence[Passage]
+
+    @property
+    def adopted(self) -> dict[str, str]:
+        """The types that an adopted model will go on answering for, with its label for each."""
+        rows = self.bundle.manifest.rows if self.bundle else ()
+        return {r.name: r.adopted for r in rows if r.adopted and r.name not in self.relearn}
+
+
+def make_plan(database: Database, settings: UpdateSettings) -> Plan:
+    versions, documents, types = Versions(database), Documents(database), Types(database)
+    parent, revision = versions.accepted, versions.learnt_revision
+    bundle = versions.bundle(parent) if parent else None
+    old = [types[row.name] for row in bundle.manifest.rows] if bundle else []
+    known = [t.name for t in old if not t.retired]
+    asked = {types[name].name for name in settings.relearn}
+    relearn = [
+        t.name for t in old if t.name in known and (t.name in asked or t.redefined > revision)
+    ]
+    unlearnt = [t for t in types.active() if t not in old]
+
+    afresh = [*relearn, *(t.name for t in unlearnt if documents.find(marked=t.name, limit=1))]
+    material = gather(
+        documents, revision, settings.memory, known=known, afresh=afresh, seed=settings.seed
+    )
+    marked = _count_marks(material.documents)
+    if starved := sorted(asked.union(relearn) - set(marked)):
+        raise NothingToLearnError(
+            f"{starved[0]} cannot be learnt afresh: with --memory {settings.memory} this update "
+            "reads no mark of it. Mark some, use --memory all, or retire the type."
+        )
+    added = [t for t in unlearnt if t.name in marked]
+    active = {*known, *(t.name for t in added)}
+    if not (relearn or any(_speaks_of(d, active) for d in material.new.values())):
+        raise _nothing_to_learn(database, parent)
+    sample = draw_sample(documents, [t.name for t in (*old, *added) if not t.retired])
+    type_ids = {t.name: t.id for t in types}
+    return Plan(
+        database.get("revision"),
+        parent,
+        bundle,
+        [*old, *added],
+        type_ids,
+        relearn,
+        material,
+        sample,
+    )
+
+
+def _speaks_of(document: Document, labels: set[str]) -> bool:
+    return any(span.label in labels for span in (*document.undisputed, *document.rejected)) or any(
+        check.labels & labels for check in document.checks or ()
+    )
+
+
+def _nothing_to_learn(database: Database, parent: Version | None) -> NothingToLearnError:
+    since = f" since version {parent.number}" if parent else ""
+    also = ", or learn a type afresh with --relearn TYPE" if parent else ""
+    return NothingToLearnError(
+        f"{database.path.parent}: nothing new to learn. No training text has been marked{since} "
+        f"(held-out text is never trained on). Import or mark some first{also}."
+    )
+
+
+def _count_marks(documents: Iterable[Document]) -> Counter[str]:
+    return Counter(span.label for document in documents for span in document.undisputed)
+
+
+def describe(plan: Plan, settings: UpdateSettings) -> dict[str, Any]:
+    """The settings, counts and warnings that are kept with the version."""
+    known = plan.parent.types if plan.parent else ()
+    new_types = [t.name for t in plan.types if t.name not in known and not t.retired]
+    marks = _count_marks(plan.material.new.values())
+    afresh = _count_marks(plan.material.documents)
+    warnings = []
+    if thin := [
+        f"{n} ({afresh[n]})" for n in (*new_types, *plan.relearn) if afresh[n] < THIN_MARKS
+    ]:
+        warnings.append(
+            f"Thin data: too few marks of {', '.join(thin)}. "
+            f"A type is seldom reliable under {THIN_MARKS}; mark more, and update again."
+        )
+    checked = {label for d in plan.material.documents for c in d.checks or () for label in c.labels}
+    if unchecked := [name for name in new_types if name not in checked]:
+        warnings.append(
+            f"No text was checked for {', '.join(unchecked)}, so the model has seen little of what "
+            "is not one. Finish some passages in the editor, or import with --checked-for."
+        )
+    corrected = {s.label for d in plan.material.new.values() for s in (*d.spans, *d.rejected)}
+    if unmoved := ",".join(name for name in plan.adopted if name in corrected):
+        warnings.append(
+            f"The adopted model still answers for {unmoved}, whatever is marked. To learn those "
+            f"from your marks instead, update with --relearn {unmoved}."
+        )
+    return {
+        "memory": settings.memory,
+        "seed": settings.seed,
+        "parts": settings.method.parts,
+        "new_types": new_types,
+        "relearnt": list(plan.relearn),
+        "documents": len(plan.material.new),
+        "marks": dict(marks),
+        "replayed": len(plan.material.earlier_ids),
+        "warnings": warnings,
+    }

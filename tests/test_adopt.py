@@ -1,0 +1,172 @@
+"""Starting from a Hugging Face tagger, a spaCy pipeline or an export."""
+
+import json
+import shutil
+
+import pytest
+import spacy
+import torch
+import transformers
+from spacy.training import Example
+
+from cilner import Document, Project
+from corpus import FINANCE, MEDICINE, TRAVEL, entities, sentences
+
+TAGS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
+TRAINING = sentences(TRAVEL, 64, ["PER", "LOC"]) + sentences(MEDICINE, 32, ["PER", "LOC"])
+TEXTS = [document.text for document in sentences(MEDICINE + TRAVEL, 30, [], seed=4)]
+
+
+@pytest.fixture(scope="module")
+def hub_tagger(tiny_encoder, tmp_path_factory):
+    torch.manual_seed(0)
+    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_encoder)
+    model = transformers.AutoModelForTokenClassification.from_pretrained(
+        tiny_encoder, id2label=dict(enumerate(TAGS))
+    )
+    batch = tokenizer([document.text for document in TRAINING], padding=True, return_tensors="pt")
+    labels = torch.zeros_like(batch.input_ids)
+    for row, document in enumerate(TRAINING):
+        for span in document.spans:
+            first, last = (batch.char_to_token(row, at) for at in (span.start, span.end - 1))
+            labels[row, first : last + 1] = TAGS.index(f"I-{span.label}")
+            labels[row, first] = TAGS.index(f"B-{span.label}")
+    # So that it does as well far into a long text as in these short ones.
+    model.bert.embeddings.position_embeddings.requires_grad_(False).weight.zero_()
+    optimiser = torch.optim.Adam(model.parameters(), 1e-2)
+    for _ in range(30):
+        optimiser.zero_grad()
+        model(**batch, labels=labels).loss.backward()
+        optimiser.step()
+    folder = tmp_path_factory.mktemp("hub-tagger")
+    model.save_pretrained(folder)
+    tokenizer.save_pretrained(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def spacy_pipeline(tmp_path_factory):
+    spacy.util.fix_random_seed(0)
+    nlp = spacy.blank("en")
+    nlp.add_pipe("sentencizer")
+    nlp.add_pipe("ner")
+    examples = [
+        Example.from_dict(nlp.make_doc(d.text), {"entities": [span.key for span in d.spans]})
+        for d in TRAINING
+    ]
+    optimiser = nlp.initialize(lambda: examples)
+    for batch in spacy.util.minibatch(examples * 4, 8):
+        nlp.update(batch, sgd=optimiser)
+    nlp.add_pipe("entity_ruler").add_patterns(
+        [{"label": "BRAND", "pattern": "warfarin", "id": "w"}]
+    )
+    folder = tmp_path_factory.mktemp("spacy-pipeline")
+    nlp.to_disk(folder)
+    return folder
+
+
+def adopted(cli, tmp_path, model, encoder):
+    """A project from a copy of the model, which is then gone."""
+    shutil.copytree(model, tmp_path / "model")
+    cli("init", tmp_path / "adopted", "--from", tmp_path / "model", "--encoder", encoder)
+    shutil.rmtree(tmp_path / "model")
+    return Project(tmp_path / "adopted")
+
+
+def keys(project, texts):
+    return [[span.key for span in spans] for spans in project.predict(texts)]
+
+
+def test_a_tagger_answers_as_before_and_then_learns_a_type(cli, tmp_path, hub_tagger, tiny_encoder):
+    project = adopted(cli, tmp_path, hub_tagger, tiny_encoder)
+    pipeline = transformers.pipeline("ner", str(hub_tagger), aggregation_strategy="first")
+    theirs = [
+        [(e["start"], e["end"], e["entity_group"]) for e in found] for found in pipeline(TEXTS)
+    ]
+    assert any(theirs)
+    assert keys(project, TEXTS) == theirs
+    long = entities(project, "It rained in Oslo. " * 300)
+    assert (long, keys(project, ["", " "])) == ([("Oslo", "LOC")] * 300, [[], []])
+
+    project.import_documents("finance", sentences(FINANCE, 30, ["BANK"]))
+    result = project.update(accept=True)
+    assert keys(project, TEXTS) == theirs
+    assert entities(project, "Bo met Bank of Oslo in Lima.") == [
+        ("Bo", "PER"),
+        ("Bank of Oslo", "BANK"),
+        ("Lima", "LOC"),
+    ]
+    assert (result.drift.parent, result.drift.types["PER"].agreement) == (1, 1)
+    assert result.drift.types["LOC"].outcomes["taken_over"] > 0
+
+
+def test_relearning_hands_a_type_over_from_the_adopted_model(
+    cli, tmp_path, hub_tagger, tiny_encoder
+):
+    project = adopted(cli, tmp_path, hub_tagger, tiny_encoder)
+    project.types.rename("PER", "PERSON")
+    marked = sentences(TRAVEL, 40, ["LOC"])
+    all_but_oslo = [
+        Document(d.text, tuple(s for s in d.spans if d.text[s.start : s.end] != "Oslo"))
+        for d in marked
+    ]
+    project.import_documents("places", all_but_oslo)
+    assert any("--relearn LOC" in warning for warning in project.update().warnings)
+    project.update(relearn=["LOC"], accept=True)
+    assert entities(project, "Bo lives in Oslo.") == [("Bo", "PERSON")]
+    assert entities(project, "Bo lives in Lima.") == [("Bo", "PERSON"), ("Lima", "LOC")]
+
+
+def test_a_spacy_pipeline_keeps_its_pipes_and_its_rules_win(
+    cli, tmp_path, spacy_pipeline, tiny_encoder
+):
+    project = adopted(cli, tmp_path, spacy_pipeline, tiny_encoder)
+    docs = spacy.load(spacy_pipeline).pipe(TEXTS)
+    assert keys(project, TEXTS) == [
+        [(e.start_char, e.end_char, e.label_) for e in d.ents] for d in docs
+    ]
+
+    project.import_documents("medicine", sentences(MEDICINE, 40, ["DRUG"]))
+    project.update(accept=True)
+    assert entities(project, "Take warfarin daily.") == [("warfarin", "BRAND")]
+    nlp = spacy.load(project.export(tmp_path / "export"))
+    assert nlp.pipe_names == ["sentencizer", "entity_ruler", "cilner"]
+    found = [(e.text, e.label_, e.ent_id_) for e in nlp("Anna took aspirin in Paris.").ents]
+    assert found == [("Anna", "PER", ""), ("aspirin", "DRUG", ""), ("Paris", "LOC", "")]
+    assert nlp("Take warfarin daily.").ents[0].ent_id_ == "w"
+
+
+def test_an_export_starts_a_project_that_can_go_on_learning(cli, tmp_path, trained):
+    cli("init", tmp_path / "heir", "--from", trained.export(tmp_path / "export"))
+    heir = Project(tmp_path / "heir")
+    assert list(heir.predict(TEXTS)) == list(trained.predict(TEXTS))
+    heir.import_documents("medicine", sentences(MEDICINE, 40, ["DRUG"]))
+    heir.update(accept=True)
+    assert [label for _, label in entities(heir, "Anna took aspirin in Paris.")] == [
+        "PER",
+        "DRUG",
+        "LOC",
+    ]
+
+
+def test_what_cannot_be_adopted_is_explained_and_makes_no_project(
+    cli, tmp_path, trained, tiny_encoder, hub_tagger, spacy_pipeline
+):
+    own_code = shutil.copytree(hub_tagger, tmp_path / "own-code")
+    config = json.loads((own_code / "config.json").read_text())
+    config |= {"model_type": "novel", "auto_map": {"AutoConfig": "novel.Config"}}
+    (own_code / "config.json").write_text(json.dumps(config))
+    own_pipe = shutil.copytree(spacy_pipeline, tmp_path / "own-pipe") / "config.cfg"
+    own_pipe.write_text(own_pipe.read_text().replace('factory = "sentencizer"', 'factory = "mine"'))
+    spacy.blank("en").to_disk(tmp_path / "blank")
+    next(trained.export(tmp_path / "damaged").rglob("*head*")).write_bytes(b"x")
+
+    for model, cause in [
+        (tiny_encoder, "no tagger"),
+        (tmp_path / "blank", "no tagger"),
+        (own_code, "code of its own"),
+        (own_pipe.parent, "code of its own"),
+        (tmp_path / "damaged", "damaged"),
+    ]:
+        assert cause in cli("init", tmp_path / "new", "--from", model, fails=True).stderr
+        assert not (tmp_path / "new").exists()

@@ -16,7 +16,7 @@ from time import monotonic, sleep
 
 from PySide6.QtWidgets import QApplication, QDialog, QWidget
 
-from cilner import Project, formats
+from cilner import Document, Project, formats
 from cilner.demo import run_demo
 from cilner_desktop.application import start_qt
 from cilner_desktop.pages.importing import ImportDialog
@@ -71,7 +71,9 @@ def prepare(folder: Path, demo: Path | None) -> None:
     else:
         run_demo(folder, on_step=print)
     with Project(folder) as project:
-        project.types.add("SYMPTOM", description="What a patient complains of", terms=SYMPTOMS)
+        project.types.add("SYMPTOM", description="A patient's complaint", terms=SYMPTOMS)
+        unmarked = project.documents.read(project.documents.find(limit=5))
+        project.import_documents("paragraph", [Document(" ".join(d.text for d in unmarked))])
 
 
 def tour(camera: Photographer, folder: Path, every: bool) -> None:
@@ -87,10 +89,11 @@ def tour(camera: Photographer, folder: Path, every: bool) -> None:
 
     annotate = workspace.turn_to("Annotate", Filter("all", "headache"))
     camera.settle()
-    for words in ("dizziness", "rash", "sore throat"):
+    paragraph = workspace.session.project.documents.find()[-1]
+    for wanted in (Filter("all", "nausea"), Filter("all", "cough"), Filter(document_id=paragraph)):
         camera.wait_for(lambda: True, at_least=1)
         annotate.finish.click()
-        annotate.present(Filter("all", words))
+        annotate.present(wanted)
         camera.settle()
     annotate.editor.pick(next(item for item in annotate.editor.items if item.kind == "suggestion"))
     annotate.editor.marking.accept(annotate.editor.picked)

@@ -4,6 +4,8 @@ import os
 import re
 import subprocess
 import sys
+from contextlib import suppress
+from importlib import import_module
 from importlib.util import find_spec
 
 from cilner import CilnerError
@@ -34,15 +36,16 @@ def require_qt() -> None:
 
 
 def _try_to_open() -> str | None:
-    try:
-        trial = subprocess.run(
-            [sys.executable, "-Pc", _TRY_TO_OPEN],
-            capture_output=True,
-            timeout=SECONDS_TO_WAIT_FOR_THE_DISPLAY,
-        )
-    except subprocess.TimeoutExpired:
-        return "could not connect to display"
-    return trial.stderr.decode(errors="replace") or "no reason" if trial.returncode else None
+    """What Qt says as it fails in a process of its own. Meanwhile this one loads the window."""
+    with subprocess.Popen([sys.executable, "-Pc", _TRY_TO_OPEN], stderr=subprocess.PIPE) as trial:
+        with suppress(ImportError):
+            import_module("cilner_desktop.application")
+        try:
+            _, complaint = trial.communicate(timeout=SECONDS_TO_WAIT_FOR_THE_DISPLAY)
+        except subprocess.TimeoutExpired:
+            trial.kill()
+            return "could not connect to display"
+    return (complaint.decode(errors="replace").strip() or "no reason") if trial.returncode else None
 
 
 def _explain(complaint: str) -> str:

@@ -3,6 +3,7 @@ import signal
 import sys
 
 import pytest
+import spacy
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QTextDocumentFragment
 from PySide6.QtWidgets import (
@@ -15,12 +16,13 @@ from PySide6.QtWidgets import (
 )
 
 import corpus
-from cilner import Document, Span
+from cilner import Document, Progress, Span, demo
 from cilner.assist import Cluster, CurvePoint, LearningCurve
 from cilner.data import whole_text
 from cilner_desktop.charts.chart import Chart
 from cilner_desktop.preferences import Preferences
 from cilner_desktop.state import tasks
+from cilner_desktop.state.drifting import sentences_of
 from cilner_desktop.theme import DARK, theme
 from cilner_desktop.widgets.basics import Vacancy
 from cilner_desktop.widgets.table import Table
@@ -254,3 +256,50 @@ def test_a_cluster_becomes_a_type_and_curves_are_drawn(analyst, project, monkeyp
     analyst.click(page.enough.button)
     analyst.settle()
     assert page.curves.spots[0].tip.startswith("DAY: F1 50")
+
+
+def test_the_sample_opens_ready_for_its_first_update(analyst, monkeypatch):
+    monkeypatch.setenv("HF_HUB_OFFLINE", "1")
+    analyst.click(analyst.window.start.sample)
+    analyst.wait_for(lambda: analyst.window.workspace)
+    analyst.settle()
+    assert [name for name, _ in analyst.window.workspace.page.pending.rows] == ["PER", "LOC", "ORG"]
+
+
+def test_siding_with_a_version_saves_its_entity_as_a_mark(analyst, updated):
+    comparison = analyst.open(updated, "Drift").comparison
+    comparison.display(sentences_of(updated.drift(), "PER"))
+    comparison.table.choose(len(comparison.table.rows) - 1)
+    change = comparison.table.current
+    analyst.click(comparison.keep_after)
+    analyst.settle()
+    entry = updated.documents[change.passage.document_id].entries[-1]
+    assert (entry.source, entry.said.spans) == ("editor", (Span(*change.after.key),))
+
+
+def test_a_project_starts_from_a_spacy_pipeline(analyst, tiny_encoder, tmp_path):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "FIRM", "pattern": "Acme"}])
+    nlp.to_disk(tmp_path / "rules")
+    analyst.click(analyst.window.start.new)
+    dialog = analyst.dialog()
+    analyst.type(dialog.adopt, str(tmp_path / "rules"))
+    analyst.type(dialog.encoder, str(tiny_encoder))
+    analyst.click(dialog.ok)
+    analyst.wait_for(lambda: analyst.window.workspace or dialog.problem.tone == "error")
+    assert analyst.session.accepted.types == ("FIRM",)
+    assert analyst.turn_to("Drift").report.version == 1
+    assert len(analyst.turn_to("Versions").table.rows) == 1
+
+
+def test_the_demo_ends_on_its_drift(analyst, updated, monkeypatch):
+    def run_demo(on_progress, on_step):
+        on_step("Step 1.")
+        on_progress(Progress("Training", 1, 2))
+        return demo.DemoResult(updated.path, updated.drift(), updated.path)
+
+    monkeypatch.setattr(demo, "run_demo", run_demo)
+    analyst.click(analyst.window.start.demo)
+    analyst.wait_for(lambda: analyst.window.workspace)
+    analyst.settle()
+    assert analyst.window.workspace.page.report.version == 2

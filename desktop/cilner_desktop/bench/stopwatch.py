@@ -22,8 +22,8 @@ from cilner_desktop.window import Window
 
 PASSAGES = 30
 SECONDS_BETWEEN_KEYS = 0.08
-SECONDS_OF_TRAINING = 8
-MOST_SECONDS_FOR_A_STAGE = 40
+SECONDS_OF_TRAINING = 6
+MOST_SECONDS_FOR_A_STAGE = 35
 SEARCHES = [*("".join(SYLLABLES[n : n + 3]) for n in range(3)), "the", "new team", "é", "zzz"]
 
 

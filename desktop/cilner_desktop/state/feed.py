@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 Scope = Literal["useful", "unfinished", "all", "sent back", "skipped", "held out", "marked"]
 
 AHEAD = 12
-MILLISECONDS_TO_WAIT_FOR_THE_QUEUE = 700
+MILLISECONDS_TO_WAIT_FOR_THE_QUEUE = 350
 KEPT_WHEN_REORDERING = 1
 SKIPS_REMEMBERED = 1000
 DOCUMENTS_READ_AT_ONCE = 8

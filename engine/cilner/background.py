@@ -7,6 +7,7 @@ import tempfile
 import threading
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 from cilner import errors
 from cilner.progress import OnProgress, Progress, ignore_progress
@@ -54,7 +55,7 @@ class UpdateProcess:
     def wait(self, on_progress: OnProgress = ignore_progress) -> int:
         """The candidate's number. Else it raises the child's error, or says how the child died."""
         with self._stderr, self._child as child:
-            outcome = {}
+            outcome: dict[str, Any] = {}
             try:
                 for line in child.stdout or ():
                     event = (

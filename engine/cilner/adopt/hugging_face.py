@@ -81,12 +81,12 @@ class TokenClassifier:
                 window = windows[index]
                 first_pieces = window.bounds[window.owned]
                 words = window.offsets[window.owned].tolist()
-                tagged[id(window)] = [
+                tagged[window] = [
                     *zip(words, tags[row, first_pieces], scores[row, first_pieces], strict=True)
                 ]
         return [
             dict.fromkeys(
-                self._to_spans(text, [w for window in cut for w in tagged[id(window)]]), False
+                self._to_spans(text, [w for window in cut for w in tagged[window]]), False
             )
             for text, cut in zip(texts, cuts, strict=True)
         ]

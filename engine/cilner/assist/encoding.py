@@ -45,9 +45,9 @@ class WordEncoder:
                 window = windows[index]
                 bounds = window.bounds[window.owned.start : window.owned.stop + 1]
                 sums = np.add.reduceat(pieces[: bounds[-1]], bounds[:-1])
-                vectors[id(window)] = sums / np.diff(bounds)[:, None].astype(np.float32)
+                vectors[window] = sums / np.diff(bounds)[:, None].astype(np.float32)
         empty = np.zeros((0, model.encoder.width), dtype=np.float32)
-        return [np.vstack([empty, *(vectors[id(window)] for window in cut)]) for cut in cuts]
+        return [np.vstack([empty, *(vectors[window] for window in cut)]) for cut in cuts]
 
     def is_rare(self, word: str) -> bool:
         return len(self._model.windower.tokenizer.encode(" " + word, add_special_tokens=False)) > 1

@@ -18,6 +18,7 @@ Encoder = Annotated[str | None, Option(metavar="NAME", help="As for init.")]
 def register(bench: Typer) -> None:
     bench.command()(steps)
     bench.command("two-steps")(two_steps)
+    bench.command()(adopt)
     bench.command()(queue)
     bench.command("import")(importing)
     bench.command()(faults)
@@ -53,6 +54,26 @@ def two_steps(
     from cilner.bench import learning
 
     _show_rows(learning.two_steps(domain, work, encoder, split_names(types), seed), as_json)
+
+
+def adopt(
+    model: Annotated[str, Argument(help="As for init --from.")],
+    tasks: Annotated[
+        list[Path],
+        Argument(metavar="FOLDER/TYPE...", help="A type in a folder's train.conll and test.conll."),
+    ],
+    general: Annotated[Path, Option(metavar="FILE", help="Other text, to measure agreement on.")],
+    sentences: Annotated[int, Option(min=1, help="How many to learn from.")] = 50,
+    scored: Annotated[int, Option(min=1, help="How many to score on.")] = 300,
+    as_json: AsJson = False,
+) -> None:
+    """Add one type at a time to an adopted model, from a few sentences."""
+    from cilner.bench.adopting import add_types
+
+    pairs = [(task.parent, task.name) for task in tasks]
+    with progress_bar() as on_progress:
+        rows = list(add_types(model, pairs, general, (sentences, scored), on_progress))
+    _show_rows(rows, as_json)
 
 
 def _show_rows(results: Iterable[dict[str, Any]], as_json: bool) -> None:

@@ -85,7 +85,7 @@ class TypeDrift:
             "f1_change": _rounded(self.f1_change),
             "f1_change_interval": self.change_interval and list(self.change_interval),
             "agreement": _rounded(self.agreement),
-            **self.outcomes,
+            **{str(outcome): count for outcome, count in self.outcomes.items()},
             "sentences": {
                 outcome: [change.to_json() for change in self.changes if change.outcome == outcome]
                 for outcome in OUTCOMES

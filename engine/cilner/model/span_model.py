@@ -1,6 +1,7 @@
 """The span family: an encoder under a span head."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Self
 
@@ -122,17 +123,21 @@ class SpanModel(nn.Module):
     @torch.inference_mode()
     def embed(self, mentions: Sequence[tuple[str, Span]]) -> NDArray[np.float32]:
         """The shared representation of each span in its text. A blank span gets zeros."""
-        cuts = {text: self.cut(text) for text in {text for text, _ in mentions}}
-        placed = [
-            (index, window, np.array([[words[0], words[-1]]]))
-            for index, (text, span) in enumerate(mentions)
-            for window in cuts[text]
-            if (words := window.words_touched(span.start, span.end)) and words[0] in window.owned
-        ]
+        cuts = {text: self.cut(text) for text in dict.fromkeys(text for text, _ in mentions)}
+        placed: defaultdict[Window, dict[int, tuple[int, int]]] = defaultdict(dict)
+        for index, (text, span) in enumerate(mentions):
+            for window in cuts[text]:
+                if (words := window.words_touched(span.start, span.end)) and words[
+                    0
+                ] in window.owned:
+                    placed[window][index] = words[0], words[-1]
+        windows = list(placed)
         vectors = np.zeros((len(mentions), self.head.rows.shape[1]), dtype=np.float32)
-        for batch, states in self._encode([window for _, window, _ in placed]):
-            indices, windows, spans = zip(*(placed[i] for i in batch), strict=True)
-            vectors[list(indices)] = self.represent(states, windows, spans).cpu().numpy()
+        for batch, states in self._encode(windows):
+            own = [windows[i] for i in batch]
+            spans = [np.array([*placed[window].values()]) for window in own]
+            indices = [index for window in own for index in placed[window]]
+            vectors[indices] = self.represent(states, own, spans).cpu().numpy()
         return vectors
 
     def _encode(self, windows: Sequence[Window]) -> Iterator[tuple[list[int], Tensor]]:

@@ -1,6 +1,5 @@
 """A version as the rest of cilner sees it: texts in, scored spans out."""
 
-from collections import ChainMap
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, Protocol, Self
@@ -93,8 +92,9 @@ class Tagger:
 
     def to_bundle(self) -> Bundle:
         """All of this tagger, from memory: the folder that it came from may be gone."""
-        models = filter(None, (self._scorer, self._adopted))
-        return Bundle.of(self.manifest, dict(ChainMap(*(model.to_parts() for model in models))))
+        learnt = self._scorer.to_parts() if self._scorer else {}
+        adopted = self._adopted.to_parts() if self._adopted else {}
+        return Bundle.of(self.manifest, learnt | adopted)
 
     @property
     def version(self) -> int:

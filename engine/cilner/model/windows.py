@@ -19,7 +19,7 @@ CONTEXT_WORDS = 8
 MOST_PIECES_A_WORD = 8
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Window:
     """A stretch of a text that the encoder reads at once."""
 

@@ -27,4 +27,4 @@ class Opinion:
 
     @property
     def scores(self) -> NDArray[np.float32]:
-        return 1 / (1 + np.exp(-self.logits.astype(np.float32).clip(-30, 30)))
+        return np.asarray(1 / (1 + np.exp(-self.logits.astype(np.float32).clip(-30, 30))))

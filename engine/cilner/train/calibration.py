@@ -85,4 +85,4 @@ def _winners(spans: Indices, scores: NDArray[np.float32]) -> NDArray[np.bool_]:
 
 
 def _logit(p: NDArray[Any]) -> NDArray[Any]:
-    return np.log(p / (1 - p))
+    return np.asarray(np.log(p / (1 - p)))

@@ -83,7 +83,7 @@ def _loss(
     weights = tensor(targets.known * span_weights[:, None])
     loss = losses.span_loss(logits, tensor(targets.entity).float(), weights)
     if method.distil:
-        rated = targets.distilled.any(axis=1)
+        rated = np.flatnonzero(targets.distilled.any(axis=1))
         loss = loss + schedule.distillation_weight * losses.distillation_loss(
             logits[tensor(rated)],
             tensor(targets.teacher[rated]),

@@ -87,7 +87,7 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
         Stage(on_progress, "Saving")
         bundle = tagger.to_bundle()
         versions.write_files(bundle, {SAMPLE: observations_to_json(observations, plan.type_ids)})
-        details = describe(plan, settings) | {
+        details: dict[str, Any] = describe(plan, settings) | {
             "device": str(model.device),
             "relabeled": sum(map(len, learnt.relabeled)),
             "seconds": round(monotonic() - started, 1),

@@ -9,6 +9,7 @@ import py_compile
 import shutil
 import sys
 import sysconfig
+import tomllib
 from collections.abc import Iterable, Iterator
 from importlib import metadata, util
 from pathlib import Path, PurePath
@@ -16,6 +17,7 @@ from pathlib import Path, PurePath
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
+ROOT = Path(__file__).resolve().parents[1]
 OWN_PACKAGES = ("cilner", "cilner_desktop", "cilner_labelstudio")
 # PyInstaller knows which of Qt's libraries and plug-ins a module needs, and leaves out the rest.
 QT_DISTRIBUTIONS = ("pyside6-essentials", "shiboken6")
@@ -25,7 +27,7 @@ UNUSED_STANDARD_MODULES = {
     *("readline", "_gdbm", "_dbm", "nis", "tkinter", "_tkinter", "turtle", "turtledemo"),
     *("idlelib", "lib2to3", "ensurepip", "venv", "test", "antigravity", "this", "pydoc_data"),
 }
-_UNUSED_FOLDERS = ("torch/include/", "torch/test/", "torch/share/")
+_UNUSED = ("torch/include/", "torch/test/", "torch/share/", "torch/bin/test_", "torch/bin/protoc")
 _ABOUT_THIS_INSTALL = {"direct_url.json", "RECORD", "INSTALLER", "REQUESTED"}
 
 
@@ -40,9 +42,16 @@ def required_distributions(requirement: str) -> dict[str, metadata.Distribution]
             if (name, extra) not in seen:
                 seen.add((name, extra))
                 found[name] = metadata.distribution(name)
-                needs = map(Requirement, found[name].requires or ())
+                listed = _own_requirements(extra) if name == "cilner" else found[name].requires
+                needs = map(Requirement, listed or ())
                 waiting += (n for n in needs if not n.marker or n.marker.evaluate({"extra": extra}))
     return dict(sorted(found.items()))
+
+
+def _own_requirements(extra: str) -> list[str]:
+    """From the checkout, as an editable install's own list is only as new as the install."""
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    return list(project["optional-dependencies"][extra] if extra else project["dependencies"])
 
 
 def is_shipped(path: PurePath) -> bool:
@@ -51,7 +60,7 @@ def is_shipped(path: PurePath) -> bool:
         path.parts[0] == ".."
         or path.suffix in (".pyc", ".pth")
         or "tests" in path.parts[1:-1]
-        or path.as_posix().startswith(_UNUSED_FOLDERS)
+        or path.as_posix().startswith(_UNUSED)
         or (path.parts[0].endswith(".dist-info") and path.name in _ABOUT_THIS_INSTALL)
     )
 

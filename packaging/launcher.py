@@ -16,8 +16,11 @@ def packages_folder(program: Path) -> Path:
 def arguments_for(given: list[str]) -> list[str]:
     """A double click gives none, and means the window. Without a display, they mean the help."""
     has_display = sys.platform in ("win32", "darwin") or any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))
+        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
     )
+    if given[:1] == ["app"] and not has_display and not {"-h", "--help"} & {*given}:
+        # Qt would abort the process.
+        sys.exit("Error: there is no display for a window. Run this on a desktop, or with ssh -X.")
     return given or ["app" if has_display else "--help"]
 
 

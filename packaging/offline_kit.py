@@ -14,12 +14,11 @@ from importlib import metadata
 from pathlib import Path
 
 from bootstrap import TORCH_INDEX
-from contents import required_distributions
+from contents import ROOT, required_distributions
 
 from cilner import CilnerError
 from cilner.model.hub import ENGLISH_ENCODER, load_pretrained, transformers_hushed
 
-ROOT = Path(__file__).resolve().parents[1]
 INSTRUCTIONS = """\
 In this folder, with Python {python}:
 

@@ -22,7 +22,7 @@ def script(monkeypatch):
 
 def test_the_bundle_takes_what_cilner_needs_and_no_tools(script):
     names = script("contents").required_distributions("cilner[all]").keys()
-    assert {"cilner", "torch", "thinc", "pyside6-essentials", "label-studio-sdk"} <= names
+    assert {"cilner", "openpyxl", "thinc", "pyside6-essentials", "label-studio-sdk"} <= names
     assert not {"pytest", "mypy", "hypothesis", "pyinstaller"} & names
     assert "pyside6-essentials" not in script("contents").required_distributions("cilner")
 
@@ -55,11 +55,14 @@ def test_the_notices_name_every_package_and_give_qts_terms(script, tmp_path):
 @pytest.mark.skipif(sys.platform != "linux", reason="the others always have a display")
 def test_a_double_click_opens_the_window(script, monkeypatch):
     arguments_for = script("launcher").arguments_for
-    monkeypatch.delenv("WAYLAND_DISPLAY", raising=False)
+    for name in ("WAYLAND_DISPLAY", "QT_QPA_PLATFORM"):
+        monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("DISPLAY", ":0")
     assert (arguments_for([]), arguments_for(["check", "p"])) == (["app"], ["check", "p"])
     monkeypatch.delenv("DISPLAY")
     assert arguments_for([]) == ["--help"]
+    with pytest.raises(SystemExit, match="no display"):
+        arguments_for(["app"])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it is a Linux desktop's menu")

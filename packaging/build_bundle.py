@@ -12,6 +12,7 @@ import platform
 import shutil
 import subprocess
 import sys
+import tarfile
 import tempfile
 from importlib import metadata, resources
 from pathlib import Path
@@ -87,8 +88,11 @@ def draw_icon(path: Path) -> None:
 def archive(app: Path) -> str:
     """A tar file keeps links and the right to run, which a zip file would lose."""
     name = f"cilner-{metadata.version('cilner')}-{platform.system()}-{platform.machine()}".lower()
-    kind = "zip" if sys.platform == "win32" else "gztar"
-    return shutil.make_archive(str(app.parent / name), kind, app.parent, app.name)
+    if sys.platform == "win32":
+        return shutil.make_archive(str(app.parent / name), "zip", app.parent, app.name)
+    with tarfile.open(app.parent / f"{name}.tar.gz", "w:gz", compresslevel=4) as packed:
+        packed.add(app, app.name)
+    return str(packed.name)
 
 
 def run(*command: str | Path) -> None:

@@ -1,10 +1,11 @@
 import json
 import sqlite3
 import threading
+from collections import defaultdict
 
 import pytest
 
-from cilner import Cancelled, Check, CilnerError, Document, Project, Span
+from cilner import Cancelled, Check, CilnerError, Document, Project, Span, formats
 from cilner.data import whole_text
 from cilner.documents import migrations
 from corpus import MEDICINE, TRAVEL, sentences, write_jsonl
@@ -159,6 +160,19 @@ def test_sources_that_disagree_are_a_conflict_until_the_editor_settles_it(projec
     assert project.documents[1].merged().undisputed == (PER,)
     project.editor.undo(edit)
     assert project.documents[1].conflicts() == [conflict]
+
+
+def test_a_corpus_that_labels_a_sentence_in_two_ways_loses_neither(project, shared_data):
+    path = shared_data / "wnut17" / "train.conll"
+    labellings = defaultdict(set)
+    for document in formats.read(path):
+        labellings[document.text].add(frozenset(document.spans))
+    project.import_files(path)
+    stored = {document.text: set(document.spans) for document in project.dump()}
+    assert stored == {text: set().union(*ways) for text, ways in labellings.items()}
+    disputed = {text for text, ways in labellings.items() if len(ways) > 1}
+    assert disputed
+    assert {document.text for document in project.documents.in_conflict()} == disputed
 
 
 def test_finishing_a_passage_agrees_with_the_marks_that_it_showed(project):

@@ -88,7 +88,7 @@ class DriftPage(Page):
 
     def refresh(self) -> None:
         versions = self.session.versions[::-1]
-        newest = next((v.number for v in versions if v.status != "discarded"), None)
+        newest = next((v.number for v in versions if v.status not in ("discarded", "pruned")), None)
         refill(
             self.version,
             [(describe(version), version.number) for version in versions],

@@ -10,11 +10,11 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
 from cilner import Check, Document, Project, Span
-from cilner.cli.output import plural
 from cilner.documents.sources import Removal
 from cilner.errors import InputError
 from cilner.formats import Note
 from cilner.progress import OnProgress, ignore_progress
+from cilner.text.plural import plural
 from cilner_labelstudio.download import Download
 from cilner_labelstudio.history import FIRST_USE, Answer, History, UnknownHistoryError
 from cilner_labelstudio.link import Visit, visiting

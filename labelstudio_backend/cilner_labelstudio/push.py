@@ -6,10 +6,10 @@ from itertools import islice
 
 from cilner import Project
 from cilner.assist import Assistant
-from cilner.cli.output import plural
 from cilner.documents.stored import StoredDocument
 from cilner.errors import InputError
 from cilner.progress import OnProgress, Stage, ignore_progress
+from cilner.text.plural import plural
 from cilner_labelstudio.link import Visit, visiting
 from cilner_labelstudio.server import Json, Server
 from cilner_labelstudio.tasks import Ticket, to_prediction

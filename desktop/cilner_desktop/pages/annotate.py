@@ -7,6 +7,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QKeyEvent, QShowEvent
 
 from cilner.documents.types import EntityType
+from cilner.text.plural import plural
 from cilner_desktop.pages.importing import choose_files
 from cilner_desktop.pages.occurrences import mark_every_occurrence
 from cilner_desktop.pages.page import Page
@@ -24,7 +25,6 @@ from cilner_desktop.widgets.basics import (
     label,
     one_line,
     panel,
-    plural,
     row,
 )
 from cilner_desktop.widgets.editor import PassageEditor

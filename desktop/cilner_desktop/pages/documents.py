@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QTabWidget
 
 from cilner import Project
 from cilner.documents.sources import EDITOR, Removal, Source
+from cilner.text.plural import plural
 from cilner_desktop.pages.importing import choose_files, choose_folder
 from cilner_desktop.pages.page import Page
 from cilner_desktop.state import tasks
@@ -23,7 +24,6 @@ from cilner_desktop.widgets.basics import (
     local_time,
     one_line,
     panel,
-    plural,
     row,
 )
 from cilner_desktop.widgets.dialog import ask

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QSplitter, QStackedWidget
 
 from cilner.drift.report import DriftReport
 from cilner.drift.wording import points
+from cilner.text.plural import plural
 from cilner_desktop.pages.comparison import Comparison
 from cilner_desktop.pages.drift_plots import PLOTS, Plot
 from cilner_desktop.pages.page import Page
@@ -25,7 +26,6 @@ from cilner_desktop.widgets.basics import (
     label,
     one_line,
     panel,
-    plural,
     refill,
     row,
     tab_bar,

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QCheckBox, QFileDialog, QPlainTextEdit, QWidget
 from cilner import Document, formats
 from cilner.documents.importing import ImportReport
 from cilner.documents.types import PALETTE
+from cilner.text.plural import plural
 from cilner_desktop.state import tasks
 from cilner_desktop.state.marking import Shown
 from cilner_desktop.state.session import Session
@@ -24,7 +25,6 @@ from cilner_desktop.widgets.basics import (
     named,
     one_line,
     panel,
-    plural,
     row,
 )
 from cilner_desktop.widgets.dialog import Dialog, form

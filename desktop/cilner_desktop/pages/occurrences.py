@@ -8,10 +8,11 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from cilner import Span
+from cilner.text.plural import plural
 from cilner_desktop.state import tasks
 from cilner_desktop.state.journal import Edit
 from cilner_desktop.state.session import Session
-from cilner_desktop.widgets.basics import Vacancy, choice, field, label, one_line, plural, row
+from cilner_desktop.widgets.basics import Vacancy, choice, field, label, one_line, row
 from cilner_desktop.widgets.dialog import Dialog, form
 from cilner_desktop.widgets.editor import PassageEditor
 from cilner_desktop.widgets.table import Column, Index, Table

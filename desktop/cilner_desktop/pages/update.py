@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QTabWidget
 
+from cilner.text.plural import plural
 from cilner.train.methods import METHODS
 from cilner_desktop.charts.training import LearningChart, LossChart
 from cilner_desktop.pages.page import Page
@@ -21,7 +22,6 @@ from cilner_desktop.widgets.basics import (
     duration,
     label,
     panel,
-    plural,
     refill,
     row,
 )

@@ -6,6 +6,7 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from cilner import Span
+from cilner.text.plural import plural
 from cilner.versions.history import Version
 from cilner_desktop.pages.page import Page
 from cilner_desktop.pages.version_actions import (
@@ -31,7 +32,6 @@ from cilner_desktop.widgets.basics import (
     local_time,
     named,
     panel,
-    plural,
     refill,
     row,
 )

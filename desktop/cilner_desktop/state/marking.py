@@ -8,6 +8,7 @@ from typing import Literal
 from PySide6.QtCore import QObject, Signal
 
 from cilner import Check, Document, Span
+from cilner.model.decode import cross
 from cilner_desktop.state.edits import Place
 from cilner_desktop.state.journal import Edit
 from cilner_desktop.state.session import Session
@@ -106,7 +107,7 @@ class Marking(QObject):
             for item in self.shown
             if item.span.key != new.key
             and (
-                (not item.is_hint and _cross(item.span, new))
+                (not item.is_hint and cross(item.span, new))
                 or (
                     (item == instead_of or item.span.key[:2] == new.key[:2])
                     and self._corrects(label, item.span.label)
@@ -188,7 +189,3 @@ class Marking(QObject):
 
 def shifted(span: Span, by: int) -> Span:
     return replace(span, start=span.start + by, end=span.end + by)
-
-
-def _cross(one: Span, other: Span) -> bool:
-    return one.overlaps(other) and (one.start - other.start) * (one.end - other.end) > 0

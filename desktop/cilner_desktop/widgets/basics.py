@@ -21,6 +21,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from cilner.text.plural import plural
+
 W = TypeVar("W", bound=QWidget)
 
 STRETCH = None
@@ -111,10 +113,6 @@ def literal(text: str) -> str:
 
 def one_line(text: str, most: int = 300) -> str:
     return " ".join(text[:most].split()) + "…" * (len(text) > most)
-
-
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def duration(seconds: float) -> str:

@@ -3,8 +3,9 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStatusBar
 
+from cilner.text.plural import plural
 from cilner_desktop.state.session import Session
-from cilner_desktop.widgets.basics import label, plural
+from cilner_desktop.widgets.basics import label
 from cilner_desktop.widgets.meter import Meter
 
 MILLISECONDS_BEFORE_SAYING_UNSAVED = 400

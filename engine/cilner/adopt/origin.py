@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cilner.errors import ModelError
-from cilner.model.bundle import MANIFEST, PARTS, Adoption, Bundle, Manifest, Row
+from cilner.model.bundle import Adoption, Bundle, Manifest, Row, holds_bundle
 from cilner.model.hub import default_encoder
 from cilner.model.tagger import NO_FAMILY, AdoptedModel, Tagger
 
@@ -18,16 +18,13 @@ def load_origin(name: str, lang: str | None) -> Bundle:
     path = Path(name).expanduser()
     pipeline = find_pipeline_folder(name)
     for folder in (path, (pipeline or path) / PIPE_NAME):
-        if (folder / MANIFEST).is_file() or (folder / PARTS).is_dir():
+        if holds_bundle(folder):
             # Loading it now finds any damage before a project is made.
             bundle = Tagger.from_bundle(Bundle.read(folder), "cpu").to_bundle()
             return Bundle(replace(bundle.manifest, lang=lang or bundle.manifest.lang), bundle.parts)
-    model: AdoptedModel
-    if pipeline:
-        model = SpacyPipeline.find(pipeline)
-    else:
-        model = _find_token_classifier(str(path.resolve()) if path.exists() else name)
-    licence = model.licence or find_licence(str(path.resolve()) if path.exists() else name)
+    place = str(path.resolve()) if path.exists() else name
+    model = SpacyPipeline.find(pipeline) if pipeline else _find_token_classifier(place)
+    licence = model.licence or find_licence(place)
     adoption = Adoption(model.kind, path.resolve().name if path.exists() else name, licence)
     lang = lang or model.lang or "en"
     rows = tuple(Row(0, label, 0.0, adopted=label) for label in model.labels)

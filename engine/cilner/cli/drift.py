@@ -2,7 +2,8 @@
 
 from typing import TYPE_CHECKING
 
-from cilner.cli.output import plural, show, show_table
+from cilner.cli.output import show, show_table
+from cilner.text.plural import plural
 
 if TYPE_CHECKING:
     from cilner.drift.report import DriftReport, TypeDrift

@@ -10,7 +10,8 @@ import cilner
 from cilner.cli.child import run_as_child
 from cilner.cli.drift import show_drift
 from cilner.cli.options import AsJson, Device, ProjectPath, split_names
-from cilner.cli.output import plural, progress_bar, say, show, show_json, show_table, warn
+from cilner.cli.output import progress_bar, say, show, show_json, show_table, warn
+from cilner.text.plural import plural
 
 if TYPE_CHECKING:
     from cilner.versions.history import Version

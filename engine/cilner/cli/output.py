@@ -53,10 +53,6 @@ def show_table(
     _console(stderr=False).print(table)
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 @contextmanager
 def progress_bar() -> Iterator[OnProgress]:
     """A bar with the time left in a terminal, and an occasional line in a log."""

@@ -10,7 +10,8 @@ from typer import Argument, Typer
 import cilner
 from cilner.cli import options
 from cilner.cli.options import AsJson, Nested, ProjectPath, VersionName
-from cilner.cli.output import plural, progress_bar, say, show, show_json, show_table, warn
+from cilner.cli.output import progress_bar, say, show, show_json, show_table, warn
+from cilner.text.plural import plural
 
 
 def register(app: Typer) -> None:

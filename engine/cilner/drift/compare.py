@@ -12,6 +12,7 @@ from cilner.drift.changes import trace_changes
 from cilner.drift.report import Change, DriftReport, Interval, NewType, Score, TypeDrift
 from cilner.drift.sample import Observation
 from cilner.drift.scoring import Counts, count_matches
+from cilner.drift.wording import points
 from cilner.model.bundle import Manifest
 from cilner.model.decode import Ancestors
 
@@ -74,7 +75,7 @@ def _past_limit(drift: TypeDrift, limit: float) -> str | None:
         more_errors = after.missed + after.spurious - before.missed - before.spurious
         enough = min(FEWEST_CHANGES_TO_WARN, before.right)
         if before.f1 - after.f1 > limit and more_errors >= enough:
-            return f"F1 fell from {100 * before.f1:.1f} to {100 * after.f1:.1f}"
+            return f"F1 fell from {points(before.f1)} to {points(after.f1)}"
         if after.f1 > before.f1 or after.marks * limit >= 1:
             return None
         # Too few marks are held out to show a fall of this size, so agreement has a say.
@@ -83,7 +84,7 @@ def _past_limit(drift: TypeDrift, limit: float) -> str | None:
     lost_all = counts["lost"] > 0 and not counts["kept"]
     is_enough = changed >= FEWEST_CHANGES_TO_WARN or lost_all
     if drift.agreement is not None and is_enough and 1 - drift.agreement > AGREEMENT_ROOM * limit:
-        return f"{changed} entities changed, and agreement is {100 * drift.agreement:.1f}"
+        return f"{changed} entities changed, and agreement is {points(drift.agreement)}"
     return None
 
 

@@ -12,7 +12,7 @@ from typing import Self
 from cilner.atomic import atomic_write
 from cilner.errors import ModelError
 from cilner.export.storage import PIPE_NAME
-from cilner.model.bundle import MANIFEST, PARTS, Bundle
+from cilner.model.bundle import Bundle, holds_bundle
 from cilner.user import user_folder
 
 VARIABLE = "CILNER_MODEL"
@@ -92,7 +92,7 @@ def _read(path: Path, version: int | str | None) -> Bundle:
         with Project(path) as project:
             return project.versions.bundle(project.versions.resolve(version))
     for folder in (path / PIPE_NAME, path):
-        if (folder / MANIFEST).is_file() or (folder / PARTS).is_dir():
+        if holds_bundle(folder):
             return _check_version(Bundle.read(folder), version, path)
     cause = "it is neither a project nor an export" if path.exists() else "there is no such folder"
     raise ModelError(

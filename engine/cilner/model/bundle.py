@@ -122,6 +122,11 @@ class Bundle:
                 raise damaged(name, "its content has changed since it was written")
 
 
+def holds_bundle(folder: Path) -> bool:
+    """Half a bundle counts, so that reading it can say what is missing."""
+    return (folder / MANIFEST).is_file() or (folder / PARTS).is_dir()
+
+
 def damaged(place: str | Path, cause: str) -> ModelError:
     return ModelError(
         f"{place} is damaged: {cause}. Restore it from a backup, export the model again, "

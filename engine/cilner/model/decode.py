@@ -29,7 +29,7 @@ def decode_nested(spans: Iterable[Span]) -> list[Span]:
     for group in _overlapping_groups(spans):
         chosen: list[Span] = []
         for span in sorted(group, key=_by_falling_score):
-            if not any(_cross(span, other) or span.key == other.key for other in chosen):
+            if not any(cross(span, other) or span.key == other.key for other in chosen):
                 chosen.append(span)
         kept += chosen
     return sorted(kept, key=lambda span: (span.start, -span.end, span.label))
@@ -82,5 +82,6 @@ def _encloses(outer: Span, inner: Span) -> bool:
     return outer.start <= inner.start and inner.end <= outer.end
 
 
-def _cross(one: Span, other: Span) -> bool:
+def cross(one: Span, other: Span) -> bool:
+    """Whether two spans overlap with neither inside the other."""
     return one.overlaps(other) and not _encloses(one, other) and not _encloses(other, one)

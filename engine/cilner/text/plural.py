@@ -1,0 +1,5 @@
+"""Counts as they read in a message."""
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

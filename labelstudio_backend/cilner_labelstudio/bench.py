@@ -4,7 +4,6 @@ import itertools
 import json
 import random
 import subprocess
-import sys
 import time
 import uuid
 from collections.abc import Iterator
@@ -19,6 +18,7 @@ import httpx
 
 from cilner import Document, Project
 from cilner.background import cilner_command
+from cilner.bench.memory import peak_megabytes
 from cilner.cli.output import say, show_json, show_table
 from cilner.demo.sample import FIRST, SECOND, TEST
 from cilner.errors import CilnerError
@@ -100,7 +100,7 @@ def time_pulls(url: str, count: int) -> Figures:
                 for _ in range(2):
                     pull(project, server, checked_for=TEST.checked_for)
                     times.append(time.perf_counter())
-            return times[1] - times[0], times[2] - times[1], _peak_megabytes()
+            return times[1] - times[0], times[2] - times[1], peak_megabytes()
 
         try:
             say(f"Importing {count:,} tasks into '{remote.title}', and pulling them.")
@@ -149,12 +149,3 @@ def _backend(project: Project) -> Iterator[httpx.Client]:
                 yield client
         finally:
             child.terminate()
-
-
-def _peak_megabytes() -> float | None:
-    if sys.platform == "win32":
-        return None
-    import resource
-
-    unit = 2**20 if sys.platform == "darwin" else 2**10
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit

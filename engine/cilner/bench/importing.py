@@ -11,6 +11,7 @@ from typing import Any
 
 from cilner.background import cilner_command
 from cilner.bench.made_up import sentences, write_jsonl
+from cilner.bench.memory import peak_megabytes
 from cilner.errors import CilnerError
 from cilner.project import DATABASE, Project
 
@@ -46,10 +47,9 @@ def _measure(command: str, *paths: Path) -> dict[str, Any]:
         if sys.platform != "win32":
             _, status, used = os.wait4(child.pid, 0)
             child.returncode = os.waitstatus_to_exitcode(status)
-            unit = 1 if sys.platform == "darwin" else 1024
             usage = {
                 "cpu_seconds": round(used.ru_utime + used.ru_stime, 1),
-                "peak_mb": used.ru_maxrss * unit // 10**6,
+                "peak_mb": peak_megabytes(used),
             }
     if child.returncode:
         raise CilnerError(f"`cilner {command}` failed. Mend that, and run the benchmark again.")

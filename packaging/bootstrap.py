@@ -13,15 +13,13 @@ import hashlib
 import re
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 VENV = ROOT / ".venv"
 OLDEST_PYTHON = (3, 11)
 OLDEST_TORCH = (2, 6)
-TORCH_INDEX = "https://download.pytorch.org/whl/"
-# Each of PyTorch's CUDA builds, with the oldest driver and the oldest card that it works with.
-CUDA_BUILDS = (("cu130", 13.0, 7.5), ("cu128", 12.8, 7.5), ("cu126", 12.0, 5.0))
 # The build that a plain `pip install torch` gives. Elsewhere it is one for the CPU.
 PLAIN_BUILD = {"linux": "cu130"}
 
@@ -87,7 +85,12 @@ def make_venv() -> None:
 
 def install_torch() -> None:
     """Installs a build that suits this machine, or leaves it to cilner's plain requirement."""
-    builds = cuda_builds() or ["cpu"]
+    # What `cilner doctor` knows of cards and builds needs nothing that is not installed yet.
+    sys.path.append(str(ROOT / "engine"))
+    from cilner.model.nvidia import TORCH_INDEX, read_cards
+
+    cards = read_cards(ask)
+    builds = (cards and cards[0].builds) or ["cpu"]
     if builds[0] == PLAIN_BUILD.get(sys.platform, "cpu"):
         return
     say(f"Looking for the {builds[0]} build of torch")
@@ -113,20 +116,6 @@ def newest_torch(build: str, source: "list[str]") -> "str | None":
     return versions[max(versions)] if versions and max(versions) >= OLDEST_TORCH else None
 
 
-def cuda_builds() -> "list[str]":
-    """The builds that this machine's NVIDIA card and driver can run, best first."""
-    cards = ask(["nvidia-smi", "--query-gpu=compute_cap", "--format=csv,noheader"])
-    capabilities = [float(number) for number in re.findall(r"\d+\.\d+", cards or "")]
-    driver = re.search(r"CUDA[\w ]* Version\s*:\s*(\d+\.\d+)", ask(["nvidia-smi"]) or "")
-    if not (capabilities and driver):
-        return []
-    return [
-        build
-        for build, oldest_driver, oldest_card in CUDA_BUILDS
-        if float(driver[1]) >= oldest_driver and capabilities[0] >= oldest_card
-    ]
-
-
 def venv_python() -> Path:
     return VENV / ("Scripts/python.exe" if sys.platform == "win32" else "bin/python")
 
@@ -146,7 +135,7 @@ def run(command: "list[str | Path]", cwd: "Path | None" = None, *, aside: bool =
             raise
 
 
-def ask(command: "list[str | Path]") -> "str | None":
+def ask(command: "Sequence[str | Path]") -> "str | None":
     """What the command prints, or None if it is missing, fails or hangs."""
     try:
         answer = subprocess.run(command, capture_output=True, check=True, timeout=120)

@@ -13,11 +13,11 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-from bootstrap import TORCH_INDEX
 from contents import ROOT, required_distributions
 
 from cilner import CilnerError
 from cilner.model.hub import ENGLISH_ENCODER, load_pretrained, transformers_hushed
+from cilner.model.nvidia import TORCH_INDEX
 
 INSTRUCTIONS = """\
 In this folder, with Python {python}:

@@ -29,6 +29,21 @@ class ModelError(CilnerError):
     """An encoder, version or export that cannot be found or loaded."""
 
 
+class UnknownModelError(ModelError):
+    """A name that is neither a folder nor a model on the Hugging Face Hub."""
+
+
+class DeviceMemoryError(CilnerError):
+    """The model does not fit in a device's memory, even with the smallest batch."""
+
+    def __init__(self, message: str | None = None) -> None:
+        super().__init__(
+            message
+            or "The device ran out of memory, even for one sentence at a time. Close other "
+            "programs that use it, or if it is a GPU, give --device cpu."
+        )
+
+
 class Cancelled(CilnerError):
     """Raise this from a progress callback to stop the work and leave the project as it was."""
 

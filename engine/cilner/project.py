@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any, Self
@@ -23,6 +25,7 @@ from cilner.drift.report import DriftReport
 from cilner.drift.scoring import Evaluation
 from cilner.errors import InputError, ProjectError, explain_disk_errors
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions, ignore_note
+from cilner.model.memory import on_cpu_if_need_be
 from cilner.model.tagger import Tagger
 from cilner.progress import OnProgress, ignore_progress
 from cilner.starting import DATABASE as DATABASE
@@ -170,7 +173,10 @@ class Project:
         settings = UpdateSettings.parse(method, memory, relearn, without, seed, device)
         self._tagger = None
         with explain_disk_errors(self.path):
-            version = run_update(self._database, settings, on_progress)
+            version = on_cpu_if_need_be(
+                lambda on: run_update(self._database, replace(settings, device=on), on_progress),
+                device,
+            )
         if accept:
             version = self.accept(version.number)
         return UpdateResult(version, self.drift(version.number))
@@ -203,7 +209,8 @@ class Project:
         bundle = self.versions.bundle(self.versions.resolve(version))
         loaded = self._tagger
         if not loaded or (loaded[0], loaded[1].manifest) != (device, bundle.manifest):
-            loaded = self._tagger = device, Tagger.from_bundle(bundle, device)
+            tagger = on_cpu_if_need_be(partial(Tagger.from_bundle, bundle), device)
+            loaded = self._tagger = device, tagger
         return loaded[1]
 
     def predict(

@@ -55,7 +55,8 @@ def machine(tmp_path):
 
 
 def card(driver, capability):
-    return f"| NVIDIA-SMI 570.1  Driver Version: 570.1  CUDA Version: {driver} |", f"{capability}\n"
+    banner = f"| NVIDIA-SMI 570.1  Driver Version: 570.1  CUDA Version: {driver} |"
+    return banner, f"GPU-1a2b, NVIDIA Card, 16384, {capability}\n"
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from cilner.errors import ModelError
+from cilner.errors import UnknownModelError
 from cilner.model.bundle import Adoption, Bundle, Manifest, Row, holds_bundle
 from cilner.model.hub import default_encoder
 from cilner.model.tagger import NO_FAMILY, AdoptedModel, Tagger
@@ -39,10 +39,8 @@ def _find_token_classifier(name: str) -> AdoptedModel:
 
     try:
         return TokenClassifier.find(name)
-    except ModelError as error:
-        if not str(error).startswith("Unknown"):
-            raise
-        raise ModelError(
+    except UnknownModelError as error:
+        raise UnknownModelError(
             f"--from {name}: it is no folder here, no installed spaCy pipeline, and no model on "
             "the Hugging Face Hub. Check the spelling, or install the pipeline first."
         ) from error

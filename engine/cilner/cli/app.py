@@ -13,7 +13,7 @@ from cilner.about import __version__
 from cilner.bench import commands as benchmarks
 from cilner.cli import demo, documents, entity_types, exporting, learning, maintenance, predicting
 from cilner.cli.output import say
-from cilner.errors import Cancelled, CilnerError
+from cilner.errors import Cancelled, CilnerError, DeviceMemoryError
 
 INTERRUPTED = 130
 
@@ -27,6 +27,12 @@ class _Root(TyperGroup):
             raise typer.Exit(INTERRUPTED) from None
         except CilnerError as error:
             say(f"Error: {error}", style="red")
+        except RuntimeError as error:
+            from cilner.model.memory import is_out_of_memory
+
+            if not is_out_of_memory(error):
+                raise
+            say(f"Error: {DeviceMemoryError()}", style="red")
         except BrokenPipeError:
             # The reader, such as `head`, has had enough. Python would complain when it flushes.
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

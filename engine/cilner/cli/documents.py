@@ -40,8 +40,12 @@ def init(
     ] = None,
 ) -> None:
     """Start a new project."""
+    from cilner.model.hub import choose_encoder
+
     created = cilner.Project.create(project, encoder=encoder, lang=lang, adopt=adopt)
     show(f"Started {project}, with the encoder {created.encoder}.")
+    if not encoder and (default := choose_encoder(created.lang))[0] == created.encoder:
+        say(f"That is {default[1]}. --encoder names another.")
     if first := created.versions.accepted:
         show(f"Version 1 is {adopt}. Its types: {', '.join(first.types)}.")
     say(f"Next: cilner import {project} FILE, or cilner app {project}")

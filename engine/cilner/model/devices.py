@@ -1,31 +1,70 @@
-"""Which device runs the model, and in what precision."""
+"""Which device runs the model, in what precision, and how much of a text at once."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from cilner.errors import InputError
 
+PIECES_A_BATCH = {"cpu": 1024, "mps": 8192}
+FEWEST_PIECES_ON_CUDA, MOST_PIECES_ON_CUDA = 512, 16_384
+# Room for one piece's way through a base-sized encoder and the span head, about four times over.
+BYTES_A_PIECE = 2**18
+# Not cuDNN's kernel: it plans anew for each shape, and batches by length keep changing theirs.
+_ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBackend.MATH]
+
 
 def choose_device(name: str | None = None) -> torch.device:
-    """The named device, or for None and "auto" the fastest one present."""
-    present = {"cuda": torch.cuda.is_available(), "mps": torch.mps.is_available(), "cpu": True}
+    """The named device, or for None and "auto" the fastest one that works."""
+    kind, _, index = (name or "auto").lower().partition(":")
+    if kind == "cpu" and index in ("", "0"):
+        return torch.device("cpu")
+    present = {"cuda": cuda_failure() is None, "mps": torch.mps.is_available(), "cpu": True}
     usable = [kind for kind, found in present.items() if found]
-    if name in (None, "auto"):
+    if (kind, index) == ("auto", ""):
         return torch.device(usable[0])
-    kind, _, index = str(name).lower().partition(":")
-    count = torch.cuda.device_count() if kind == "cuda" else 1
-    if kind not in usable or index not in ("", *map(str, range(count))):
+    if kind == "cuda" and index.isdecimal() and cuda_failure(int(index)) is None:
+        return torch.device(kind, int(index))
+    if kind not in usable or index not in ("", "0"):
         raise InputError(
             f"--device {name}: torch finds no such device on this machine. "
-            f"Use {' or '.join(usable)}, or leave the option out."
+            f"Use {' or '.join(usable)}, or leave the option out. `cilner doctor` says more."
         )
-    return torch.device(str(name).lower())
+    return torch.device(kind)
 
 
-def mixed_precision(device: torch.device) -> torch.autocast:
-    """Half precision on CUDA, and no change elsewhere."""
+def cuda_failure(index: int | None = None) -> str | None:
+    """Why torch cannot compute on a card, by default the current one, or None if it can."""
+    with warnings.catch_warnings(action="ignore"):
+        if not torch.cuda.is_available() or (index or 0) >= torch.cuda.device_count():
+            return "torch finds no CUDA device"
+        try:
+            _run_a_kernel(index)
+        except RuntimeError as error:
+            return str(error).strip().partition("\n")[0]
+    return None
+
+
+@cache
+def _run_a_kernel(index: int | None) -> None:
+    """A card counts as available even if this build has no kernels for it, or it is full."""
+    torch.ones(1, device="cuda" if index is None else f"cuda:{index}").add(1).item()
+
+
+@contextmanager
+def mixed_precision(device: torch.device) -> Iterator[None]:
+    """Half precision and fused attention on CUDA, and no change elsewhere."""
     if device.type != "cuda":
-        return torch.autocast("cpu", enabled=False)
-    return torch.autocast("cuda", torch.float16 if needs_loss_scaling(device) else torch.bfloat16)
+        with torch.autocast("cpu", enabled=False):
+            yield
+        return
+    half = torch.float16 if needs_loss_scaling(device) else torch.bfloat16
+    with torch.autocast("cuda", half), sdpa_kernel(_ATTENTION):
+        yield
 
 
 def needs_loss_scaling(device: torch.device) -> bool:
@@ -34,5 +73,9 @@ def needs_loss_scaling(device: torch.device) -> bool:
 
 
 def pieces_a_batch(device: torch.device) -> int:
-    """How much to read at once when no gradients are kept."""
-    return 1024 if device.type == "cpu" else 8192
+    """How much to read at once when no gradients are kept. On CUDA, free memory decides."""
+    if device.type != "cuda":
+        return PIECES_A_BATCH[device.type]
+    unused = torch.cuda.memory_reserved(device) - torch.cuda.memory_allocated(device)
+    free = torch.cuda.mem_get_info(device)[0] + unused
+    return max(FEWEST_PIECES_ON_CUDA, min(free // BYTES_A_PIECE, MOST_PIECES_ON_CUDA))

@@ -6,17 +6,39 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cilner.errors import ModelError
+from cilner.errors import ModelError, UnknownModelError
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
 ENGLISH_ENCODER = "distilbert/distilroberta-base"
 MULTILINGUAL_ENCODER = "distilbert/distilbert-base-multilingual-cased"
+LARGER_ENGLISH_ENCODER = "FacebookAI/roberta-base"
+LARGER_MULTILINGUAL_ENCODER = "FacebookAI/xlm-roberta-base"
+MIB_FOR_A_LARGER_ENCODER = 5500
 
 
 def default_encoder(lang: str) -> str:
-    return ENGLISH_ENCODER if lang == "en" else MULTILINGUAL_ENCODER
+    return choose_encoder(lang)[0]
+
+
+def choose_encoder(lang: str) -> tuple[str, str]:
+    """The default encoder for this language and this machine, and why. It loads no torch."""
+    from cilner.model import nvidia
+
+    usual, larger = (
+        (ENGLISH_ENCODER, LARGER_ENGLISH_ENCODER)
+        if lang == "en"
+        else (MULTILINGUAL_ENCODER, LARGER_MULTILINGUAL_ENCODER)
+    )
+    obstacle, card = nvidia.find_obstacle(), nvidia.first_visible(nvidia.find_cards())
+    if obstacle or not card:
+        return usual, f"the smaller default, as {obstacle and obstacle.cause}"
+    if card.memory_mib is not None and card.memory_mib < MIB_FOR_A_LARGER_ENCODER:
+        return usual, f"the smaller default, as the {card.name} has under 6 GB of memory"
+    if _is_downloaded(usual) and not _is_downloaded(larger) and not _can_download(larger):
+        return usual, f"the smaller default, as {larger} cannot be downloaded now"
+    return larger, f"the larger default, as the {card.name} has room for it"
 
 
 def locate_encoder(name: str) -> str:
@@ -82,14 +104,31 @@ def _load(
     import transformers
 
     options["trust_remote_code"] = False
+    # None overrules the model's config: attention is torch's fused kind wherever that can be.
     model = getattr(transformers, loader).from_pretrained(
-        name, use_safetensors=True, dtype=torch.float32, **options
+        name, use_safetensors=True, dtype=torch.float32, attn_implementation=None, **options
     )
     tokenizer = transformers.AutoTokenizer.from_pretrained(name, **options)
     # Without its files, transformers quietly builds a tokenizer that knows no word.
     if len(tokenizer.backend_tokenizer.get_vocab()) <= len(tokenizer.all_special_ids):
         raise OSError("its tokenizer files are missing")
     return model, tokenizer
+
+
+def _is_downloaded(name: str) -> bool:
+    from huggingface_hub import try_to_load_from_cache
+
+    return isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
+
+
+def _can_download(name: str) -> bool:
+    from huggingface_hub import get_hf_file_metadata, hf_hub_url
+
+    try:
+        get_hf_file_metadata(hf_hub_url(name, "config.json"), timeout=3)
+    except Exception:
+        return False
+    return True
 
 
 def _causes(error: BaseException | None) -> list[BaseException]:
@@ -109,7 +148,7 @@ def _is_unknown(error: Exception) -> bool:
 def _explain(name: str, error: Exception) -> ModelError:
     kinds = " ".join(type(cause).__name__ for cause in _causes(error)[:-1] or [error])
     if _is_unknown(error) and "safetensors" not in str(error):
-        return ModelError(
+        return UnknownModelError(
             f"Unknown encoder '{name}': it is no folder here, and the Hugging Face Hub offers no "
             f"such model. Check the spelling, or use the default, {ENGLISH_ENCODER}."
         )

@@ -47,4 +47,6 @@ def restore(architectures: Any, config: bytes, weights: dict[str, Tensor]) -> Pr
     settings = AutoConfig.for_model(**json.loads(config))
     with transformers_hushed(progress_bars=False):
         architecture = architectures[type(settings)]
-        return architecture.from_pretrained(None, config=settings, state_dict=weights)
+        return architecture.from_pretrained(
+            None, config=settings, state_dict=weights, attn_implementation=None
+        )

@@ -33,7 +33,8 @@ def write_jsonl(path: Path, documents: Iterable[Document]) -> Path:
     return path
 
 
-def write_tiny_encoder(folder: Path, labels: Sequence[str]) -> Path:
+def write_tiny_encoder(folder: Path, labels: Sequence[str], **shape: int) -> Path:
+    """`shape` overrides sizes in its BertConfig, for one that costs what a real encoder does."""
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
@@ -43,13 +44,14 @@ def write_tiny_encoder(folder: Path, labels: Sequence[str]) -> Path:
     endings = [f"##{piece}" for piece in (*letters, *_SYLLABLES, *map(str.lower, labels))]
     special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
     pieces = dict.fromkeys([*special, *letters, *_WORDS, *map(str.title, _SYLLABLES), *endings])
-    config = BertConfig(
-        vocab_size=len(pieces),
-        hidden_size=32,
-        num_hidden_layers=2,
-        num_attention_heads=2,
-        intermediate_size=32,
-    )
+    tiny = {
+        "vocab_size": len(pieces),
+        "hidden_size": 32,
+        "num_hidden_layers": 2,
+        "num_attention_heads": 2,
+        "intermediate_size": 32,
+    }
+    config = BertConfig(**tiny | shape)
     torch.manual_seed(0)
     with transformers_hushed(progress_bars=False):
         BertModel(config).save_pretrained(folder)

@@ -11,7 +11,17 @@ from typer.core import TyperGroup
 
 from cilner.about import __version__
 from cilner.bench import commands as benchmarks
-from cilner.cli import demo, documents, entity_types, exporting, learning, maintenance, predicting
+from cilner.bench import scale_commands
+from cilner.cli import (
+    demo,
+    documents,
+    entity_types,
+    exporting,
+    learning,
+    machine,
+    maintenance,
+    predicting,
+)
 from cilner.cli.output import say
 from cilner.errors import Cancelled, CilnerError, DeviceMemoryError
 
@@ -56,11 +66,12 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_root)
-    for module in (demo, documents, learning, predicting, exporting, maintenance):
+    for module in (demo, documents, learning, predicting, exporting, maintenance, machine):
         module.register(app)
     app.add_typer(entity_types.app, name="types")
     bench = typer.Typer(help="Run the benchmarks.", no_args_is_help=True)
     benchmarks.register(bench)
+    scale_commands.register(bench)
     app.add_typer(bench, name="bench")
     for front_end in entry_points(group="cilner.commands"):
         front_end.load()(app, bench)

@@ -1,6 +1,6 @@
 """The one entry to a project, under every front end."""
 
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
@@ -160,6 +160,7 @@ class Project:
         memory: str | int | None = None,
         relearn: Collection[str] = (),
         without: Collection[str] = (),
+        settings: Mapping[str, str | float] | None = None,
         seed: int = 0,
         device: str | None = None,
         accept: bool = False,
@@ -167,14 +168,15 @@ class Project:
     ) -> UpdateResult:
         """Learns what was marked since the accepted version, and saves a candidate.
 
-        `memory` is "all", "none" or a number of exemplars a type. `without` switches off any of
-        "relabel", "contrast" and "distil". An update that fails or is cancelled leaves nothing.
+        `memory` is "all", "none" or a number of exemplars a type. `without` switches off parts of
+        the method, such as "relabel", and `settings` changes others, such as {"effort": 0.5}.
+        An update that fails or is cancelled leaves nothing.
         """
-        settings = UpdateSettings.parse(method, memory, relearn, without, seed, device)
+        asked = UpdateSettings.parse(method, memory, relearn, without, seed, device, settings)
         self._tagger = None
         with explain_disk_errors(self.path):
             version = on_cpu_if_need_be(
-                lambda on: run_update(self._database, replace(settings, device=on), on_progress),
+                lambda on: run_update(self._database, replace(asked, device=on), on_progress),
                 device,
             )
         if accept:

@@ -12,6 +12,8 @@ from cilner.cli.drift import show_drift
 from cilner.cli.options import AsJson, Device, ProjectPath, split_names
 from cilner.cli.output import progress_bar, say, show, show_json, show_table, warn
 from cilner.text.plural import plural
+from cilner.train.methods import METHODS
+from cilner.train.settings import either, parse_settings
 
 if TYPE_CHECKING:
     from cilner.versions.history import Version
@@ -30,18 +32,24 @@ def register(app: Typer) -> None:
 
 def update(
     project: ProjectPath,
-    method: Annotated[
-        str, Option(metavar="M", help="default, or finetune to see forgetting.")
-    ] = "default",
+    method: Annotated[str, Option(metavar="M", help=f"{either(METHODS)}.")] = "default",
     memory: Annotated[
         str | None,
-        Option(metavar="all|none|N", help="How much earlier marked text to read. By default, all."),
+        Option(
+            metavar="all|none|N",
+            help="How much earlier marked text to read. The default reads all.",
+        ),
     ] = None,
     relearn: Annotated[
         list[str] | None, Option(metavar="TYPE", help="Learn this type afresh from its marks.")
     ] = None,
     without: Annotated[
-        list[str] | None, Option(metavar="PART", help="Switch off relabel, contrast or distil.")
+        list[str] | None,
+        Option(metavar="PART", help="Switch off a part, such as relabel or distil."),
+    ] = None,
+    settings: Annotated[
+        list[str] | None,
+        Option("--set", metavar="NAME=VALUE", help="Change a setting, such as effort=0.5."),
     ] = None,
     seed: Annotated[int, Option(metavar="N", min=0, max=2**63 - 1, help="The random seed.")] = 0,
     device: Device = None,
@@ -62,6 +70,7 @@ def update(
         memory=memory,
         relearn=types,
         without=split_names(",".join(without or ())) or (),
+        settings=parse_settings(settings or ()),
         seed=seed,
         device=device,
         accept=accept,

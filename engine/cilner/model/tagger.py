@@ -22,7 +22,15 @@ _NEVER = 2.0
 # The family of a version in which cilner has trained nothing yet.
 NO_FAMILY = "none"
 # Named and not imported, so that only the libraries which a version needs are loaded.
-_FAMILIES = {"spans": "cilner.model.span_model:SpanModel"}
+FAMILIES = {
+    "spans": "cilner.model.span_model:SpanModel",
+    "pairs": "cilner.model.pairs:PairModel",
+    "rotary-pairs": "cilner.model.pairs:RotaryPairModel",
+    "tags": "cilner.model.word_tags:TagModel",
+    "tags-by-step": "cilner.model.word_tags:StepTagModel",
+    "prototypes": "cilner.model.prototypes:PrototypeModel",
+    "bare-prototypes": "cilner.model.prototypes:PrototypeModel",
+}
 _ADOPTED_KINDS = {
     "transformers": "cilner.adopt.hugging_face:TokenClassifier",
     "spacy": "cilner.adopt.spacy_pipeline:SpacyPipeline",
@@ -87,7 +95,7 @@ class Tagger:
     @classmethod
     def from_bundle(cls, bundle: Bundle, device: str | None = None) -> Self:
         family = bundle.manifest.family
-        scorer = None if family == NO_FAMILY else _load(_FAMILIES, family, bundle, device)
+        scorer = None if family == NO_FAMILY else _load(FAMILIES, family, bundle, device)
         return cls(bundle.manifest, scorer, load_adopted(bundle, device))
 
     def to_bundle(self) -> Bundle:

@@ -5,37 +5,24 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import torch
 
-from cilner.data import Document, Span
+from cilner.data import Span
 from cilner.errors import NothingToLearnError
-from cilner.model.bundle import Bundle
-from cilner.model.devices import choose_device
 from cilner.model.span_model import SpanModel
 from cilner.progress import OnProgress, Stage, ignore_progress
 from cilner.relabel.hidden import find_hidden_entities
 from cilner.relabel.opinion import Opinion
-from cilner.text.words import split_words
 from cilner.train.batch import Batch, locate
 from cilner.train.calibration import calibrate
 from cilner.train.kinship import find_overlaps, make_syllabus
-from cilner.train.lessons import Lesson, make_lessons
-from cilner.train.loop import train
+from cilner.train.lessons import Lesson, fit_span_limit, make_lessons
 from cilner.train.methods import Method
+from cilner.train.objective import fit
 from cilner.train.reader import Reader
 from cilner.train.schedule import DEFAULT_SCHEDULE, Schedule
 from cilner.train.targets import Syllabus, settle
 from cilner.train.task import Learnt, Task
 
 LESSONS_TO_CALIBRATE_ON = 400
-
-
-def start_model(origin: Bundle | str, device: str | None, seed: int) -> SpanModel:
-    """A version's model, or a new one over the named encoder."""
-    chosen = choose_device(device)
-    if isinstance(origin, Bundle):
-        return SpanModel.from_parts(origin.parts, device)
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        return SpanModel.from_pretrained(origin).to(chosen)
 
 
 def learn(
@@ -48,7 +35,7 @@ def learn(
 ) -> Learnt:
     """Changes `model` in place. As it comes in, it is the teacher."""
     teacher_longest = model.longest
-    warnings = _fit_span_limit(model, [*task.new, *task.replayed])
+    warnings = fit_span_limit(model, [*task.new, *task.replayed])
     row_of = {label: row for row, label in enumerate(task.labels) if label not in task.retired}
     by_document = [list(make_lessons(d, model.cut(d.text), row_of)) for d in task.new]
     new = [lesson for lessons in by_document for lesson in lessons]
@@ -85,28 +72,20 @@ def learn(
         kept = ([*filter(reader.remembers, group)] for group in (new, replayed))
         phases = {
             "Fitting the head": (
-                schedule.plan(next(kept), next(kept), rng, schedule.head_reading),
+                schedule.plan(next(kept), next(kept), rng, method.effort * schedule.head_reading),
                 False,
             ),
-            "Training": (schedule.plan(new, replayed, rng), True),
+            "Training": (schedule.plan(new, replayed, rng, method.effort), True),
         }
         for name, (batches, tune_encoder) in phases.items():
             if tune_encoder and not schedule.encoder_rate:
                 continue
             stage = Stage(on_progress, name, len(batches))
-            train(model, reader, batches, syllabus, schedule, rng, stage, tune_encoder=tune_encoder)
+            fit(model, reader, batches, syllabus, schedule, rng, stage, tune_encoder=tune_encoder)
         sample = shuffled[:LESSONS_TO_CALIBRATE_ON]
         stage = Stage(on_progress, "Calibrating", len(sample))
         thresholds = calibrate(model, reader, sample, syllabus, task.thresholds, stage)
     return Learnt(thresholds, [_relabeled_spans(own, task.labels) for own in by_document], warnings)
-
-
-def _fit_span_limit(model: SpanModel, documents: Iterable[Document]) -> list[str]:
-    lengths = [len(split_words(d.text[s.start : s.end])) for d in documents for s in d.undisputed]
-    model.allow_spans_of(max(lengths, default=0))
-    if too_long := sum(length > model.longest for length in lengths):
-        return [f"{too_long} marks are over {model.longest} words long, and were not learnt."]
-    return []
 
 
 @torch.no_grad()

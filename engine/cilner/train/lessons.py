@@ -6,8 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from cilner.data import Document, Span
+from cilner.model.family import Family
 from cilner.model.windows import Indices, Window
 from cilner.relabel.opinion import Opinion
+from cilner.text.words import split_words
 
 
 def _no_spans() -> Indices:
@@ -25,6 +27,15 @@ class Lesson:
     checks: Indices
     opinion: Opinion | None = None
     relabeled: Indices = field(default_factory=_no_spans)
+
+
+def fit_span_limit(model: Family, documents: Iterable[Document]) -> list[str]:
+    """Makes room for the longest mark. It gives a warning if there is none to be had."""
+    lengths = [len(split_words(d.text[s.start : s.end])) for d in documents for s in d.undisputed]
+    model.allow_spans_of(max(lengths, default=0))
+    if too_long := sum(length > model.longest for length in lengths):
+        return [f"{too_long} marks are over {model.longest} words long, and were not learnt."]
+    return []
 
 
 def make_lessons(

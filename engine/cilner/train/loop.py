@@ -1,108 +1,61 @@
-"""The one training loop."""
+"""The one training loop. A method brings its weights, its batches and its loss."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial
+from typing import Any, TypeVar
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor
+from torch import Tensor, nn
 
 from cilner.model.devices import needs_loss_scaling
-from cilner.model.span_model import SpanModel
+from cilner.model.memory import in_parts_that_fit
 from cilner.progress import Stage
-from cilner.train import losses
-from cilner.train.batch import Batch
-from cilner.train.lessons import Lesson
-from cilner.train.methods import Method
-from cilner.train.reader import Reader
-from cilner.train.schedule import Schedule, rate_factor
-from cilner.train.targets import Syllabus, Targets, make_targets
+from cilner.train.schedule import rate_factor
 
-# The span losses are sums, scaled to about one sentence's worth so that the weights are plain.
-PIECES_A_SENTENCE = 32
-O_SPANS_AN_ENTITY = 2
+Item = TypeVar("Item")
+Group = tuple[Iterable[nn.Parameter], float]
+"""Some weights, and their highest learning rate."""
 
 
 def train(
-    model: SpanModel,
-    reader: Reader,
-    batches: Sequence[Sequence[Lesson]],
-    syllabus: Syllabus,
-    schedule: Schedule,
-    rng: np.random.Generator,
+    groups: Iterable[Group],
+    batches: Sequence[Sequence[Item]],
+    loss_of: Callable[[Sequence[Item]], Tensor],
     stage: Stage,
     *,
-    tune_encoder: bool,
+    is_mean: bool = False,
+    rate: Callable[[int, int], float] = rate_factor,
+    weight_decay: float = 0.0,
+    clip: float | None = None,
+    after_step: Callable[[int], None] = lambda done: None,
 ) -> None:
-    """Takes one optimiser step for each batch."""
-    head = model.head
-    shared = [*head.project.parameters(), *head.length.parameters(), *head.norm.parameters()]
-    slowing = schedule.head_slowing if tune_encoder else 1
-    groups = [
-        {"params": shared, "lr": slowing * schedule.head_rate},
-        {"params": [head.rows, head.bias], "lr": slowing * schedule.row_rate},
-    ]
-    if tune_encoder:
-        tuned = [weight for weight in model.encoder.parameters() if weight.requires_grad]
-        # Narrow encoders bear, and need, a higher rate.
-        rate = min(schedule.encoder_rate * 768 / model.encoder.width, schedule.head_rate)
-        groups.append({"params": tuned, "lr": rate})
-    optimiser = torch.optim.AdamW(
-        groups, betas=(0.9, 0.98), weight_decay=0.0, fused=model.device.type != "mps"
-    )
-    rates = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda s: rate_factor(s, len(batches)))
-    scaler = torch.GradScaler(enabled=needs_loss_scaling(model.device))
+    """Takes one AdamW step for each batch, and then tells `after_step` how many are done.
 
-    for lessons in batches:
-        batch = Batch(lessons)
-        spans, weights = batch.sample_spans(model.longest, rng)
-        states = reader.read(lessons) if tune_encoder else reader.recall(lessons)
-        vectors = model.represent(states, batch.windows, batch.by_window(spans))
-        targets = make_targets(batch, spans, syllabus)
-        loss = _loss(vectors, head.classify(vectors), targets, weights, syllabus.method, schedule)
+    A batch that memory cannot hold is given to `loss_of` in parts. Their losses are added up, or
+    averaged if the loss `is_mean`. `rate` is the share of the highest rates at a step of so many.
+    """
+    optimised: list[dict[str, Any]] = [{"params": [*own], "lr": top} for own, top in groups]
+    weights = [weight for group in optimised for weight in group["params"]]
+    device = weights[0].device
+    optimiser = torch.optim.AdamW(
+        optimised, betas=(0.9, 0.98), weight_decay=weight_decay, fused=device.type != "mps"
+    )
+    rates = torch.optim.lr_scheduler.LambdaLR(optimiser, lambda step: rate(step, len(batches)))
+    scaler = torch.GradScaler(enabled=needs_loss_scaling(device))
+
+    def backward(part: Sequence[Item], whole: int) -> Tensor:
+        loss = loss_of(part) * (len(part) / whole if is_mean else 1)
         scaler.scale(loss).backward()
+        return loss.detach()
+
+    for done, batch in enumerate(batches, 1):
+        losses = in_parts_that_fit(partial(backward, whole=len(batch)), batch, optimiser.zero_grad)
+        if clip is not None:
+            scaler.unscale_(optimiser)
+            nn.utils.clip_grad_norm_(weights, clip)
         scaler.step(optimiser)
         scaler.update()
         optimiser.zero_grad()
         rates.step()
-        stage.advance(loss=loss.item())
-
-
-def _loss(
-    vectors: Tensor,
-    logits: Tensor,
-    targets: Targets,
-    span_weights: NDArray[np.float32],
-    method: Method,
-    schedule: Schedule,
-) -> Tensor:
-    def tensor(array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(logits.device)
-
-    weights = tensor(targets.known * span_weights[:, None])
-    loss = losses.span_loss(logits, tensor(targets.entity).float(), weights)
-    if method.distil:
-        rated = np.flatnonzero(targets.distilled.any(axis=1))
-        loss = loss + schedule.distillation_weight * losses.distillation_loss(
-            logits[tensor(rated)],
-            tensor(targets.teacher[rated]),
-            tensor(targets.distilled[rated]),
-            schedule.distillation_temperature,
-        )
-    loss = loss * PIECES_A_SENTENCE / schedule.batch_pieces
-    if method.contrast:
-        labels = tensor(targets.labels)
-        chosen = _choose_for_contrast(logits.detach(), labels, tensor(targets.outside))
-        loss = loss + schedule.contrast_weight * losses.o_contrastive_loss(
-            vectors[chosen], labels[chosen], schedule.contrast_temperature
-        )
-    return loss
-
-
-def _choose_for_contrast(logits: Tensor, labels: Tensor, outside: Tensor) -> Tensor:
-    """The entities, and the unmarked spans that look most like one, as hidden types would."""
-    entities = (labels != losses.NO_TYPE).nonzero()[:, 0]
-    unmarked = outside.nonzero()[:, 0]
-    count = min(O_SPANS_AN_ENTITY * len(entities), len(unmarked))
-    return torch.cat([entities, unmarked[logits[unmarked].amax(dim=1).topk(count).indices]])
+        after_step(done)
+        stage.advance(loss=sum(loss.item() for loss in losses))

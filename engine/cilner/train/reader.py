@@ -8,7 +8,7 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from cilner.model.devices import mixed_precision, pieces_a_batch
-from cilner.model.span_model import SpanModel
+from cilner.model.family import Family
 from cilner.model.windows import batch_by_length
 from cilner.train.lessons import Lesson
 
@@ -17,7 +17,7 @@ CACHE_BYTES = 400_000_000
 
 
 class Reader:
-    def __init__(self, model: SpanModel) -> None:
+    def __init__(self, model: Family) -> None:
         self._model = model
         self._lower = _Cache()
         self._untuned = _Cache()

@@ -12,8 +12,10 @@ from cilner.documents.sampling import Passage
 from cilner.documents.types import EntityType, Types
 from cilner.drift.sample import draw_sample
 from cilner.errors import InputError, NothingToLearnError
-from cilner.model.bundle import Bundle
-from cilner.train.methods import Method, find_method
+from cilner.model.bundle import Bundle, Manifest
+from cilner.model.tagger import NO_FAMILY
+from cilner.train.methods import USUAL_EXEMPLARS, Method, find_method, methods_of
+from cilner.train.settings import Value, either
 from cilner.versions.history import Version, Versions
 from cilner.versions.material import Material, Memory, gather, parse_memory
 
@@ -37,16 +39,23 @@ class UpdateSettings:
         without: Collection[str],
         seed: int,
         device: str | None,
+        settings: Mapping[str, Value] | None = None,
     ) -> "UpdateSettings":
-        chosen = find_method(method).without(frozenset(without))
-        usual = "all" if chosen.replays else "none"
-        amount = parse_memory(usual if memory is None else memory)
-        if not chosen.replays and amount != "none":
+        chosen = find_method(method).without(without).with_settings(settings or {})
+        amount = parse_memory(chosen.usual_memory if memory is None else memory)
+        if ("exemplars" if isinstance(amount, int) else amount) not in chosen.memories:
             raise InputError(
-                f"--memory {memory}: the method '{method}' reads no earlier text. "
+                f"--memory {memory}: the method '{method}' {_describe_memory(chosen)}. "
                 "Leave --memory out, or use the default method."
             )
         return cls(chosen, amount, relearn, seed, device)
+
+
+def _describe_memory(method: Method) -> str:
+    if not method.replays:
+        return "reads no earlier text"
+    words = {"exemplars": f"a number of exemplars a type, such as {USUAL_EXEMPLARS}"}
+    return f"takes only {either(words.get(kind, kind) for kind in method.memories)}"
 
 
 @dataclass(frozen=True, slots=True)
@@ -74,6 +83,8 @@ def make_plan(database: Database, settings: UpdateSettings) -> Plan:
     versions, documents, types = Versions(database), Documents(database), Types(database)
     parent, revision = versions.accepted, versions.learnt_revision
     bundle = versions.bundle(parent) if parent else None
+    if bundle:
+        _check_family(settings.method, bundle.manifest)
     old = [types[row.name] for row in bundle.manifest.rows] if bundle else []
     known = [t.name for t in old if not t.retired]
     asked = {types[name].name for name in settings.relearn}
@@ -108,6 +119,17 @@ def make_plan(database: Database, settings: UpdateSettings) -> Plan:
         material,
         sample,
     )
+
+
+def _check_family(method: Method, accepted: Manifest) -> None:
+    if accepted.family not in (NO_FAMILY, method.family):
+        able = methods_of(accepted.family)
+        remedy = f"Use --method {either(able)}" if able else "Upgrade cilner"
+        raise InputError(
+            f"--method {method.name}: it trains a '{method.family}' model, and cannot continue "
+            f"from version {accepted.version}, which is a '{accepted.family}' model. {remedy}, or "
+            f"start a new project for {method.name}."
+        )
 
 
 def _speaks_of(document: Document, labels: set[str]) -> bool:
@@ -158,7 +180,8 @@ def describe(plan: Plan, settings: UpdateSettings) -> dict[str, Any]:
     return {
         "memory": settings.memory,
         "seed": settings.seed,
-        "parts": settings.method.parts,
+        "parts": list(settings.method.parts),
+        "settings": settings.method.values,
         "new_types": new_types,
         "relearnt": list(plan.relearn),
         "documents": len(plan.material.new),

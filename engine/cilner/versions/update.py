@@ -51,10 +51,11 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
         with database.reading():
             plan = make_plan(database, settings)
         Stage(on_progress, "Loading the model")
-        from cilner.train.learn import learn, start_model
+        from cilner.train.start import load_learner, start_model
 
         trained = plan.bundle if plan.bundle and plan.bundle.manifest.family != NO_FAMILY else None
-        model = start_model(trained or database.get("encoder"), settings.device, settings.seed)
+        method, origin = settings.method, trained or database.get("encoder")
+        model = start_model(method, origin, settings.device, settings.seed)
         adopted = load_adopted(plan.bundle, settings.device) if plan.bundle else None
         task = _make_task(plan, trained)
         before: Sequence[Sequence[Span]] = [()] * len(plan.sample)
@@ -63,13 +64,13 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
             before = _recall(
                 parent, plan.sample, read_observations(database, plan.parent), on_progress
             )
-            if plan.adopted and settings.method.relabel:
+            if plan.adopted and method.relabel:
                 teacher = Tagger(plan.bundle.manifest, None, adopted)
                 task = _taught_by(teacher, task, plan.adopted, on_progress)
 
-        learnt = learn(model, task, settings.method, settings.seed, on_progress)
+        learnt = load_learner(method)(model, task, method, settings.seed, on_progress)
         manifest = Manifest(
-            model.family,
+            method.family,
             versions.next_number(),
             database.get("encoder"),
             database.get("lang"),
@@ -97,9 +98,7 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
             if plan.parent:
                 guesses = dict(zip(plan.material.new, learnt.relabeled, strict=True))
                 Guesses(database).save(plan.parent.number, guesses, plan.type_ids)
-            return versions.register(
-                bundle, plan.parent, plan.revision, settings.method.name, details
-            )
+            return versions.register(bundle, plan.parent, plan.revision, method.name, details)
 
 
 def _make_task(plan: Plan, trained: Bundle | None) -> Task:

@@ -120,7 +120,7 @@ class Tagger:
         """Each text's spans that reach their type's threshold, or `floor`, before any decoding."""
         if isinstance(texts, str):
             raise TypeError("Pass a list of texts, such as [text], not one string.")
-        for chunk in _chunks(texts):
+        for chunk in in_chunks(texts):
             learnt = self._score(chunk, floor)
             if self._adopted:
                 yield from map(self._join, learnt, self._adopted.find_entities(chunk))
@@ -185,7 +185,8 @@ def _load(classes: Mapping[str, str], kind: str, bundle: Bundle, device: str | N
     return resolve_name(classes[kind]).from_parts(bundle.parts, device)
 
 
-def _chunks(texts: Iterable[str]) -> Iterator[list[str]]:
+def in_chunks(texts: Iterable[str]) -> Iterator[list[str]]:
+    """What a tagger reads at once. Rounding, and so a score's last digit, can depend on it."""
     chunk: list[str] = []
     size = 0
     for text in texts:

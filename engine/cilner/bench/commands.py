@@ -1,59 +1,23 @@
 """`cilner bench`."""
 
-from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from cilner.bench.compare import commands as comparing
 from cilner.cli.options import AsJson, Device, split_names
-from cilner.cli.output import progress_bar, show, show_json, show_table
+from cilner.cli.output import progress_bar, show, show_json, show_records, show_table
 from cilner.errors import CilnerError
 from cilner.model.hub import ENGLISH_ENCODER
 
-Work = Annotated[Path, Option(metavar="DIR", help="For the results. Run again to resume.")]
-Encoder = Annotated[str | None, Option(metavar="NAME", help="As for init.")]
-
 
 def register(bench: Typer) -> None:
-    bench.command()(steps)
-    bench.command("two-steps")(two_steps)
+    comparing.register(bench)
     bench.command()(adopt)
     bench.command()(queue)
     bench.command("import")(importing)
     bench.command()(faults)
-
-
-def steps(
-    corpus: Annotated[
-        Path, Argument(help="A folder with steps.json, step00.conll and so on, and test.conll.")
-    ],
-    work: Work,
-    memory: Annotated[str, Option(metavar="all|none|N", help="As for update.")] = "all",
-    encoder: Encoder = None,
-    seed: int = 0,
-    as_json: AsJson = False,
-) -> None:
-    """Add types step after step, then score them all."""
-    from cilner.bench.learning import many_steps
-
-    _show_rows(many_steps(corpus, work, encoder, memory, seed), as_json)
-
-
-def two_steps(
-    domain: Annotated[Path, Argument(help="A folder with dev.conll and test.conll.")],
-    work: Work,
-    types: Annotated[
-        str | None, Option(metavar="A,B", help="Old types, then new. By default the six commonest.")
-    ] = None,
-    encoder: Encoder = None,
-    seed: int = 0,
-    as_json: AsJson = False,
-) -> None:
-    """Learn types in two steps, with and without memory, beside learning them at once."""
-    from cilner.bench import learning
-
-    _show_rows(learning.two_steps(domain, work, encoder, split_names(types), seed), as_json)
 
 
 def adopt(
@@ -73,17 +37,7 @@ def adopt(
     pairs = [(task.parent, task.name) for task in tasks]
     with progress_bar() as on_progress:
         rows = list(add_types(model, pairs, general, (sentences, scored), on_progress))
-    _show_rows(rows, as_json)
-
-
-def _show_rows(results: Iterable[dict[str, Any]], as_json: bool) -> None:
-    rows = list(results)
-    if as_json:
-        show_json(rows)
-    else:
-        columns = list(dict.fromkeys(column for row in rows for column in row))
-        cells = ([row.get(column) for column in columns] for row in rows)
-        show_table(columns, cells, numbers=range(1, len(columns)))
+    show_records(rows, as_json)
 
 
 def queue(
@@ -128,7 +82,7 @@ def importing(
     """Time the import of a large file of made-up sentences."""
     from cilner.bench.importing import run
 
-    _show_rows(run(documents or [100_000], check=check), as_json)
+    show_records(run(documents or [100_000], check=check), as_json)
 
 
 def faults(
@@ -141,6 +95,6 @@ def faults(
 
     with progress_bar() as on_progress:
         report = run(kills, seed, on_progress)
-    _show_rows(report.rows(), as_json)
+    show_records(report.rows(), as_json)
     if report.problems:
         raise CilnerError("Some kills did harm:\n  " + "\n  ".join(report.problems))

@@ -1,89 +1,76 @@
-"""How much is learnt and kept: over many steps, and over two beside the upper bound."""
+"""Two short forms of the comparison: one row over many steps, and a few over two."""
 
-import json
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from cilner import formats
-from cilner.bench.running import Journal, report, run, timed_update
-from cilner.data import Document, whole_text
-from cilner.drift.scoring import Counts
+from cilner.bench.compare.benchmark import Benchmark
+from cilner.bench.compare.corpus import Corpus
+from cilner.bench.compare.metrics import first_task_f1, macro_f1, micro_f1, task_f1
+from cilner.bench.compare.options import Options
+from cilner.bench.compare.orders import OWN, find_orders
+from cilner.bench.compare.results import Run, Step
+from cilner.bench.compare.rows import JOINT, Row
+from cilner.bench.compare.watching import require_finished, run_watched
+from cilner.data import Document
 from cilner.errors import InputError
 
 
 def many_steps(
-    corpus: Path, work: Path, encoder: str | None, memory: str, seed: int
-) -> Iterator[dict[str, Any]]:
-    """A row for each step of a folder like the analyst benchmark's. The last row has the scores."""
-    steps = _read_steps(corpus / "steps.json")
-    settings = {"corpus": str(corpus.resolve()), "encoder": encoder, "memory": memory, "seed": seed}
-    journal, project = Journal(work, settings), work / "project"
-    journal.once("init", partial(_init, project, encoder))
-    for number, labels in enumerate(steps):
-        run("import", project, corpus / f"step{number:02}.conll", "--checked-for", ",".join(labels))
-        update = partial(timed_update, project, "--memory", memory, "--seed", seed)
-        row = {"step": number, **journal.once(f"step {number}", update)}
-        run("accept", project, row["version"])
-        if number == len(steps) - 1:
-            scores = journal.once(
-                "scores", partial(report, "evaluate", project, corpus / "test.conll")
-            )
-            row |= {
-                "micro_f1": _f1(scores, scores["types"]),
-                "first_step_f1": _f1(scores, steps[0]),
-            }
-            row["macro_f1"] = round(100 * scores["macro_f1"], 1)
-        yield row
+    folder: Path, work: Path, memory: str, seed: int, options: Options
+) -> list[dict[str, Any]]:
+    """A record for each step of the default method. The last one has the scores."""
+    course = Corpus(folder).course(OWN, find_orders(OWN, folder)[OWN])
+    runs = run_watched(Benchmark([course], [f"default:{memory}"], [seed], options, work), work)
+    require_finished(runs)
+    records = [{"step": step.number, **_cost(step)} for step in runs[0].steps]
+    scores = runs[0].steps[-1].scores or ()
+    measures = {"micro_f1": micro_f1, "first_step_f1": first_task_f1, "macro_f1": macro_f1}
+    records[-1] |= {name: _points(measure(scores)) for name, measure in measures.items()}
+    return records
 
 
 def two_steps(
-    domain: Path, work: Path, encoder: str | None, names: Sequence[str] | None, seed: int
-) -> Iterator[dict[str, Any]]:
-    """Learns half the types from half of dev.conll, and then the rest from the other half."""
-    documents = list(formats.read(domain / "dev.conll"))
-    names = list(names or _commonest_types(documents))
-    old, new, half = names[: len(names) // 2], names[len(names) // 2 :], len(documents) // 2
-    settings = {"domain": str(domain.resolve()), "encoder": encoder, "types": names, "seed": seed}
-    journal = Journal(work, settings)
-
-    def teach(project: Path, name: str, part: Iterable[Document], labels: Sequence[str]) -> None:
-        journal.once(f"init {project.name}", partial(_init, project, encoder))
-        formats.write((_marked_only_for(labels, d) for d in part), work / f"{name}.jsonl")
-        run("import", project, work / f"{name}.jsonl")
-
-    def measure(name: str, project: Path, *flags: str) -> dict[str, Any]:
-        update = journal.once(name, partial(timed_update, project, "--seed", seed, *flags))
-        evaluate = partial(
-            report, "evaluate", project, domain / "test.conll", "--version", update["version"]
-        )
-        scores = journal.once(f"scores {name}", evaluate)
-        return {"run": name, "old_f1": _f1(scores, old), "new_f1": _f1(scores, new), **update}
-
-    teach(work / "steps", "first", documents[:half], old)
-    first = measure("first step", work / "steps")
-    run("accept", work / "steps", first["version"])
-    yield first
-    teach(work / "steps", "second", documents[half:], new)
-    for memory in ("all", "none"):
-        yield measure(f"second step, memory {memory}", work / "steps", "--memory", memory)
-    teach(work / "joint", "joint", documents, names)
-    yield measure("all types at once", work / "joint")
+    corpus: Corpus,
+    work: Path,
+    labels: Sequence[str] | None,
+    rows: Iterable[str],
+    seed: int,
+    options: Options,
+) -> list[Run]:
+    """Learns half the types from half of the text, and then the rest from the other half."""
+    documents = corpus.learnable
+    labels = tuple(dict.fromkeys(labels or _commonest_types(documents)))
+    if len(labels) < 2:
+        raise InputError(f"{corpus.train}: two steps need two types or more. Check it and --types.")
+    old, half = len(labels) // 2, len(documents) // 2
+    tasks, steps = (labels[:old], labels[old:]), [documents[:half], documents[half:]]
+    course = corpus.course_of("halves", tasks, steps)
+    return run_watched(Benchmark([course], [*rows, JOINT], [seed], options, work), work)
 
 
-def _init(project: Path, encoder: str | None) -> str:
-    return run("init", project, *(["--encoder", encoder] if encoder else []))
-
-
-def _read_steps(path: Path) -> list[list[str]]:
-    try:
-        return [[str(label) for label in step] for step in json.loads(path.read_bytes())]
-    except (ValueError, TypeError) as error:
-        raise InputError(
-            f"{path}: it must be a JSON list with a list of types for each step."
-        ) from error
+def old_and_new(runs: Iterable[Run]) -> Iterator[dict[str, Any]]:
+    """A record for each step of two-step runs. Rows that differ only in memory share the first."""
+    shown = set()
+    for run in runs:
+        row = Row.parse(run.row)
+        method = str(replace(row, memory=None))
+        prefix = "" if method == "default" else f"{method}: "
+        second = f"second step, memory {row.memory}" if row.memory else "second step"
+        for step in run.steps:
+            name = prefix + ("first step", second)[step.number]
+            if name not in shown:
+                shown.add(name)
+                scores = step.scores or ()
+                yield {
+                    "run": "all types at once" if run.row == JOINT else name,
+                    "old_f1": _points(task_f1(scores[:1])),
+                    "new_f1": _points(task_f1(scores[1:])),
+                    "f1": _points(micro_f1(scores)),
+                    **_cost(step),
+                }
 
 
 def _commonest_types(documents: Iterable[Document]) -> list[str]:
@@ -93,13 +80,9 @@ def _commonest_types(documents: Iterable[Document]) -> list[str]:
     return ranked[::2] + ranked[1::2]
 
 
-def _marked_only_for(labels: Collection[str], document: Document) -> Document:
-    spans = tuple(span for span in document.spans if span.label in labels)
-    return Document(document.text, spans, whole_text(document.text, labels))
+def _cost(step: Step) -> dict[str, Any]:
+    return {"version": step.version, "seconds": round(step.seconds), "peak_mb": step.peak_mb}
 
 
-def _f1(scores: Any, labels: Iterable[str]) -> float | None:
-    """Micro-F1 over those of the types that were measured."""
-    rows = [scores["types"][label] for label in labels if label in scores["types"]]
-    total = sum((Counts(row["right"], row["spurious"], row["missed"]) for row in rows), Counts())
-    return round(100 * total.f1, 1) if rows else None
+def _points(share: float | None) -> float | None:
+    return None if share is None else round(100 * share, 1)

@@ -53,6 +53,17 @@ def show_table(
     _console(stderr=False).print(table)
 
 
+def show_records(records: Iterable[dict[str, Any]], as_json: bool) -> None:
+    """As JSON, or as a table with a column for each key."""
+    rows = list(records)
+    if as_json:
+        show_json(rows)
+    else:
+        columns = list(dict.fromkeys(column for row in rows for column in row))
+        cells = ([row.get(column) for column in columns] for row in rows)
+        show_table(columns, cells, numbers=range(1, len(columns)))
+
+
 @contextmanager
 def progress_bar() -> Iterator[OnProgress]:
     """A bar with the time left in a terminal, and an occasional line in a log."""

@@ -1,17 +1,25 @@
 """The commands that use a version: predict and evaluate."""
 
 import sys
-from itertools import tee
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from itertools import groupby, tee
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Typer
+from typer import Argument, Option, Typer
 
 import cilner
 from cilner.cli import options
 from cilner.cli.options import AsJson, Nested, ProjectPath, VersionName
 from cilner.cli.output import progress_bar, say, show, show_json, show_table, warn
+from cilner.data import Document, Span
+from cilner.errors import InputError
 from cilner.text.plural import plural
+
+if TYPE_CHECKING:
+    from cilner.formats import ReadOptions
 
 
 def register(app: Typer) -> None:
@@ -29,23 +37,76 @@ def predict(
     encoding: options.Encoding = None,
     text_column: options.TextColumn = None,
     split: options.Split = None,
+    output: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Write JSON Lines here, or Parquet if it ends in .parquet."),
+    ] = None,
+    ray: Annotated[
+        str | None, Option(metavar="local|auto|HOST:PORT", help="Share the work out on Ray.")
+    ] = None,
+    workers: Annotated[
+        int | None, Option(metavar="N", min=1, help="With --ray. By default one a GPU, or a core.")
+    ] = None,
 ) -> None:
     """Print one JSON line of entities for each document."""
     from cilner import formats
 
-    tagger = cilner.Project(project).tagger(version, device=device)
+    if workers and ray is None:
+        raise InputError("--workers counts Ray's workers. Add --ray local, or leave it out.")
+    if output and file and output.resolve() == file.resolve():
+        raise InputError(f"--output {output}: that is the input, and its marks would be lost.")
+    opened = cilner.Project(project)
     how = options.read_options(format, encoding, text_column, split=split, texts_only=True)
+    with ExitStack() as stack:
+        if ray is None:
+            tag = partial(opened.tagger(version, device=device).predict, nested=nested)
+            bursts = _bursts(_read(file, how))
+        else:
+            from cilner.cluster import on_ray
+
+            bundle = opened.versions.bundle(opened.versions.resolve(version))
+            tag = partial(stack.enter_context(on_ray(ray, bundle, device, workers)), nested=nested)
+            # Workers take long to start, so a pause in the input is no reason to run them.
+            bursts = iter([filter(None, _read(file, how))])
+        if output:
+            documents = (document for burst in bursts for document in _tagged(burst, tag))
+            kind = "parquet" if output.suffix.lower() == ".parquet" else "jsonl"
+            formats.write(documents, output, kind)
+            return
+        for burst in bursts:
+            for document in _tagged(burst, tag):
+                show_json(formats.to_json(document), indent=None)
+            sys.stdout.buffer.flush()
+
+
+def _read(file: Path | None, how: "ReadOptions") -> Iterator[Document | None]:
+    from cilner import formats
+
+    def tell(note: object) -> None:
+        say(str(note))
+
     if file is None or str(file) == "-":
         if sys.stdin.isatty():
             say("Type a document on each line, then end the input with Ctrl-D (Ctrl-Z on Windows).")
-        source = formats.read_stream(sys.stdin.buffer, "standard input", how, lambda n: say(str(n)))
+        yield from formats.follow(sys.stdin.buffer, "standard input", how, tell)
+    elif file.is_fifo():
+        with file.open("rb") as pipe:
+            yield from formats.follow(pipe, str(file), how, tell)
     else:
-        source = formats.read(file, how, lambda note: say(str(note)))
+        yield from formats.read(file, how, tell)
+
+
+def _bursts(arrivals: Iterable[Document | None]) -> Iterator[Iterator[Document]]:
+    """The documents between two pauses. Each burst is answered before more input is awaited."""
+    return (filter(None, burst) for _, burst in groupby(arrivals, key=bool))
+
+
+def _tagged(
+    source: Iterable[Document], tag: Callable[[Iterable[str]], Iterator[list[Span]]]
+) -> Iterator[Document]:
     documents, texts = tee(source)
-    found = tagger.predict((document.text for document in texts), nested=nested)
-    for document, spans in zip(documents, found, strict=True):
-        predicted = cilner.Document(document.text, tuple(spans), id=document.id, meta=document.meta)
-        show_json(formats.to_json(predicted), indent=None)
+    for spans, document in zip(tag(document.text for document in texts), documents, strict=True):
+        yield Document(document.text, tuple(spans), id=document.id, meta=document.meta)
 
 
 def evaluate(

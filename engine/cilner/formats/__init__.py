@@ -1,5 +1,6 @@
 """Reads and writes people's files. docs/formats.md describes each format and rule."""
 
+from cilner.formats.following import follow
 from cilner.formats.options import SPLITS, Note, OnNote, ReadOptions
 from cilner.formats.reading import READABLE, detect, read, read_stream
 from cilner.formats.rules import repair
@@ -14,6 +15,7 @@ __all__ = [
     "OnNote",
     "ReadOptions",
     "detect",
+    "follow",
     "read",
     "read_stream",
     "repair",

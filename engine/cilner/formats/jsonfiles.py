@@ -49,17 +49,21 @@ def first_shape(source: Source) -> str:
 
 def read_json(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
     for place, record in _unwrapped(source, options.text_column):
-        context = Context(place, options, on_note)
-        if isinstance(record, str):
-            yield Record(Document(record), place)
-        elif isinstance(record, dict) or lists.is_pair(record):
-            yield from SHAPES[shape_of(record)](record, context)
-        elif record is None:  # the web annotators' way to say that a text was passed over
-            context.skip("the record is null")
-        else:
-            raise context.error(
-                f'{excerpt(record)} is not a document. Write an object such as {{"text": "..."}}.'
-            )
+        yield from read_record(record, place, options, on_note)
+
+
+def read_record(record: Any, place: str, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
+    context = Context(place, options, on_note)
+    if isinstance(record, str):
+        yield Record(Document(record), place)
+    elif isinstance(record, dict) or lists.is_pair(record):
+        yield from SHAPES[shape_of(record)](record, context)
+    elif record is None:  # the web annotators' way to say that a text was passed over
+        context.skip("the record is null")
+    else:
+        raise context.error(
+            f'{excerpt(record)} is not a document. Write an object such as {{"text": "..."}}.'
+        )
 
 
 def _unwrapped(source: Source, text_column: str | None) -> Iterator[tuple[str, Any]]:

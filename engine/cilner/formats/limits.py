@@ -3,7 +3,7 @@
 from cilner.errors import InputError
 
 FILE_BYTES = 16 * 2**30
-"""Any file, after decompression."""
+"""Any file, after decompression. Only a compressed one, if just its texts are wanted."""
 LOADED_BYTES = 512 * 2**20
 """A file that cannot be streamed (DocBin, XLSX, DOCX, PDF), after decompression."""
 PYTHON_BYTES = 32 * 2**20

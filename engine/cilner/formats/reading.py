@@ -11,6 +11,7 @@ from typing import IO
 
 from cilner.data import Document, Span
 from cilner.errors import InputError
+from cilner.formats import limits
 from cilner.formats.brat import partner, read_brat
 from cilner.formats.conll import read_conll
 from cilner.formats.delimited import read_csv
@@ -18,6 +19,7 @@ from cilner.formats.docbin import read_docbin
 from cilner.formats.jsonfiles import SHAPES, first_shape, read_json
 from cilner.formats.office import read_docx, read_pdf
 from cilner.formats.options import DEFAULT_OPTIONS, SPLITS, Note, OnNote, ReadOptions, ignore_note
+from cilner.formats.parquet import read_parquet
 from cilner.formats.plain import read_text
 from cilner.formats.recognise import ForeignFileError, recognise
 from cilner.formats.record import Record, excerpt
@@ -31,6 +33,7 @@ _READERS: dict[str, Callable[[Source, ReadOptions, OnNote], Iterator[Record]]] =
     "docbin": read_docbin,
     "csv": read_csv,
     "xlsx": read_xlsx,
+    "parquet": read_parquet,
     "docx": read_docx,
     "pdf": read_pdf,
     "text": read_text,
@@ -56,16 +59,17 @@ def read_stream(
     name: str,
     options: ReadOptions = DEFAULT_OPTIONS,
     on_note: OnNote = ignore_note,
+    first_line: int = 1,
 ) -> Iterator[Document]:
-    """Like `read`, for standard input or an upload. Messages call it `name`."""
+    """Like `read`, for an upload. Messages call it `name`, and count lines from `first_line`."""
     batch = _Batch(options, on_note)
-    with _errors_named(name), open_source(stream, name, options.encoding) as source:
+    with _errors_named(name), open_source(stream, name, options.encoding, first_line) as source:
         yield from batch.source(source, recognise(source, batch.options), batch.options)
 
 
 def detect(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> str:
     """The name of a file's format. A folder is "brat" if it has .ann files, else "folder"."""
-    options = _checked(options)
+    options = checked_options(options)
     with _errors_named(str(path)):
         if path.is_dir():
             return options.format or ("brat" if _has_standoff(_files(path)) else "folder")
@@ -80,7 +84,7 @@ class _Batch:
     """One call's reading, through which a label keeps one spelling."""
 
     def __init__(self, options: ReadOptions, on_note: OnNote) -> None:
-        self.options, self.on_note = _checked(options), on_note
+        self.options, self.on_note = checked_options(options), on_note
         self.spellings: dict[str, str] = {}
 
     def folder(self, folder: Path) -> Iterator[Document]:
@@ -122,6 +126,8 @@ class _Batch:
                 yield repair(document, source.name)
 
     def source(self, source: Source, name: str, options: ReadOptions) -> Iterator[Document]:
+        if not options.texts_only:
+            limits.check_size(source.name, source.size, limits.FILE_BYTES)
         if name == "brat":
             raise InputError(
                 f"{source.name}: brat keeps a text and its spans in two files. Put the .txt and "
@@ -156,7 +162,7 @@ class _Batch:
         return repair(document, record.place, self.on_note, record.quotes, self.spellings)
 
 
-def _checked(options: ReadOptions) -> ReadOptions:
+def checked_options(options: ReadOptions) -> ReadOptions:
     name = options.format and options.format.lower()
     name = name and ("conll" if name.startswith("conll-") else _ALIASES.get(name, name))
     for flag, value, choices in (("format", name, READABLE), ("split", options.split, SPLITS)):

@@ -16,7 +16,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _FOREIGN = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or .docx",
     rb"\{\\rtf": "an RTF file. Save it as .docx or as plain text",
-    rb"PAR1\x15|ARROW1\x00": "a Parquet or Arrow file. Save it as JSON Lines",
+    rb"ARROW1\x00": "an Arrow file. Save it as Parquet or JSON Lines",
     rb"\x80[\x02-\x05]": "a pickle, which could run code. Save its data as JSON Lines",
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture. Run OCR on it, and import the text",
 }
@@ -77,6 +77,8 @@ def _binary_format(source: Source) -> str | None:
         raise ForeignFileError(source.name, "a ZIP archive. Unpack it, and import the folder")
     if re.match(rb"(?:\xef\xbb\xbf)?\s*%PDF-", head):
         return "pdf"
+    if head.startswith(b"PAR1\x15"):
+        return "parquet"
     if looks_like_docbin(head):
         return "docbin"
     for magic, kind in _FOREIGN.items():

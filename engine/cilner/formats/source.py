@@ -38,13 +38,16 @@ _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
 class Source:
     """One input, which can be read from its start any number of times."""
 
-    def __init__(self, file: IO[bytes], name: str, encoding: str | None) -> None:
+    def __init__(
+        self, file: IO[bytes], name: str, encoding: str | None, first_line: int = 1
+    ) -> None:
+        """`first_line` is its first line's number, if it is a later part of a stream."""
         self.name = name
+        self._lines_before = first_line - 1
         self.size = file.seek(0, io.SEEK_END)
         self._file = file
         self.head = self.rewound().read(SAMPLE_BYTES)
         self.encoding = _choose_encoding(self.head, encoding)
-        limits.check_size(name, self.size, limits.FILE_BYTES)
 
     def rewound(self) -> IO[bytes]:
         self._file.seek(0)
@@ -70,7 +73,7 @@ class Source:
         return whole_lines if self.size > SAMPLE_BYTES and whole_lines.strip() else text
 
     def place(self, line: int) -> str:
-        return f"{self.name}, line {line}"
+        return f"{self.name}, line {self._lines_before + line}"
 
     @contextmanager
     def decoded(self) -> Iterator[IO[str]]:
@@ -119,7 +122,9 @@ class Source:
 
 
 @contextmanager
-def open_source(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[Source]:
+def open_source(
+    stream: IO[bytes], name: str, encoding: str | None, first_line: int = 1
+) -> Iterator[Source]:
     """Pipes and compressed files go through a temporary file, so that they can be read twice."""
     with ExitStack() as stack:
         if not stream.seekable() or stream.tell():
@@ -134,7 +139,11 @@ def open_source(stream: IO[bytes], name: str, encoding: str | None) -> Iterator[
                     raise InputError(
                         f"{name}: cannot be decompressed ({error}). Get a whole copy of it."
                     ) from None
-        yield Source(stream, name, encoding)
+        yield Source(stream, name, encoding, first_line)
+
+
+def is_compressed(head: bytes) -> bool:
+    return any(re.match(pattern, head) for pattern in _COMPRESSIONS)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from cilner.formats.delimited import write_csv
 from cilner.formats.docbin import write_docbin
 from cilner.formats.jsonfiles import write_json
 from cilner.formats.options import Note, OnNote, ignore_note
+from cilner.formats.parquet import write_parquet
 from cilner.formats.plain import write_text
 from cilner.formats.record import Placed, excerpt
 from cilner.formats.shapes import labelstudio, lists, native, prodigy, tagged
@@ -55,6 +56,7 @@ _WRITERS: dict[str, tuple[Callable[[Placed, IO[bytes], OnNote], None], set[str]]
     "docbin": (write_docbin, _MARKS),
     "csv": (write_csv, _ROWS),
     "xlsx": (write_xlsx, _ROWS),
+    "parquet": (write_parquet, {*_RECORD, "guesses"}),
     "text": (write_text, set()),
 }
 WRITABLE = (*_WRITERS, "brat")

@@ -1,0 +1,113 @@
+"""Shares texts out to Ray's workers, and gathers their entities in order.
+
+Only texts and the model's bytes travel. Files are read and written by the caller, so workers need
+no shared disk, ids and meta stay as they are, and bad input is explained as it always is.
+"""
+
+import json
+import logging
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from cilner.cluster.connection import LOCAL, connected
+from cilner.data import Span
+from cilner.errors import CilnerError, InputError
+from cilner.model.bundle import Bundle
+from cilner.model.tagger import Tagger, in_chunks
+
+# Input is held a round at a time. Each round starts its workers afresh, so it should be long.
+CHARACTERS_A_ROUND = 100_000_000
+DOCUMENTS_A_ROUND = 250_000
+TRIES_A_CHUNK = 10
+
+
+@contextmanager
+def on_ray(
+    address: str, bundle: Bundle, device: str | None, workers: int | None
+) -> Iterator[Callable[..., Iterator[list[Span]]]]:
+    """Gives a function that answers as `Tagger.predict` would."""
+    if device not in (None, "auto", "cpu", "cuda"):
+        raise InputError(f"--device {device}: Ray picks each worker's card. Use cuda or cpu.")
+    in_memory = Bundle(bundle.manifest, dict(bundle.parts))
+    with connected(address, workers):
+        import ray
+
+        resources = ray.cluster_resources()
+        on_gpus = device == "cuda" or (device != "cpu" and "GPU" in resources)
+        room = int(resources.get("GPU" if on_gpus else "CPU", 0))
+        if address == LOCAL and not room:
+            raise InputError("--device cuda: Ray finds no GPU on this machine. Use --device cpu.")
+        # Another's cluster may grow to meet the demand, or only now be starting its workers.
+        size = room if address == LOCAL else workers or max(room, 1)
+        yield _Pool(ray.put(in_memory), on_gpus, min(size, workers or size)).predict
+
+
+@dataclass(frozen=True, slots=True)
+class _Pool:
+    model: Any
+    """A reference to the bundle in Ray's object store."""
+    on_gpus: bool
+    size: int
+
+    def predict(self, texts: Iterable[str], *, nested: bool = False) -> Iterator[list[Span]]:
+        from ray.exceptions import RayError
+
+        for chunks in _rounds(texts):
+            try:
+                for row in self._dataset(chunks, nested).iter_batches(batch_size=None):
+                    for found in (spans for cell in row["found"] for spans in json.loads(cell)):
+                        yield [Span(**span) for span in found]
+            except RayError as error:
+                last_words = str(error).strip().rpartition("\n")[2]
+                raise CilnerError(
+                    f"Ray's workers failed: {last_words} Check that each machine has this release "
+                    "of cilner, and memory enough for a model in each worker."
+                ) from error
+
+    def _dataset(self, chunks: list[list[str]], nested: bool) -> Any:
+        from ray import data
+
+        logging.getLogger("ray.data").setLevel(logging.CRITICAL)
+        context = data.DataContext.get_current()
+        context.execution_options.preserve_order = True
+        context.enable_progress_bars = context.print_on_execution_start = False
+        size = min(self.size, len(chunks))
+        rows = [{"texts": json.dumps(chunk)} for chunk in chunks]
+        return data.from_items(rows, override_num_blocks=len(rows)).map(
+            Worker,
+            fn_constructor_args=(self.model, "cuda" if self.on_gpus else "cpu", nested),
+            compute=data.ActorPoolStrategy(min_size=1, initial_size=size, max_size=size),
+            num_cpus=0 if self.on_gpus else 1,
+            num_gpus=1 if self.on_gpus else 0,
+            max_task_retries=TRIES_A_CHUNK,
+        )
+
+
+class Worker:
+    """If one dies, Ray starts another and gives it the chunks that were under way."""
+
+    def __init__(self, model: Any, device: str, nested: bool) -> None:
+        import ray
+
+        self._tagger = Tagger.from_bundle(ray.get(model), device)
+        self._nested = nested
+
+    def __call__(self, row: dict[str, str]) -> dict[str, str]:
+        found = self._tagger.predict(json.loads(row["texts"]), nested=self._nested)
+        return {"found": json.dumps([[span.to_json() for span in spans] for spans in found])}
+
+
+def _rounds(texts: Iterable[str]) -> Iterator[list[list[str]]]:
+    """Made of the chunks that one process would read, so that even the scores are the same."""
+    chunks: list[list[str]] = []
+    characters = documents = 0
+    for chunk in in_chunks(texts):
+        chunks.append(chunk)
+        characters, documents = characters + sum(map(len, chunk)), documents + len(chunk)
+        if characters >= CHARACTERS_A_ROUND or documents >= DOCUMENTS_A_ROUND:
+            yield chunks
+            chunks, characters, documents = [], 0, 0
+    if chunks:
+        yield chunks

@@ -10,6 +10,9 @@ from cilner.export.scores import DEFAULT_SCORE_ATTR, register_score_attr
 
 __all__ = ["make_cilner"]
 
+SPACY_MAX_LENGTH = 1_000_000
+MAX_LENGTH = 50_000_000
+
 # So that scores can be read from a saved Doc in a process that never loads the model.
 register_score_attr(DEFAULT_SCORE_ATTR)
 
@@ -48,6 +51,9 @@ def make_cilner(
     """Opens nothing: `spacy.load` calls this with the saved config before it reads the weights."""
     from cilner.export.component import CilnerRecognizer
 
+    # spaCy's limit guards the memory of its parser and `ner`. This pipe reads in windows.
+    if not nlp.component_names and nlp.max_length == SPACY_MAX_LENGTH:
+        nlp.max_length = MAX_LENGTH
     return CilnerRecognizer(
         name,
         model=model,

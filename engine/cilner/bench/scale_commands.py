@@ -1,10 +1,11 @@
 """`cilner bench gpu` and `cilner bench scale`."""
 
-from typing import Annotated
+from collections.abc import Iterable
+from typing import Annotated, Any
 
 from typer import Option, Typer
 
-from cilner.cli.options import AsJson, Device
+from cilner.cli.options import AsJson, Device, split_names
 from cilner.cli.output import say, show, show_json, show_table
 from cilner.errors import CilnerError
 
@@ -15,6 +16,7 @@ Encoder = Annotated[
 
 def register(bench: Typer) -> None:
     bench.command()(gpu)
+    bench.command()(scale)
 
 
 def gpu(
@@ -33,11 +35,7 @@ def gpu(
             f"There is no GPU to try: {machine.reason}. `cilner doctor` says more, and "
             "--device cpu runs what needs none."
         )
-    rows = []
-    for row in run(device, encoder, sentences):
-        # Said at once, so that a crash later on loses nothing.
-        say(", ".join(f"{key}: {value}" for key, value in row.items() if value is not None))
-        rows.append(row)
+    rows = _gather(run(device, encoder, sentences))
     checks = [row for row in rows if "check" in row]
     timings = [row for row in rows if "check" not in row]
     if as_json:
@@ -52,3 +50,33 @@ def gpu(
         show_table(columns, ([row.get(key) for key in columns] for row in timings), range(2, 5))
     if failed := sum(row["outcome"] == "failed" for row in rows):
         raise CilnerError(f"{failed} of {len(rows)} steps failed, as the report says.")
+
+
+def scale(
+    encoder: Encoder = None,
+    only: Annotated[
+        str | None, Option(metavar="A,B", help="Run the cases whose names hold one of these.")
+    ] = None,
+    share: Annotated[
+        float, Option(min=0.001, max=10, help="Multiply every size by this, as for a quick look.")
+    ] = 1,
+    as_json: AsJson = False,
+) -> None:
+    """Compare time and memory at the usual size and at ten times that, and time --help."""
+    from cilner.bench.scale import run
+
+    rows = _gather(run(encoder, split_names(only) or (), share))
+    if as_json:
+        show_json(rows)
+        return
+    columns = ("case", "size", "cpu_seconds", "input_ratio", "time_ratio", "peak_mb")
+    show_table(columns, ([row.get(key) for key in columns] for row in rows), range(1, 6))
+
+
+def _gather(results: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Says each row at once, so that a crash later on loses nothing."""
+    rows = []
+    for row in results:
+        say(", ".join(f"{key}: {value}" for key, value in row.items() if value is not None))
+        rows.append(row)
+    return rows

@@ -1,17 +1,14 @@
 """Puts the commands together, and turns a user's mistakes into messages."""
 
-import io
 import os
 import sys
-from importlib.metadata import entry_points
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
+from typer.models import CommandInfo
 
 from cilner.about import __version__
-from cilner.bench import commands as benchmarks
-from cilner.bench import scale_commands
 from cilner.cli import (
     demo,
     documents,
@@ -55,7 +52,7 @@ class _Root(TyperGroup):
         raise typer.Exit(1)
 
 
-def build_app() -> typer.Typer:
+def assemble(wanted: str | None) -> typer.Typer:
     app = typer.Typer(
         name="cilner",
         cls=_Root,
@@ -68,6 +65,24 @@ def build_app() -> typer.Typer:
     app.callback()(_root)
     for module in (demo, documents, learning, predicting, exporting, maintenance, machine):
         module.register(app)
+    # The demo ends by running a front end's command.
+    if wanted != "demo" and (own := [c for c in app.registered_commands if _name(c) == wanted]):
+        app.registered_commands = own
+    else:
+        _add_groups_and_front_ends(app)
+    return app
+
+
+def _name(command: CommandInfo) -> str:
+    return command.name or getattr(command.callback, "__name__", "")
+
+
+def _add_groups_and_front_ends(app: typer.Typer) -> None:
+    from importlib.metadata import entry_points
+
+    from cilner.bench import commands as benchmarks
+    from cilner.bench import scale_commands
+
     app.add_typer(entity_types.app, name="types")
     bench = typer.Typer(help="Run the benchmarks.", no_args_is_help=True)
     benchmarks.register(bench)
@@ -75,15 +90,6 @@ def build_app() -> typer.Typer:
     app.add_typer(bench, name="bench")
     for front_end in entry_points(group="cilner.commands"):
         front_end.load()(app, bench)
-    return app
-
-
-def main() -> None:
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            # A console with a narrow code page must not crash on a user's text.
-            stream.reconfigure(errors="backslashreplace")
-    build_app()(prog_name="cilner")
 
 
 def _print_version(wanted: bool) -> None:

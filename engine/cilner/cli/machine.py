@@ -18,7 +18,7 @@ def doctor(
     ] = "en",
     as_json: AsJson = False,
 ) -> None:
-    """Say which device will be used and why, and how to use a GPU that torch cannot."""
+    """Say which device will be used, and why."""
     from cilner.doctor import examine
 
     found = examine(lang=lang)

@@ -2,11 +2,11 @@
 
 import os
 import shutil
-import subprocess
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path, PurePath
+from subprocess import DEVNULL, Popen
 from time import sleep
 
 from cilner.background import cilner_command
@@ -89,7 +89,7 @@ class Benchmark:
 
 def _supervise(waiting: deque[Job], at_once: int) -> Iterator[None]:
     """Yields often, until all have ended."""
-    running: dict[subprocess.Popen[bytes], Job] = {}
+    running: dict[Popen[bytes], Job] = {}
     try:
         while waiting or running:
             while waiting and len(running) < at_once:
@@ -105,13 +105,13 @@ def _supervise(waiting: deque[Job], at_once: int) -> Iterator[None]:
             child.wait()
 
 
-def _start(job: Job) -> "subprocess.Popen[bytes]":
+def _start(job: Job) -> Popen[bytes]:
     job.folder.mkdir(parents=True, exist_ok=True)
     (path := job.folder / "job.json").write_text(job.to_json(), encoding="utf-8")
     with job.log.open("wb") as log:
-        return subprocess.Popen(
+        return Popen(
             [*cilner_command(), "bench", CHILD_COMMAND, "--", str(path)],
-            stdin=subprocess.DEVNULL,
+            stdin=DEVNULL,
             stdout=log,
             stderr=log,
             env=_thread_limits(job.options.jobs) | os.environ,

@@ -4,6 +4,7 @@ import os
 import shutil
 from contextlib import closing
 from dataclasses import replace
+from time import monotonic, process_time
 
 from filelock import FileLock
 
@@ -19,6 +20,7 @@ from cilner.data import Document
 from cilner.drift.scoring import Counts, evaluate
 from cilner.errors import Cancelled
 from cilner.progress import OnProgress, Progress
+from cilner.text.plural import plural
 
 
 def carry_out(job: Job) -> None:
@@ -32,20 +34,13 @@ def carry_out(job: Job) -> None:
     with FileLock(job.folder / "lock"):
         job = job.as_saved()
         if not job.run.finished:
-            _take_steps(job if _can_resume(job) else _from_the_start(job), stop_if_orphaned)
+            # Results may have been brought from another machine, without the weights.
+            if job.run.steps and not job.state.is_dir() and not Row.parse(job.run.row).is_joint:
+                job = replace(job, run=replace(job.run, steps=()))
+                job.results.save(job.run)
+            _take_steps(job, stop_if_orphaned)
         if not job.options.keep:
             shutil.rmtree(job.state, ignore_errors=True)
-
-
-def _can_resume(job: Job) -> bool:
-    """Results may have been brought from another machine, without the weights."""
-    return job.state.is_dir() or Row.parse(job.run.row).is_joint
-
-
-def _from_the_start(job: Job) -> Job:
-    run = replace(job.run, steps=())
-    job.results.save(run)
-    return replace(job, run=run)
 
 
 def _take_steps(job: Job, on_progress: OnProgress) -> None:
@@ -81,21 +76,30 @@ def _learn(job: Job, learner: Learner, number: int, on_progress: OnProgress) -> 
     first = 0 if Row.parse(job.run.row).is_joint else number
     documents = [d for step in range(first, number + 1) for d in read_part(job.texts, step)]
     labels = frozenset(label for task in course.tasks[first : number + 1] for label in task)
+    marked = [marked_only_for(labels, document) for document in documents]
     forget_peak()
-    update = learner.learn(number, [marked_only_for(labels, d) for d in documents], on_progress)
-    threads = os.environ.get("OMP_NUM_THREADS")
-    machine = [update.device, threads and f"{threads} thread(s)", f"{job.options.jobs} job(s)"]
+    started, cpu_started = monotonic(), process_time()
+    update = learner.learn(number, marked, on_progress)
+    seconds, cpu_seconds = monotonic() - started, process_time() - cpu_started
+    is_judged = course.fully_marked and update.relabeled
+    old = course.types_until(number - 1)
     return Step(
         number,
         update.version,
-        round(update.seconds, 2),
-        ", ".join(filter(None, machine)),
+        round(seconds, 2),
+        _describe_machine(update.device, job.options.jobs),
         peak_megabytes(),
         update.gpu_mb,
-        relabeled=_judge_relabeling(update, documents, course.types_until(number - 1))
-        if course.fully_marked and update.relabeled
-        else None,
+        relabeled=_judge_relabeling(update, documents, old) if is_judged else None,
+        cpu_seconds=round(cpu_seconds, 2),
     )
+
+
+def _describe_machine(device: str, jobs: int) -> str:
+    words = [device]
+    if (threads := os.environ.get("OMP_NUM_THREADS", "")).isdecimal():
+        words.append(plural(int(threads), "CPU thread"))
+    return ", ".join([*words, f"{plural(jobs, 'run')} at a time"])
 
 
 def _judge_relabeling(

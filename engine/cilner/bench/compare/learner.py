@@ -12,7 +12,6 @@ from cilner.progress import OnProgress
 @dataclass(frozen=True, slots=True)
 class Update:
     version: int
-    seconds: float
     device: str = "CPU"
     relabeled: Sequence[Relabeling] = ()
     gpu_mb: int | None = None

@@ -3,7 +3,6 @@
 import shutil
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from time import monotonic
 
 import torch
 
@@ -22,7 +21,8 @@ from cilner.project import Project
 class ProjectLearner:
     def __init__(self, job: Job) -> None:
         self._job, self._row = job, Row.parse(job.run.row)
-        self._project = Project(job.state) if job.run.steps else self._start()
+        resumes = job.run.steps and not self._row.is_joint
+        self._project = Project(job.state) if resumes else self._start()
 
     def learn(self, step: int, documents: Sequence[Document], on_progress: OnProgress) -> Update:
         job, row = self._job, self._row
@@ -34,7 +34,6 @@ class ProjectLearner:
         revision = project.versions.learnt_revision
         if torch.cuda.is_initialized():
             torch.cuda.reset_peak_memory_stats()
-        started = monotonic()
         version = project.update(
             method=row.method,
             memory=row.memory,
@@ -44,13 +43,12 @@ class ProjectLearner:
             device=job.options.device,
             on_progress=on_progress,
         ).version
-        seconds = monotonic() - started
         relabeled = list(self._relabeled(version.parent, revision)) if version.parent else []
         device = torch.device(version.details["device"])
         if device.type != "cuda":
-            return Update(version.number, seconds, device.type.upper(), relabeled)
+            return Update(version.number, device.type.upper(), relabeled)
         name, peak = torch.cuda.get_device_name(device), torch.cuda.max_memory_allocated(device)
-        return Update(version.number, seconds, name, relabeled, peak // 10**6)
+        return Update(version.number, name, relabeled, peak // 10**6)
 
     def predict(self, version: int, texts: Iterable[str]) -> Iterator[list[Span]]:
         tagger = self._project.tagger(version, device=self._job.options.device)

@@ -31,6 +31,7 @@ class Step:
     scores: Scores | None = None
     relabeled: tuple[Counts, Counts] | None = None
     """By entity, and by word."""
+    cpu_seconds: float | None = None
 
     def to_json(self) -> dict[str, Any]:
         return asdict(replace(self, scores=None, relabeled=None)) | {

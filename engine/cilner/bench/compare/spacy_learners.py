@@ -5,7 +5,6 @@ import shutil
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from time import monotonic
 from typing import Any
 
 import spacy
@@ -45,7 +44,7 @@ class _SpacyLearner(ABC):
         job.state.mkdir(exist_ok=True)
 
     def learn(self, step: int, documents: Sequence[Document], on_progress: OnProgress) -> Update:
-        started, epochs = monotonic(), self._job.options.spacy_epochs
+        epochs = self._job.options.spacy_epochs
         fix_random_seed((self._job.run.seed + step) % 2**32)
         pipe, examples, relabeled = self._prepare(step, documents)
         optimiser = self._source.create_optimizer()
@@ -57,7 +56,7 @@ class _SpacyLearner(ABC):
         with atomic_write(self._path(step)) as file:
             file.write(pipe.to_bytes(exclude=["vocab"]))
         self._pipes[step] = pipe
-        return Update(step, monotonic() - started, relabeled=relabeled)
+        return Update(step, relabeled=relabeled)
 
     def close(self) -> None:
         self._pipes.clear()

@@ -99,6 +99,7 @@ def _measure(run: Run, others: Iterable[Run]) -> dict[str, float | None]:
     settled = seconds[SETTLED_STEP] if len(seconds) > SETTLED_STEP + 1 else None
     return {name: percent(share) for name, share in shares.items()} | {
         "seconds": fmean(seconds),
+        "cpu_seconds": fmean(step.cpu_seconds or 0 for step in run.steps) or None,
         "growth": seconds[-1] / settled if settled else None,
         "peak_mb": max(step.peak_mb or 0 for step in run.steps) or None,
         "gpu_mb": max(step.gpu_mb or 0 for step in run.steps) or None,

@@ -11,6 +11,7 @@ import spacy
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import filter_spans, fix_random_seed, minibatch
+from thinc.api import Adam
 
 from cilner.atomic import atomic_write
 from cilner.bench.compare.course import read_part
@@ -25,7 +26,9 @@ from cilner.progress import OnProgress, Stage
 
 SENTENCES_A_BATCH = 8
 SENTENCES_REHEARSED = 300
-DROPOUT = 0.2
+DROPOUT = 0.1
+# Three times spaCy's usual rate, which is meant for many more batches than a step has.
+LEARNING_RATE = 0.003
 
 
 def open_spacy_learner(job: Job) -> Learner:
@@ -47,7 +50,7 @@ class _SpacyLearner(ABC):
         epochs = self._job.options.spacy_epochs
         fix_random_seed((self._job.run.seed + step) % 2**32)
         pipe, examples, relabeled = self._prepare(step, documents)
-        optimiser = self._source.create_optimizer()
+        optimiser = Adam(LEARNING_RATE, L2=0.01, use_averages=False)
         stage = Stage(on_progress, "Training", epochs * len(examples))
         for _ in range(epochs):
             for batch in minibatch(random.sample(examples, len(examples)), SENTENCES_A_BATCH):
@@ -68,12 +71,13 @@ class _SpacyLearner(ABC):
         """The pipe to train, its examples, and what was guessed to make them."""
 
     def _new_pipe(self, examples: Sequence[Example]) -> Any:
-        """With the pretrained pipe's word encoder, if there is one, and none of its types."""
+        """With all the pretrained pipe's weights, if there is one, but those for its types."""
         pipe = self._empty_pipe()
         pipe.initialize(lambda: examples, nlp=self._source)
         if self._source.has_pipe("ner"):
             pretrained: Any = self._source.get_pipe("ner")
-            pipe.model.get_ref("tok2vec").from_bytes(pretrained.model.get_ref("tok2vec").to_bytes())
+            for layer in ("tok2vec", "lower"):
+                pipe.model.get_ref(layer).from_bytes(pretrained.model.get_ref(layer).to_bytes())
         return pipe
 
     def _empty_pipe(self) -> Any:

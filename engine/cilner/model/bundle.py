@@ -14,6 +14,8 @@ from cilner.model.decode import Ancestors, find_ancestors
 FORMAT = 1
 MANIFEST = "manifest.json"
 PARTS = "parts"
+PRIVATE = "private-"
+"""How a part's name begins if it could give the project's text away. No export holds it."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
+from cilner.model.word_vectors import ABSENT
+
 NO_TYPE = -1
 
 
@@ -30,7 +32,7 @@ def distillation_loss(
 
 
 def entity_threshold(similarity: Tensor, labels: Tensor) -> Tensor:
-    """How alike two unmarked spans must be to count as one hidden type (paper 1, Eq. 3).
+    """How alike two unmarked spans must be to count as one hidden type (paper 1, Eq. 3-4).
 
     It is the median, over types, of the mean similarity between two entities of that type.
     With no such pair it is infinite.
@@ -41,6 +43,14 @@ def entity_threshold(similarity: Tensor, labels: Tensor) -> Tensor:
         if (count := len(within)) > 1:
             means.append((within.sum() - within.trace()) / (count * (count - 1)))
     return torch.stack(means).median() if means else similarity.new_tensor(torch.inf)
+
+
+def supervised_contrast(
+    similarity: Tensor, positives: Tensor, candidates: Tensor, temperature: float
+) -> Tensor:
+    """For each anchor, its term of paper 1's Eq. 1. An anchor with no positive gets 0."""
+    log_shares = (similarity / temperature).masked_fill(~candidates, ABSENT).log_softmax(dim=1)
+    return -log_shares.masked_fill(~positives, 0).sum(dim=1) / positives.sum(dim=1).clamp(min=1)
 
 
 def o_contrastive_loss(vectors: Tensor, labels: Tensor, temperature: float) -> Tensor:
@@ -57,7 +67,5 @@ def o_contrastive_loss(vectors: Tensor, labels: Tensor, temperature: float) -> T
     positives = (labels[:, None] == labels) & others & (is_entity[:, None] | alike)
     candidates = others & (is_entity[:, None] | is_entity | positives)
 
-    anchors = positives.any(dim=1)
-    logits = (similarity / temperature).masked_fill(~candidates, -torch.inf)[anchors]
-    log_shares = logits.log_softmax(dim=1).masked_fill(~positives[anchors], 0)
-    return -(log_shares.sum(dim=1) / positives[anchors].sum(dim=1)).sum() / max(len(logits), 1)
+    by_anchor = supervised_contrast(similarity, positives, candidates, temperature)
+    return by_anchor.sum() / positives.any(dim=1).sum().clamp(min=1)

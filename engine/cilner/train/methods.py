@@ -52,6 +52,11 @@ class Method:
         return self.memories != ("none",)
 
     @property
+    def picks_exemplars(self) -> bool:
+        """Its exemplars are single words, chosen as in paper 1, and not whole marked passages."""
+        return self.memories == EXEMPLARS
+
+    @property
     def usual_memory(self) -> str | int:
         return USUAL_EXEMPLARS if self.memories[0] == "exemplars" else self.memories[0]
 

@@ -16,6 +16,7 @@ from cilner.model.bundle import Bundle, Manifest
 from cilner.model.tagger import NO_FAMILY
 from cilner.train.methods import USUAL_EXEMPLARS, Method, find_method, methods_of
 from cilner.train.settings import Value, either
+from cilner.versions.exemplars import Exemplar, pick_exemplars, recall_exemplars
 from cilner.versions.history import Version, Versions
 from cilner.versions.material import Material, Memory, gather, parse_memory
 
@@ -71,6 +72,8 @@ class Plan:
     relearn: Sequence[str]
     material: Material
     sample: Sequence[Passage]
+    exemplars: Sequence[Exemplar] = ()
+    """Of old and new types, for a method that picks its own."""
 
     @property
     def adopted(self) -> dict[str, str]:
@@ -94,19 +97,34 @@ def make_plan(database: Database, settings: UpdateSettings) -> Plan:
     unlearnt = [t for t in types.active() if t not in old]
 
     afresh = [*relearn, *(t.name for t in unlearnt if documents.find(marked=t.name, limit=1))]
+    method, memory = settings.method, settings.memory
+    count = memory if method.picks_exemplars and isinstance(memory, int) else 0
+    kept = {t.id: t.name for t in old if t.name in known and t.name not in relearn}
+    exemplars = recall_exemplars(database, parent.number, kept, count) if parent and count else []
+    lacking = [n for n in kept.values() if n not in {e.word.label for e in exemplars}]
     material = gather(
-        documents, revision, settings.memory, known=known, afresh=afresh, seed=settings.seed
+        documents,
+        revision,
+        memory,
+        known=lacking if count else known,
+        afresh=afresh,
+        seed=settings.seed,
     )
-    marked = _count_marks(material.documents)
+    marked = _count_marks(material.new.values() if count else material.documents)
     if starved := sorted(asked.union(relearn) - set(marked)):
+        widen = " use --memory all," if "all" in method.memories else ""
         raise NothingToLearnError(
-            f"{starved[0]} cannot be learnt afresh: with --memory {settings.memory} this update "
-            "reads no mark of it. Mark some, use --memory all, or retire the type."
+            f"{starved[0]} cannot be learnt afresh: with --memory {memory} this update "
+            f"reads no mark of it. Mark some,{widen} or retire the type."
         )
     added = [t for t in unlearnt if t.name in marked]
     active = {*known, *(t.name for t in added)}
     if not (relearn or any(_speaks_of(d, active) for d in material.new.values())):
         raise _nothing_to_learn(database, parent)
+    if count:
+        material.earlier_ids |= {exemplar.document_id for exemplar in exemplars}
+        labels = [*lacking, *relearn, *(t.name for t in added)]
+        exemplars += pick_exemplars(_take_texts(material), labels, count, settings.seed)
     sample = draw_sample(documents, [t.name for t in (*old, *added) if not t.retired])
     type_ids = {t.name: t.id for t in types}
     return Plan(
@@ -118,7 +136,16 @@ def make_plan(database: Database, settings: UpdateSettings) -> Plan:
         relearn,
         material,
         sample,
+        exemplars,
     )
+
+
+def _take_texts(material: Material) -> list[tuple[int, int, Document]]:
+    """All that exemplars may be picked from. They are then replayed in the passages' place."""
+    texts = [(document_id, 0, document) for document_id, document in material.new.items()]
+    texts += [(p.document_id, p.start, p.content) for p in material.replayed]
+    material.replayed = []
+    return texts
 
 
 def _check_family(method: Method, accepted: Manifest) -> None:

@@ -16,6 +16,7 @@ from cilner.model.bundle import Bundle, Manifest, Row
 from cilner.model.tagger import NO_FAMILY, Tagger, load_adopted
 from cilner.progress import OnProgress, Stage
 from cilner.train.task import Task
+from cilner.versions.exemplars import save_exemplars
 from cilner.versions.history import Version, Versions
 from cilner.versions.plan import Plan, UpdateSettings, describe, make_plan
 from cilner.versions.reports import SAMPLE, read_observations
@@ -95,6 +96,7 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
         }
         details["warnings"] += learnt.warnings
         with database.writing():
+            save_exemplars(database, manifest.version, plan.exemplars, plan.type_ids)
             if plan.parent:
                 guesses = dict(zip(plan.material.new, learnt.relabeled, strict=True))
                 Guesses(database).save(plan.parent.number, guesses, plan.type_ids)
@@ -106,7 +108,10 @@ def _make_task(plan: Plan, trained: Bundle | None) -> Task:
         labels=[t.name for t in plan.types],
         thresholds=[row.threshold for row in trained.manifest.rows] if trained else [],
         new=list(plan.material.new.values()),
-        replayed=[passage.content for passage in plan.material.replayed],
+        replayed=[
+            *(p.content for p in plan.material.replayed),
+            *(e.content for e in plan.exemplars),
+        ],
         relearn=plan.relearn,
         retired=[t.name for t in plan.types if t.retired],
         parents={t.name: t.parent for t in plan.types},

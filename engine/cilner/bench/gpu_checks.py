@@ -16,9 +16,10 @@ from cilner.background import cilner_command
 from cilner.bench.made_up import sentences
 from cilner.data import Document, Span, whole_text
 from cilner.model.nvidia import VISIBLE
+from cilner.model.span_model import SpanModel
 from cilner.model.tagger import Tagger
 from cilner.project import Project
-from cilner.train.learn import learn, start_model
+from cilner.train.learn import learn
 from cilner.train.methods import find_method
 from cilner.train.schedule import Schedule
 from cilner.train.task import Task
@@ -104,7 +105,7 @@ def _training_recovers(trial: Trial) -> str:
     schedule = Schedule(batch_pieces=8192)
 
     def train() -> None:
-        model = start_model(trial.project.encoder, trial.device, seed=0)
+        model = SpanModel.from_pretrained(trial.project.encoder).to(trial.device)
         learn(model, Task(LABELS, (), marked), find_method("default"), schedule=schedule)
         if not all(weight.isfinite().all() for weight in model.parameters()):
             raise Failure("some weights are no longer numbers")

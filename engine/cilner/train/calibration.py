@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from cilner.data import Span
 from cilner.model.decode import decode_flat
+from cilner.model.memory import in_parts_that_fit
 from cilner.model.span_model import SpanModel
 from cilner.model.windows import Indices
 from cilner.progress import Stage
@@ -41,11 +42,17 @@ def calibrate(
     # For spurious and for right spans: how many of each type pass each threshold.
     passing = np.zeros((2, len(usual), len(THRESHOLDS)))
     entities = np.zeros(len(usual))
+
+    def score(group: Sequence[Lesson]) -> NDArray[np.float32]:
+        batch = Batch(group)
+        spans = batch.by_window(batch.spans(model.longest))
+        vectors = model.represent(reader.read(group, NOISE), batch.windows, spans)
+        return model.head.classify(vectors).sigmoid().cpu().numpy()
+
     for group in reader.batches(lessons):
         batch = Batch(group)
         spans = batch.spans(model.longest)
-        vectors = model.represent(reader.read(group, NOISE), batch.windows, batch.by_window(spans))
-        scores = model.head.classify(vectors).sigmoid().cpu().numpy()
+        scores = np.concatenate(in_parts_that_fit(score, group))
         targets = make_targets(batch, spans, syllabus)
         judged = targets.known | (targets.distilled & (targets.teacher < _logit(usual)))
         # A wrong span that a better one overlaps is never shown, whatever the threshold.

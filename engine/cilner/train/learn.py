@@ -7,6 +7,7 @@ import torch
 
 from cilner.data import Span
 from cilner.errors import NothingToLearnError
+from cilner.model.memory import in_parts_that_fit
 from cilner.model.span_model import SpanModel
 from cilner.progress import OnProgress, Stage, ignore_progress
 from cilner.relabel.hidden import find_hidden_entities
@@ -93,16 +94,20 @@ def _read(
     model: SpanModel, reader: Reader, lessons: Sequence[Lesson], longest: int | None, stage: Stage
 ) -> None:
     """Fills the reader's caches, and takes the teacher's opinion of spans up to `longest` words."""
+
+    def read(batch: Sequence[Lesson]) -> None:
+        states = reader.read_first(batch)
+        if longest is not None:
+            windows = [lesson.window for lesson in batch]
+            spans = [window.spans(longest) for window in windows]
+            logits = model.head.classify(model.represent(states, windows, spans)).cpu()
+            by_lesson = logits.split([len(own) for own in spans])
+            for lesson, own, rated in zip(batch, spans, by_lesson, strict=True):
+                lesson.opinion = Opinion.of(own, rated.numpy(), keep=len(lesson.window.owned))
+
     for start in range(0, len(lessons), 1000):
         for batch in reader.batches(lessons[start : start + 1000]):
-            states = reader.read_first(batch)
-            if longest is not None:
-                windows = [lesson.window for lesson in batch]
-                spans = [window.spans(longest) for window in windows]
-                logits = model.head.classify(model.represent(states, windows, spans)).cpu()
-                by_lesson = logits.split([len(own) for own in spans])
-                for lesson, own, rated in zip(batch, spans, by_lesson, strict=True):
-                    lesson.opinion = Opinion.of(own, rated.numpy(), keep=len(lesson.window.owned))
+            in_parts_that_fit(read, batch)
             stage.advance(len(batch))
 
 

@@ -1,6 +1,7 @@
 """From every scored span to the spans that are shown."""
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 
 from cilner.data import Span
 
@@ -25,13 +26,10 @@ def find_ancestors(parents: Mapping[str, str | None]) -> Ancestors:
 
 def decode_nested(spans: Iterable[Span]) -> list[Span]:
     """Spans that may lie inside one another but never cross, in order. Higher scores win."""
-    kept: list[Span] = []
-    for group in _overlapping_groups(spans):
-        chosen: list[Span] = []
-        for span in sorted(group, key=_by_falling_score):
-            if not any(cross(span, other) or span.key == other.key for other in chosen):
-                chosen.append(span)
-        kept += chosen
+    kept = _Chosen()
+    for span in sorted(spans, key=_by_falling_score):
+        if not any(cross(span, other) or span.key == other.key for other in kept.rivals(span)):
+            kept.add(span)
     return sorted(kept, key=lambda span: (span.start, -span.end, span.label))
 
 
@@ -41,14 +39,11 @@ def decode_flat(spans: Iterable[Span], ancestors: Ancestors | None = None) -> li
     Higher scores win, except that a span yields to a likely one of another type round it, and
     to any overlapping one whose type is a kind of its own.
     """
-    kept: list[Span] = []
-    for group in _overlapping_groups(decode_nested(spans)):
-        chosen: list[Span] = []
-        for span in sorted(group, key=_by_falling_score):
-            rivals = list(filter(span.overlaps, chosen))
-            if all(_yields(rival, span, ancestors or {}) for rival in rivals):
-                chosen = [*(other for other in chosen if other not in rivals), span]
-        kept += chosen
+    kept = _Chosen()
+    for span in sorted(decode_nested(spans), key=_by_falling_score):
+        rivals = kept.rivals(span)
+        if all(_yields(rival, span, ancestors or {}) for rival in rivals):
+            kept.add(span, in_place_of=rivals)
     return sorted(kept)
 
 
@@ -62,16 +57,30 @@ def _yields(span: Span, other: Span, ancestors: Ancestors) -> bool:
     )
 
 
-def _overlapping_groups(spans: Iterable[Span]) -> list[list[Span]]:
-    """Runs of spans that touch no other run, which keeps a long document's decoding linear."""
-    groups: list[list[Span]] = []
-    reach = -1
-    for span in sorted(spans, key=lambda span: span.start):
-        if span.start >= reach:
-            groups.append([])
-        groups[-1].append(span)
-        reach = max(reach, span.end)
-    return groups
+class _Chosen:
+    """Spans filed by the stretches of text that they touch, which keeps decoding linear."""
+
+    _STRETCH = 32
+
+    def __init__(self) -> None:
+        self._filed: defaultdict[int, set[Span]] = defaultdict(set)
+
+    def rivals(self, span: Span) -> set[Span]:
+        return {other for near in self._near(span) for other in near if span.overlaps(other)}
+
+    def add(self, span: Span, in_place_of: Iterable[Span] = ()) -> None:
+        for other in in_place_of:
+            for near in self._near(other):
+                near.remove(other)
+        for near in self._near(span):
+            near.add(span)
+
+    def __iter__(self) -> Iterator[Span]:
+        return iter(set().union(*self._filed.values()))
+
+    def _near(self, span: Span) -> list[set[Span]]:
+        first, last = span.start // self._STRETCH, span.end // self._STRETCH
+        return [self._filed[stretch] for stretch in range(first, last + 1)]
 
 
 def _by_falling_score(span: Span) -> tuple[float, int, int, str]:

@@ -10,6 +10,7 @@ import pytest
 import spacy
 
 from cilner.cli import HELP_PAGE, build_app, main
+from cilner.export.blank import blank_pipeline
 from cilner.formats import read, to_json
 from corpus import TRAVEL, sentences, write_jsonl
 
@@ -70,3 +71,9 @@ def test_spacys_length_limit_stays_only_where_other_pipes_may_need_it(trained):
         nlp.add_pipe("cilner", config={"model": str(trained.path)})
     assert alone(" " * 10**6 + "It rained in Oslo.").ents[-1].text == "Oslo"
     assert after_another.max_length == 10**6
+
+
+def test_an_export_takes_no_endless_stretch_for_a_url(tmp_path):
+    blank_pipeline("en").to_disk(tmp_path)
+    nlp, url = spacy.load(tmp_path), "https://example.org/a-b"
+    assert len(nlp(url)) == 1 < len(nlp(url + "c" * 10_000))

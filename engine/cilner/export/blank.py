@@ -1,11 +1,14 @@
 """The pipeline that an export starts from, before the cilner pipe is added."""
 
+import re
+
 import spacy
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.util import compile_infix_regex, get_lang_class
 
 ANY_LANGUAGE = "xx"
+LONGEST_URL = 8000
 _RULES = "spacy.Tokenizer.v1"
 # The other tokenizers, those of Japanese, Korean, Thai and Vietnamese, need further packages.
 _SELF_CONTAINED = (_RULES, "spacy.zh.ChineseTokenizer")
@@ -21,6 +24,15 @@ def blank_pipeline(lang: str) -> Language:
 
     Otherwise spaCy's general rules, under which each character of an unspaced script is a token.
     """
+    nlp = _self_contained(lang)
+    if isinstance(nlp.tokenizer, Tokenizer) and nlp.tokenizer.url_match:
+        # spaCy's pattern takes quadratic time on a long stretch that has colons and no spaces.
+        pattern = nlp.tokenizer.url_match.__self__.pattern.removeprefix("(?u)")
+        nlp.tokenizer.url_match = re.compile(rf"(?!.{{{LONGEST_URL + 1}}}){pattern}").match
+    return nlp
+
+
+def _self_contained(lang: str) -> Language:
     try:
         if (
             get_lang_class(lang).default_config["nlp"]["tokenizer"]["@tokenizers"]

@@ -6,15 +6,22 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib.util import find_spec
+from secrets import token_hex
 from typing import Any
 from unittest.mock import patch
 
-from cilner.errors import InputError
+from cilner.errors import CilnerError, InputError
 
 LOCAL = "local"
-# Ray's processes inherit these. Without the second, each learns its address by way of 8.8.8.8,
-# and listens there.
-_PRIVATE = {"RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+_LOCAL_SETTINGS = {
+    "RAY_USAGE_STATS_ENABLED": "0",
+    # Else each process learns its address by way of a public one, and listens there.
+    "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
+    # A token, made for the run and written nowhere, keeps this machine's other users out.
+    "RAY_AUTH_MODE": "token",
+    # Else any other busy program starves the workers.
+    "RAY_worker_niceness": "0",
+}
 _QUIET: dict[str, Any] = {"log_to_driver": False, "logging_level": logging.ERROR}
 
 
@@ -34,7 +41,7 @@ def connected(address: str, cores: int | None = None) -> Iterator[None]:
 
 @contextmanager
 def _started(cores: int | None) -> Iterator[None]:
-    with patch.dict(os.environ, _PRIVATE):
+    with patch.dict(os.environ, _LOCAL_SETTINGS, RAY_AUTH_TOKEN=token_hex()):
         import ray
 
         # With the dashboard and usage statistics off, Ray's API server still asks the clouds'
@@ -43,9 +50,13 @@ def _started(cores: int | None) -> Iterator[None]:
         with no_server, patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
             try:
                 ray.init(LOCAL, num_cpus=cores, include_dashboard=False, **_QUIET)
-                yield
-            finally:
-                ray.shutdown()
+            except Exception as error:
+                raise CilnerError(
+                    f"--ray local: Ray did not start ({_first_line(error)}). It gives up on a "
+                    "very busy machine. Try again, or leave --ray out."
+                ) from error
+        with _leaving():
+            yield
 
 
 @contextmanager
@@ -54,8 +65,16 @@ def _joined(address: str) -> Iterator[None]:
 
     try:
         ray.init(address, **_QUIET)
-    except (ConnectionError, RuntimeError, ValueError) as error:
-        raise _unreachable(address, str(error).strip().partition("\n")[0]) from error
+    except Exception as error:
+        raise _unreachable(address, error) from error
+    with _leaving():
+        yield
+
+
+@contextmanager
+def _leaving() -> Iterator[None]:
+    import ray
+
     try:
         yield
     finally:
@@ -73,11 +92,15 @@ def _require_listener(address: str) -> None:
     try:
         socket.create_connection((host.strip("[]"), int(port)), timeout=10).close()
     except (OSError, UnicodeError) as error:
-        raise _unreachable(address, str(error)) from error
+        raise _unreachable(address, error) from error
 
 
-def _unreachable(address: str, cause: str) -> InputError:
+def _unreachable(address: str, error: Exception) -> InputError:
     return InputError(
-        f"--ray {address}: that cluster cannot be joined ({cause}). Check it with `ray status` on "
-        "one of its machines, or use --ray local."
+        f"--ray {address}: that cluster cannot be joined ({_first_line(error)}). Check it with "
+        "`ray status` on one of its machines, or use --ray local."
     )
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).strip().partition("\n")[0].rstrip(".")

@@ -20,7 +20,6 @@ from cilner.model.tagger import Tagger, in_chunks
 # Input is held a round at a time. Each round starts its workers afresh, so it should be long.
 CHARACTERS_A_ROUND = 100_000_000
 DOCUMENTS_A_ROUND = 250_000
-TRIES_A_CHUNK = 10
 
 
 @contextmanager
@@ -41,12 +40,14 @@ def on_ray(
             raise InputError("--device cuda: Ray finds no GPU on this machine. Use --device cpu.")
         # Another's cluster may grow to meet the demand, or only now be starting its workers.
         size = room if address == LOCAL else workers or max(room, 1)
-        yield _Pool(ray.put(in_memory), on_gpus, min(size, workers or size)).predict
+        # As bytes, the reference lasts as long as the run, so a restarted worker can use it too.
+        model = ray.cloudpickle.dumps(ray.put(in_memory))
+        yield _Pool(model, on_gpus, min(size, workers or size)).predict
 
 
 @dataclass(frozen=True, slots=True)
 class _Pool:
-    model: Any
+    model: bytes
     """A reference to the bundle in Ray's object store."""
     on_gpus: bool
     size: int
@@ -81,17 +82,16 @@ class _Pool:
             compute=data.ActorPoolStrategy(min_size=1, initial_size=size, max_size=size),
             num_cpus=0 if self.on_gpus else 1,
             num_gpus=1 if self.on_gpus else 0,
-            max_task_retries=TRIES_A_CHUNK,
         )
 
 
 class Worker:
     """If one dies, Ray starts another and gives it the chunks that were under way."""
 
-    def __init__(self, model: Any, device: str, nested: bool) -> None:
+    def __init__(self, model: bytes, device: str, nested: bool) -> None:
         import ray
 
-        self._tagger = Tagger.from_bundle(ray.get(model), device)
+        self._tagger = Tagger.from_bundle(ray.get(ray.cloudpickle.loads(model)), device)
         self._nested = nested
 
     def __call__(self, row: dict[str, str]) -> dict[str, str]:

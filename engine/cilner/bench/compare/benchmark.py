@@ -1,7 +1,6 @@
 """The parent's side: which runs there are, and so many of their processes at a time."""
 
 import os
-import shutil
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -57,15 +56,13 @@ class Benchmark:
 
     def run(self, on_change: Callable[[list[Run]], None]) -> list[Run]:
         """Takes up every run that is not finished, failed ones too, in the order given."""
-        runs = [replace(run, error=None) for run in self.runs()]
-        self.results.save(*runs)
+        runs = self.runs()
+        self.results.save(*(replace(run, error=None) for run in runs if run.error or not run.steps))
         waiting: deque[Job] = deque()
         for job, run in zip(self._jobs, runs, strict=True):
             if not run.finished:
                 self._texts[run.course].write(job.texts)
                 waiting.append(job)
-            elif not self._options.keep:
-                shutil.rmtree(job.state, ignore_errors=True)
         seen = None
         for _ in _supervise(waiting, self._options.jobs):
             if seen != (seen := self.results.path.stat().st_mtime_ns):

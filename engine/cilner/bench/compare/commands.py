@@ -1,7 +1,8 @@
 """`cilner bench compare` and `report`, and the two short forms, `steps` and `two-steps`."""
 
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
@@ -11,7 +12,7 @@ from cilner.cli.output import show, show_json, show_records
 from cilner.errors import InputError
 
 if TYPE_CHECKING:
-    from cilner.bench.compare.results import Run
+    from cilner.bench.compare.summary import Table
 
 Work = Annotated[Path, Option(metavar="DIR", help="For the results. Run again to resume.")]
 Encoder = Annotated[str | None, Option(metavar="NAME", help="As for init.")]
@@ -53,10 +54,10 @@ def compare(
     ] = "own",
     seeds: Annotated[str, Option(metavar="0,1", help="Each row runs once with each.")] = "0",
     protocol: Annotated[
-        Literal["filter", "split"], Option(help="How a step gets its sentences.")
+        str, Option(metavar="filter|split", help="How a step gets its sentences.")
     ] = "filter",
     test_protocol: Annotated[
-        Literal["all", "filter"], Option(help="filter scores only sentences with a learnt type.")
+        str, Option(metavar="all|filter", help="filter scores only sentences with a learnt type.")
     ] = "all",
     train: Train = None,
     test: Test = None,
@@ -87,6 +88,7 @@ def compare(
     from cilner.bench.compare.benchmark import Benchmark
     from cilner.bench.compare.corpus import Corpus
     from cilner.bench.compare.orders import find_orders
+    from cilner.bench.compare.summary import summarise
     from cilner.bench.compare.watching import require_finished, run_watched
 
     source = Corpus(
@@ -115,12 +117,15 @@ def compare(
         show_records(listed, as_json)
         return
     runs = run_watched(benchmark, work)
-    _show_report(runs, as_json)
+    _show_report(summarise(runs), as_json)
     require_finished(runs)
 
 
 def report(
     results: Annotated[list[Path], Argument(metavar="FILE...", help="Each a results.json.")],
+    rows: Annotated[
+        str | None, Option(metavar="ROW,ROW", help="Only these rows or sets, in this order.")
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Also write the report and its plots here.")
     ] = None,
@@ -129,12 +134,18 @@ def report(
     """Make one report from the results of comparisons. Nothing is trained."""
     from cilner.bench.compare.report import write_report
     from cilner.bench.compare.results import merge
+    from cilner.bench.compare.rows import rows_of
     from cilner.bench.compare.summary import summarise
 
-    runs = merge(results)
+    tables = list(summarise(merge(results)))
+    if names := [str(row) for text in split_names(rows) or () for row in rows_of(text)]:
+        narrowed = (table.only(list(dict.fromkeys(names))) for table in tables)
+        tables = [table for table in narrowed if table.lines or table.unfinished]
+    if not tables:
+        raise InputError(f"{results[0]}: there is no run to report. Check the files, and --rows.")
     if out:
-        write_report(list(summarise(runs)), out)
-    _show_report(runs, as_json)
+        write_report(tables, out)
+    _show_report(tables, as_json)
 
 
 def steps(
@@ -209,11 +220,10 @@ def _parse_seeds(text: str) -> list[int]:
     return list(map(int, words))
 
 
-def _show_report(runs: "list[Run]", as_json: bool) -> None:
+def _show_report(tables: "Iterable[Table]", as_json: bool) -> None:
     from cilner.bench.compare.report import to_json, to_markdown
-    from cilner.bench.compare.summary import summarise
 
     if as_json:
-        show_json(to_json(summarise(runs)))
+        show_json(to_json(tables))
     else:
-        show(to_markdown(summarise(runs)))
+        show(to_markdown(tables))

@@ -9,8 +9,8 @@ from cilner import formats
 from cilner.bench.compare.course import Course, Setting, Texts
 from cilner.bench.compare.orders import OWN, Tasks
 from cilner.bench.compare.protocols import (
-    Protocol,
-    TestProtocol,
+    PROTOCOLS,
+    TEST_PROTOCOLS,
     at_most,
     cut,
     marked_only_for,
@@ -29,8 +29,8 @@ class Corpus:
     train: Path | None = None
     test: Path | None = None
     hold_back: int | None = None
-    protocol: Protocol = "filter"
-    test_protocol: TestProtocol = "all"
+    protocol: str = "filter"
+    test_protocol: str = "all"
     steps: int | None = None
     sentences: int | None = None
     scored: int | None = None
@@ -45,6 +45,12 @@ class Corpus:
             )
         if self.test and self.hold_back:
             raise InputError("Give --test or --hold-back, but not both.")
+        for flag, value, choices in (
+            ("protocol", self.protocol, PROTOCOLS),
+            ("test-protocol", self.test_protocol, TEST_PROTOCOLS),
+        ):
+            if value not in choices:
+                raise InputError(f"--{flag} {value}: use {' or '.join(choices)}.")
 
     def course(self, order: str, tasks: Tasks) -> tuple[Course, Texts]:
         """The folder's ready-cut steps if it has them for this order, else cut by the protocol."""

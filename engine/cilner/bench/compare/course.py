@@ -8,7 +8,6 @@ from pathlib import Path
 from cilner import formats
 from cilner.atomic import atomic_folder
 from cilner.bench.compare.orders import Tasks
-from cilner.bench.compare.protocols import Protocol, TestProtocol
 from cilner.data import Document
 
 
@@ -17,13 +16,13 @@ class Setting:
     """What runs must share to be compared, or averaged over orders."""
 
     corpus: str
-    protocol: Protocol
+    protocol: str
     steps: int
     sentences: int | None
     """The most that a step has, or None where it has all that the protocol gives."""
     test: str
     scored: int
-    test_protocol: TestProtocol
+    test_protocol: str
     nested: bool
     lang: str
 

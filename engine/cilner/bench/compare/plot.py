@@ -115,8 +115,9 @@ def _legend(lines: Sequence[Line], top: int, width: int) -> tuple[list[str], int
     column = 60 + LEGEND_LETTER * max(map(len, labels))
     depth = math.ceil(len(lines) / max(width // column, 1))
     shapes = []
-    for place, ((index, _), label) in enumerate(zip(ranked, labels, strict=True)):
+    for place, ((index, line), label) in enumerate(zip(ranked, labels, strict=True)):
         x, y = LEFT + column * (place // depth), top + LEGEND_LINE * (place % depth)
-        shapes.append(_stroke(index, [(x, y), (x + 32, y)]))
+        is_curve = len(line.runs[0].steps) > 1
+        shapes.append(_stroke(index, [*[(x, y)] * is_curve, (x + 32, y)]))
         shapes.append(f'<text x="{x + 42}" y="{y + 4}">{escape(label)}</text>')
     return shapes, top + LEGEND_LINE * depth

@@ -2,17 +2,16 @@
 
 import random
 from collections.abc import Collection, Iterable, Sequence
-from typing import Literal
 
 from cilner.bench.compare.orders import Tasks
 from cilner.data import Document, whole_text
 from cilner.documents.holdout import text_key
 
-Protocol = Literal["filter", "split"]
-TestProtocol = Literal["all", "filter"]
+PROTOCOLS = ("filter", "split")
+TEST_PROTOCOLS = ("all", "filter")
 
 
-def cut(documents: Sequence[Document], tasks: Tasks, protocol: Protocol) -> list[list[Document]]:
+def cut(documents: Sequence[Document], tasks: Tasks, protocol: str) -> list[list[Document]]:
     """Each step's sentences, still marked for every type.
 
     Filter gives a step every sentence that mentions one of its types. Split gives it one of equal

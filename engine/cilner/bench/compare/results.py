@@ -108,7 +108,7 @@ class Results:
         with FileLock(f"{self.path}.lock"):
             entries = self._entries() | {run.name: run.to_json() for run in runs}
             lines = ",\n".join(
-                f'"{name}":{json.dumps(fields, separators=(",", ":"))}'
+                json.dumps({name: fields}, separators=(",", ":"))[1:-1]
                 for name, fields in entries.items()
             )
             with atomic_write(self.path) as file:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import Self
 
 from cilner.errors import InputError
@@ -96,8 +97,14 @@ def row_sets() -> dict[str, list[str]]:
     }
 
 
+def rows_of(text: str) -> list[Row]:
+    """The one row, or those of a set. A set's switches go to all of it."""
+    head, slash, switches = text.partition("/")
+    return [Row.parse(member + slash + switches) for member in row_sets().get(head, [head])]
+
+
 def expand(names: Iterable[str], orders: Collection[str]) -> Iterator[tuple[Row, str]]:
-    """Each row with each order, or with the one after its @. A set's switches go to all of it."""
+    """Each row with each order, or with the one after its @."""
     for name in names:
         text, _, only = name.partition("@")
         if only and only not in orders:
@@ -105,7 +112,4 @@ def expand(names: Iterable[str], orders: Collection[str]) -> Iterator[tuple[Row,
                 f"The row '{name}': this benchmark has no order '{only}'. "
                 f"Add it to --order, or use {', '.join(orders)}."
             )
-        head, slash, switches = text.partition("/")
-        for member in row_sets().get(head, [head]):
-            row = Row.parse(member + slash + switches)
-            yield from ((row, order) for order in ([only] if only else orders))
+        yield from product(rows_of(text), [only] if only else orders)

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean, stdev
 from typing import TypeVar
 
@@ -47,6 +47,11 @@ class Table:
     orders: Sequence[str]
     lines: Sequence[Line]
     unfinished: Sequence[Run]
+
+    def only(self, rows: Sequence[str]) -> "Table":
+        """These rows, in this order."""
+        lines = [line for row in rows for line in self.lines if line.runs[0].row == row]
+        return replace(self, lines=lines, unfinished=[r for r in self.unfinished if r.row in rows])
 
 
 def summarise(runs: Iterable[Run]) -> Iterator[Table]:

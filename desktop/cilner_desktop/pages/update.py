@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QTabWidget
 
 from cilner.text.plural import plural
-from cilner.train.methods import METHODS
+from cilner.train.methods import METHODS, methods_of
 from cilner_desktop.charts.training import LearningChart, LossChart
 from cilner_desktop.pages.page import Page
 from cilner_desktop.state import tasks
@@ -32,7 +32,6 @@ from cilner_desktop.widgets.table import Column, Table
 if TYPE_CHECKING:
     from cilner.assist import LearningCurve
 
-METHOD_NAMES = {"default": "Keep the old types", "finetune": "Plain fine-tuning (forgets)"}
 MEMORIES = {
     "All earlier marks": "all",
     "20 examples a type": "20",
@@ -51,11 +50,11 @@ class UpdatePage(Page):
             Column("New marks", lambda p: p[1], 100, right=True),
         )
         self._pending = Vacancy(self.pending)
-        self.method = choice("Method", [(METHOD_NAMES.get(name, name), name) for name in METHODS])
+        self.method = choice("Method", [(m.title, name) for name, m in METHODS.items()])
         self.memory = choice("Memory", MEMORIES.items())
         self.device = choice("Device", DEVICES.items())
         self.relearn = choice("Learn afresh")
-        self.method.currentIndexChanged.connect(self._show_state)
+        self.method.currentIndexChanged.connect(self._offer_memories)
         self.estimate = label(role="muted", wrap=True)
         self.start = button("Update", self.begin, "primary")
         settings = form(
@@ -89,9 +88,20 @@ class UpdatePage(Page):
             (row(left, (self.tabs, 1), spacing=16), 1),
         )
         session.updating.changed.connect(self._show_state)
-        self.watch(session.types_changed, session.documents_changed, session.edits.saved)
+        self.watch(
+            session.types_changed,
+            session.documents_changed,
+            session.edits.saved,
+            session.versions_changed,
+        )
 
     def refresh(self) -> None:
+        last = METHODS.get(self.session.accepted.method) if self.session.accepted else None
+        able = methods_of(last.family) if last else METHODS
+        offered = self.method.currentData()
+        refill(self.method, [(METHODS[name].title, name) for name in able])
+        if self.method.currentData() != offered:
+            self._offer_memories()
         learnt = [t.name for t in self.session.active_types if self.session.is_learnt(t)]
         refill(self.relearn, [("No type", None), *((name, name) for name in learnt)])
         self.relearn.setEnabled(bool(learnt))
@@ -105,12 +115,11 @@ class UpdatePage(Page):
             self.begin()
 
     def begin(self) -> None:
-        method = self.method.currentData()
         self.tabs.setCurrentIndex(0)
         self.session.updating.start(
             self.session.writes,
-            method=method,
-            memory=self.memory.currentData() if METHODS[method].replays else None,
+            method=self.method.currentData(),
+            memory=self.memory.currentData(),
             device=self.device.currentData(),
             relearn=[name] if (name := self.relearn.currentData()) else [],
         )
@@ -125,6 +134,12 @@ class UpdatePage(Page):
         work = partial(tasks.learning_curves, self.session.checking_for)
         lane = self.session.learning
         self.session.chore("Learning curves", work, self._show_curves, lane=lane, on_end=end)
+
+    def _offer_memories(self) -> None:
+        method = METHODS[self.method.currentData()]
+        usable = [(text, v) for text, v in MEMORIES.items() if method.can_use(v)]
+        refill(self.memory, usable, str(method.usual_memory))
+        self.memory.setEnabled(len(usable) > 1)
 
     def _invite(self) -> None:
         self.enough.explain(
@@ -165,7 +180,6 @@ class UpdatePage(Page):
         if not self.isVisible():
             return
         self.start.setEnabled(not updating.running)
-        self.memory.setEnabled(METHODS[self.method.currentData()].replays)
         self.meter.display("", updating.progress)
         self.loss.display(updating.losses)
         self.see_drift.setVisible(updating.made is not None)

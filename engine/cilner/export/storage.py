@@ -5,7 +5,7 @@ from pathlib import Path
 
 import srsly
 
-from cilner.model.bundle import PARTS, Bundle, Manifest, damaged
+from cilner.model.bundle import PARTS, PRIVATE, Bundle, Manifest, damaged
 
 PIPE_NAME = "cilner"
 """The pipe's name in an export, and so the name of its folder there."""
@@ -13,7 +13,7 @@ PIPE_NAME = "cilner"
 
 def write_folder(bundle: Bundle, folder: Path) -> None:
     """Leaves no part of a model that was saved there before."""
-    bundle = without_local_paths(bundle)
+    bundle = _shareable(bundle)
     bundle.write(folder)
     own = set(map(bundle.manifest.file_of, bundle.manifest.parts))
     for part in (folder / PARTS).iterdir():
@@ -22,7 +22,8 @@ def write_folder(bundle: Bundle, folder: Path) -> None:
 
 
 def to_bytes(bundle: Bundle) -> bytes:
-    manifest = without_local_paths(bundle).manifest.to_json()
+    bundle = _shareable(bundle)
+    manifest = bundle.manifest.to_json()
     return bytes(srsly.msgpack_dumps({"manifest": manifest, "parts": dict(bundle.parts)}))
 
 
@@ -36,6 +37,13 @@ def from_bytes(data: bytes) -> Bundle:
         raise damaged(place, "it is not what to_bytes wrote") from error
     bundle.verify()
     return bundle
+
+
+def _shareable(bundle: Bundle) -> Bundle:
+    bundle = without_local_paths(bundle)
+    public = {name: bundle.parts[name] for name in bundle.parts if not name.startswith(PRIVATE)}
+    digests = {name: bundle.manifest.parts[name] for name in public}
+    return Bundle(replace(bundle.manifest, parts=digests), public)
 
 
 def without_local_paths(bundle: Bundle) -> Bundle:

@@ -21,6 +21,11 @@ def typicality(as_the_type: int, in_all: int) -> float:
     return as_the_type**2 / in_all
 
 
+def _is_no_name(word: str) -> bool:
+    """Punctuation, or an initial. In a script with no capitals, one character is a word."""
+    return not word[0].isalnum() or (len(word) == 1 and word.lower() != word.upper())
+
+
 def marked_words(document: Document) -> list[Span]:
     """Each word of each mark, with that mark's type."""
     words = split_words(document.text)
@@ -50,7 +55,7 @@ def choose_exemplars(
     def rank(entry: tuple[str, list[Occurrence]]) -> tuple[bool, bool, float, str]:
         text, own = entry
         is_typical = len(own) >= TYPICAL_SHARE * in_all[text]
-        return not text[0].isalnum(), not is_typical, -typicality(len(own), in_all[text]), text
+        return _is_no_name(text), not is_typical, -typicality(len(own), in_all[text]), text
 
     shuffler, chosen = random.Random(seed), []
     for by_word in found.values():

@@ -69,6 +69,9 @@ class Method:
         """How much it reads in training, as a share of the usual."""
         return float(self.values["effort"])
 
+    def can_use(self, memory: str | int) -> bool:
+        return ("exemplars" if str(memory).isdecimal() else memory) in self.memories
+
     def without(self, parts: Collection[str]) -> "Method":
         """Another method's part may be named too. It is off already."""
         if unknown := sorted(set(parts).difference(*(m.parts for m in METHODS.values()))):

@@ -44,7 +44,7 @@ class UpdateSettings:
     ) -> "UpdateSettings":
         chosen = find_method(method).without(without).with_settings(settings or {})
         amount = parse_memory(chosen.usual_memory if memory is None else memory)
-        if ("exemplars" if isinstance(amount, int) else amount) not in chosen.memories:
+        if not chosen.can_use(amount):
             raise InputError(
                 f"--memory {memory}: the method '{method}' {_describe_memory(chosen)}. "
                 "Leave --memory out, or use the default method."

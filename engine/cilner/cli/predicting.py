@@ -57,6 +57,7 @@ def predict(
         raise InputError(f"--output {output}: that is the input, and its marks would be lost.")
     opened = cilner.Project(project)
     how = options.read_options(format, encoding, text_column, split=split, texts_only=True)
+    results = sys.stdout.buffer
     with ExitStack() as stack:
         if ray is None:
             tag = partial(opened.tagger(version, device=device).predict, nested=nested)
@@ -74,9 +75,8 @@ def predict(
             formats.write(documents, output, kind)
             return
         for burst in bursts:
-            for document in _tagged(burst, tag):
-                show_json(formats.to_json(document), indent=None)
-            sys.stdout.buffer.flush()
+            formats.write(_tagged(burst, tag), results)
+            results.flush()
 
 
 def _read(file: Path | None, how: "ReadOptions") -> Iterator[Document | None]:

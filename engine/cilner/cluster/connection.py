@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from importlib.util import find_spec
 from secrets import token_hex
 from typing import Any
-from unittest.mock import patch
+from unittest.mock import DEFAULT, patch
 
 from cilner.errors import CilnerError, InputError
 
@@ -47,7 +47,10 @@ def _started(cores: int | None) -> Iterator[None]:
         # With the dashboard and usage statistics off, Ray's API server still asks the clouds'
         # metadata addresses where it is. No setting stops that, and nothing here needs the server.
         no_server = patch("ray._private.services.start_api_server", return_value=("", None))
-        with no_server, patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
+        # Nor is there anything to scale, or a log to forward, and they would slow the start.
+        node = "ray._private.node.Node"
+        no_monitors = patch.multiple(node, start_monitor=DEFAULT, start_log_monitor=DEFAULT)
+        with no_server, no_monitors, patch("ray._private.ray_constants.ENABLE_RAY_CLUSTER", False):
             try:
                 ray.init(LOCAL, num_cpus=cores, include_dashboard=False, **_QUIET)
             except Exception as error:

@@ -6,8 +6,9 @@ no shared disk, ids and meta stay as they are, and bad input is explained as it 
 
 import json
 import logging
+import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,8 @@ from cilner.data import Span
 from cilner.errors import CilnerError, InputError
 from cilner.model.bundle import Bundle
 from cilner.model.tagger import Tagger, in_chunks
+
+Row = dict[str, Any]
 
 # Input is held a round at a time. Each round starts its workers afresh, so it should be long.
 CHARACTERS_A_ROUND = 100_000_000
@@ -30,7 +33,8 @@ def on_ray(
     if device not in (None, "auto", "cpu", "cuda"):
         raise InputError(f"--device {device}: Ray picks each worker's card. Use cuda or cpu.")
     in_memory = Bundle(bundle.manifest, dict(bundle.parts))
-    with connected(address, workers):
+    # Ray prints its news, such as a worker's death, where the results are meant to go.
+    with redirect_stdout(sys.stderr), connected(address, workers):
         import ray
 
         resources = ray.cluster_resources()
@@ -40,14 +44,12 @@ def on_ray(
             raise InputError("--device cuda: Ray finds no GPU on this machine. Use --device cpu.")
         # Another's cluster may grow to meet the demand, or only now be starting its workers.
         size = room if address == LOCAL else workers or max(room, 1)
-        # As bytes, the reference lasts as long as the run, so a restarted worker can use it too.
-        model = ray.cloudpickle.dumps(ray.put(in_memory))
-        yield _Pool(model, on_gpus, min(size, workers or size)).predict
+        yield _Pool(ray.put(in_memory), on_gpus, min(size, workers or size)).predict
 
 
 @dataclass(frozen=True, slots=True)
 class _Pool:
-    model: bytes
+    model: Any
     """A reference to the bundle in Ray's object store."""
     on_gpus: bool
     size: int
@@ -57,9 +59,8 @@ class _Pool:
 
         for chunks in _rounds(texts):
             try:
-                for row in self._dataset(chunks, nested).iter_batches(batch_size=None):
-                    for found in (spans for cell in row["found"] for spans in json.loads(cell)):
-                        yield [Span(**span) for span in found]
+                for answer in _in_order(self._dataset(chunks, nested).iter_rows()):
+                    yield from ([Span(**span) for span in found] for found in json.loads(answer))
             except RayError as error:
                 last_words = str(error).strip().rpartition("\n")[2]
                 raise CilnerError(
@@ -72,10 +73,9 @@ class _Pool:
 
         logging.getLogger("ray.data").setLevel(logging.CRITICAL)
         context = data.DataContext.get_current()
-        context.execution_options.preserve_order = True
         context.enable_progress_bars = context.print_on_execution_start = False
         size = min(self.size, len(chunks))
-        rows = [{"texts": json.dumps(chunk)} for chunk in chunks]
+        rows = [{"number": n, "texts": json.dumps(chunk)} for n, chunk in enumerate(chunks)]
         return data.from_items(rows, override_num_blocks=len(rows)).map(
             Worker,
             fn_constructor_args=(self.model, "cuda" if self.on_gpus else "cpu", nested),
@@ -88,15 +88,26 @@ class _Pool:
 class Worker:
     """If one dies, Ray starts another and gives it the chunks that were under way."""
 
-    def __init__(self, model: bytes, device: str, nested: bool) -> None:
+    def __init__(self, model: Any, device: str, nested: bool) -> None:
         import ray
 
-        self._tagger = Tagger.from_bundle(ray.get(ray.cloudpickle.loads(model)), device)
+        self._tagger = Tagger.from_bundle(ray.get(model), device)
         self._nested = nested
 
-    def __call__(self, row: dict[str, str]) -> dict[str, str]:
+    def __call__(self, row: Row) -> Row:
         found = self._tagger.predict(json.loads(row["texts"]), nested=self._nested)
-        return {"found": json.dumps([[span.to_json() for span in spans] for spans in found])}
+        answer = [[span.to_json() for span in spans] for spans in found]
+        return {"number": row["number"], "answer": json.dumps(answer)}
+
+
+def _in_order(rows: Iterable[Row]) -> Iterator[str]:
+    """Answers that come early wait here, so that a slow or dead worker holds up no other."""
+    early, due = {}, 0
+    for row in rows:
+        early[row["number"]] = row["answer"]
+        while due in early:
+            yield early.pop(due)
+            due += 1
 
 
 def _rounds(texts: Iterable[str]) -> Iterator[list[list[str]]]:

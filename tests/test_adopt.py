@@ -5,64 +5,12 @@ import shutil
 
 import pytest
 import spacy
-import torch
 import transformers
-from spacy.training import Example
 
 from cilner import Document, Project
 from corpus import FINANCE, MEDICINE, TRAVEL, entities, sentences
 
-TAGS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
-TRAINING = sentences(TRAVEL, 64, ["PER", "LOC"]) + sentences(MEDICINE, 32, ["PER", "LOC"])
 TEXTS = [document.text for document in sentences(MEDICINE + TRAVEL, 30, [], seed=4)]
-
-
-@pytest.fixture(scope="module")
-def hub_tagger(tiny_encoder, tmp_path_factory):
-    torch.manual_seed(0)
-    tokenizer = transformers.AutoTokenizer.from_pretrained(tiny_encoder)
-    model = transformers.AutoModelForTokenClassification.from_pretrained(
-        tiny_encoder, id2label=dict(enumerate(TAGS))
-    )
-    batch = tokenizer([document.text for document in TRAINING], padding=True, return_tensors="pt")
-    labels = torch.zeros_like(batch.input_ids)
-    for row, document in enumerate(TRAINING):
-        for span in document.spans:
-            first, last = (batch.char_to_token(row, at) for at in (span.start, span.end - 1))
-            labels[row, first : last + 1] = TAGS.index(f"I-{span.label}")
-            labels[row, first] = TAGS.index(f"B-{span.label}")
-    # So that it does as well far into a long text as in these short ones.
-    model.bert.embeddings.position_embeddings.requires_grad_(False).weight.zero_()
-    optimiser = torch.optim.Adam(model.parameters(), 1e-2)
-    for _ in range(30):
-        optimiser.zero_grad()
-        model(**batch, labels=labels).loss.backward()
-        optimiser.step()
-    folder = tmp_path_factory.mktemp("hub-tagger")
-    model.save_pretrained(folder)
-    tokenizer.save_pretrained(folder)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def spacy_pipeline(tmp_path_factory):
-    spacy.util.fix_random_seed(0)
-    nlp = spacy.blank("en")
-    nlp.add_pipe("sentencizer")
-    nlp.add_pipe("ner")
-    examples = [
-        Example.from_dict(nlp.make_doc(d.text), {"entities": [span.key for span in d.spans]})
-        for d in TRAINING
-    ]
-    optimiser = nlp.initialize(lambda: examples)
-    for batch in spacy.util.minibatch(examples * 4, 8):
-        nlp.update(batch, sgd=optimiser)
-    nlp.add_pipe("entity_ruler").add_patterns(
-        [{"label": "BRAND", "pattern": "warfarin", "id": "w"}]
-    )
-    folder = tmp_path_factory.mktemp("spacy-pipeline")
-    nlp.to_disk(folder)
-    return folder
 
 
 def adopted(cli, tmp_path, model, encoder):
@@ -98,6 +46,15 @@ def test_a_tagger_answers_as_before_and_then_learns_a_type(cli, tmp_path, hub_ta
     ]
     assert (result.drift.parent, result.drift.types["PER"].agreement) == (1, 1)
     assert result.drift.types["LOC"].outcomes["taken_over"] > 0
+
+
+@pytest.mark.parametrize("method", ["learning-o", "skd", "extendner"])
+def test_a_papers_method_starts_beside_a_tagger(cli, tmp_path, hub_tagger, tiny_encoder, method):
+    project = adopted(cli, tmp_path, hub_tagger, tiny_encoder)
+    project.import_documents("medicine", sentences(MEDICINE, 30, ["DRUG"]))
+    project.update(method=method, settings={"effort": 0.3}, accept=True)
+    found = entities(project, "Bo took insulin in Lima.")
+    assert found == [("Bo", "PER"), ("insulin", "DRUG"), ("Lima", "LOC")]
 
 
 def test_relearning_hands_a_type_over_from_the_adopted_model(

@@ -1,38 +1,42 @@
 """A Hugging Face token classifier as an adopted model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property, partial
 from typing import Self
 
 import numpy as np
 import safetensors.torch
 import torch
+from numpy.typing import NDArray
 from tokenizers import Tokenizer
+from torch import Tensor
 from transformers import MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING, PreTrainedModel
 
-from cilner.data import Span
+from cilner.adopt.first_pieces import FirstPieceTagger
 from cilner.errors import ModelError
 from cilner.model import transformer
 from cilner.model.devices import choose_device, mixed_precision, pieces_a_batch
 from cilner.model.hub import load_pretrained
-from cilner.model.windows import Window, Windower, batch_by_length, encodable
-from cilner.text.tags import split_tag, tags_to_spans
+from cilner.model.memory import in_parts_that_fit
+from cilner.model.precision import Precision, choose_precision
+from cilner.model.stack import Multiply, Stack, stack_of
+from cilner.model.windows import Window, Windower, batch_by_length, first_pieces
 
-# Where a text takes several windows, each word is tagged with at least this many on either side.
-CONTEXT_WORDS = 32
+Read = Callable[[Sequence[Window]], Tensor]
 
 
-class TokenClassifier:
-    """It reads text as its own tokenizer does, and a word takes the tag of its first piece."""
+class TokenClassifier(FirstPieceTagger):
+    """On a CPU it reads in the quickest precision, and then in fp32 wherever a call is close."""
 
     kind = "transformers"
     lang = None
     licence = None
 
     def __init__(self, model: PreTrainedModel, tokenizer: Tokenizer) -> None:
-        self._model = model.eval()
-        self._windower = Windower(tokenizer, transformer.count_positions(model))
-        self._tags = [tag for _, tag in sorted(model.config.id2label.items())]
-        self.labels = list(dict.fromkeys(filter(None, (split_tag(tag)[1] for tag in self._tags))))
+        self.model = model.eval()
+        tags = [tag for _, tag in sorted(model.config.id2label.items())]
+        windower = Windower(tokenizer, transformer.count_positions(model))
+        super().__init__(windower, tags, self._find_logits)
 
     @classmethod
     def find(cls, name: str) -> Self:
@@ -61,60 +65,52 @@ class TokenClassifier:
 
     def to_parts(self) -> dict[str, bytes]:
         return {
-            "adopted-config.json": transformer.serialise_config(self._model),
-            "adopted-tokenizer.json": self._windower.tokenizer.to_str().encode(),
-            "adopted.safetensors": transformer.serialise_weights(self._model.state_dict()),
+            "adopted-config.json": transformer.serialise_config(self.model),
+            "adopted-tokenizer.json": self.windower.tokenizer.to_str().encode(),
+            "adopted.safetensors": transformer.serialise_weights(self.model.state_dict()),
         }
 
+    @cached_property
+    def _readers(self) -> tuple[Read, Read, Precision | None]:
+        """The exact way to read and the quick one, made when first needed."""
+        stack = stack_of(self.model) if self.model.device.type == "cpu" else None
+        if stack is None:
+            return self._read_padded, self._read_padded, None
+        exact = partial(self._read_packed, stack)
+        precision = choose_precision(stack.width)
+        if precision is None:
+            return exact, exact, None
+        return exact, partial(self._read_packed, precision.apply(stack, self.windower)), precision
+
     @torch.inference_mode()
-    def find_entities(self, texts: Sequence[str]) -> list[dict[Span, bool]]:
-        cuts = [self._cut(text) for text in texts]
-        windows = [window for cut in cuts for window in cut]
-        tagged = {}
-        for batch in batch_by_length(windows, pieces_a_batch(self._model.device)):
-            with mixed_precision(self._model.device):
-                logits = transformer.run(self._model, [windows[index] for index in batch])
-            scores, tags = (
-                best.cpu().numpy() for best in logits.float().softmax(dim=-1).max(dim=-1)
-            )
-            for row, index in enumerate(batch):
-                window = windows[index]
-                first_pieces = window.bounds[window.owned]
-                words = window.offsets[window.owned].tolist()
-                tagged[window] = [
-                    *zip(words, tags[row, first_pieces], scores[row, first_pieces], strict=True)
-                ]
-        return [
-            dict.fromkeys(
-                self._to_spans(text, [w for window in cut for w in tagged[window]]), False
-            )
-            for text, cut in zip(texts, cuts, strict=True)
-        ]
+    def _find_logits(self, windows: Sequence[Window]) -> NDArray[np.float32]:
+        exact, quick, precision = self._readers
+        logits: dict[Window, Tensor] = {}
+        if precision:
+            short = [window for window in windows if len(window.pieces) <= precision.most_pieces]
+            logits = {
+                window: own
+                for window, own in self._in_batches(quick, short).items()
+                if -own.topk(2).values.diff().max() >= precision.least_margin
+            }
+        logits |= self._in_batches(exact, [window for window in windows if window not in logits])
+        return torch.cat([logits[window] for window in windows]).numpy()
 
-    def _cut(self, text: str) -> list[Window]:
-        encoding = self._windower.tokenizer.encode(encodable(text), add_special_tokens=False)
-        words: list[tuple[int, int]] = []
-        pieces: list[list[int]] = []
-        previous = None
-        for piece, word, (start, end) in zip(
-            encoding.ids, encoding.word_ids, encoding.offsets, strict=True
-        ):
-            if word != previous:
-                words.append((start, end))
-                pieces.append([])
-            words[-1], previous = (words[-1][0], end), word
-            pieces[-1].append(piece)
-        size = self._windower.most_pieces
-        return self._windower.arrange(
-            words, [own[: size // 8] for own in pieces], size, CONTEXT_WORDS, CONTEXT_WORDS
+    def _in_batches(self, read: Read, windows: Sequence[Window]) -> dict[Window, Tensor]:
+        logits: dict[Window, Tensor] = {}
+        for batch in batch_by_length(windows, pieces_a_batch(self.model.device)):
+            own = [windows[index] for index in batch]
+            lines = torch.cat(in_parts_that_fit(read, own))
+            logits.update(zip(own, lines.split([len(w.owned) for w in own]), strict=True))
+        return logits
+
+    def _read_packed(self, stack: Stack[Multiply], windows: Sequence[Window]) -> Tensor:
+        logits: Tensor = self.model.classifier(
+            stack.read(windows, torch.from_numpy(first_pieces(windows)))
         )
+        return logits
 
-    def _to_spans(self, text: str, words: Sequence[tuple[list[int], int, float]]) -> Iterator[Span]:
-        for span in tags_to_spans([self._tags[tag] for _, tag, _ in words]):
-            own = words[span.start : span.end]
-            start, end = own[0][0][0], own[-1][0][1]
-            # Some tokenizers count the space before a word as part of it.
-            if visible := text[start:end].strip():
-                start += text[start:end].index(visible)
-                score = float(np.mean([score for _, _, score in own]))
-                yield Span(start, start + len(visible), span.label, score)
+    def _read_padded(self, windows: Sequence[Window]) -> Tensor:
+        with mixed_precision(self.model.device):
+            logits = transformer.run(self.model, windows)
+        return logits.flatten(0, 1)[first_pieces(windows, logits.shape[1])].float().cpu()

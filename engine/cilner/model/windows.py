@@ -1,6 +1,6 @@
 """Texts as overlapping windows of word pieces, and the spans that each window answers for."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
@@ -63,6 +63,10 @@ class Windower:
         self._placeholder = tuple(tokenizer.encode("?", add_special_tokens=False).ids)
         self._pieces_of = lru_cache(maxsize=100_000)(self._encode_word)
 
+    def enclose(self, pieces: Iterable[int]) -> Indices:
+        """The pieces between the encoder's special tokens."""
+        return np.array([*self._opening, *pieces, *self._closing], dtype=np.int64)
+
     def cut(self, text: str, longest: int) -> list[Window]:
         """Windows that overlap enough for each span of up to `longest` words to lie in its own."""
         words = split_words(text)
@@ -84,7 +88,7 @@ class Windower:
         room = size - len(self._opening) - len(self._closing)
         return [
             Window(
-                np.array([*self._opening, *chain(*pieces[start:stop]), *self._closing]),
+                self.enclose(chain(*pieces[start:stop])),
                 offsets[start:stop],
                 bounds[start : stop + 1] - bounds[start] + len(self._opening),
                 range(owned.start - start, owned.stop - start),
@@ -148,3 +152,9 @@ def batch_by_length(windows: Sequence[Window], budget: int) -> list[list[int]]:
             batches.append([])
         batches[-1].append(index)
     return batches
+
+
+def first_pieces(windows: Sequence[Window], padded_to: int | None = None) -> Indices:
+    """Where each owned word starts, if the windows are laid end to end."""
+    starts = np.cumsum([0, *(padded_to or len(window.pieces) for window in windows[:-1])])
+    return np.concatenate([w.bounds[w.owned] + at for w, at in zip(windows, starts, strict=True)])

@@ -1,0 +1,95 @@
+"""From texts to a token classifier's windows, and from its logits to entities, without torch."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Encoding
+
+from cilner.data import Span
+from cilner.model.windows import Window, Windower, encodable
+from cilner.text.tags import OUTSIDE, split_tag, tags_to_spans
+
+# Where a text takes several windows, each word is tagged with at least this many on either side.
+CONTEXT_WORDS = 32
+TEXTS_TOKENISED_AT_ONCE = 256
+
+Classify = Callable[[Sequence[Window]], NDArray[np.float32]]
+"""Gives a line of logits for each word that the windows own, in order."""
+
+
+class FirstPieceTagger:
+    """It reads text as its own tokenizer does, and a word takes the tag of its first piece."""
+
+    def __init__(self, windower: Windower, tags: Sequence[str], classify: Classify) -> None:
+        self.windower = windower
+        self.tags = list(tags)
+        self.labels = list(dict.fromkeys(filter(None, (split_tag(tag)[1] for tag in tags))))
+        self._classify = classify
+
+    def find_entities(self, texts: Sequence[str]) -> list[dict[Span, bool]]:
+        found: list[dict[Span, bool]] = []
+        for group, encodings in self._tokenise(texts):
+            cuts = [self._arrange(encoding) for encoding in encodings]
+            entities: list[dict[Span, bool]] = [{} for _ in group]
+            for owner, start, end, label, score in self._decode(cuts):
+                # Some tokenizers count the space before a word as part of it.
+                if visible := (words := group[owner][start:end]).strip():
+                    first = start + words.index(visible)
+                    entities[owner][Span(first, first + len(visible), label, score)] = False
+            found += entities
+        return found
+
+    def cut(self, text: str) -> list[Window]:
+        return self._arrange(self._encode([text])[0])
+
+    def _tokenise(self, texts: Sequence[str]) -> Iterator[tuple[Sequence[str], list[Encoding]]]:
+        """Groups of texts. The later ones are tokenised while the model reads the first."""
+        count = math.ceil(len(texts) / TEXTS_TOKENISED_AT_ONCE)
+        size = math.ceil(len(texts) / count) if texts else 1
+        groups = [texts[start : start + size] for start in range(0, len(texts), size)]
+        with ThreadPoolExecutor(1) as beside:
+            later = beside.map(self._encode, groups[1:])
+            yield from ((group, self._encode(group)) for group in groups[:1])
+            yield from zip(groups[1:], later, strict=True)
+
+    def _encode(self, texts: Sequence[str]) -> list[Encoding]:
+        tokenizer = self.windower.tokenizer
+        return list(tokenizer.encode_batch([*map(encodable, texts)], add_special_tokens=False))
+
+    def _arrange(self, encoding: Encoding) -> list[Window]:
+        words: list[tuple[int, int]] = []
+        pieces: list[list[int]] = []
+        previous = None
+        for piece, word, (start, end) in zip(
+            encoding.ids, encoding.word_ids, encoding.offsets, strict=True
+        ):
+            if word != previous:
+                words.append((start, end))
+                pieces.append([])
+            words[-1], previous = (words[-1][0], end), word
+            pieces[-1].append(piece)
+        size = self.windower.most_pieces
+        return self.windower.arrange(
+            words, [own[: size // 8] for own in pieces], size, CONTEXT_WORDS, CONTEXT_WORDS
+        )
+
+    def _decode(self, cuts: Sequence[list[Window]]) -> Iterator[tuple[int, int, int, str, float]]:
+        """Each entity's text, start, end, label and score. Python sees only the tagged words."""
+        windows = [window for cut in cuts for window in cut]
+        if not windows:
+            return
+        logits = self._classify(windows)
+        best = logits.argmax(axis=1)
+        scores = 1 / np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1)
+        offsets = np.vstack([window.offsets[window.owned] for window in windows])
+        owners = np.repeat(np.arange(len(cuts)), [sum(len(w.owned) for w in cut) for cut in cuts])
+        tagged = np.flatnonzero(best != self.tags.index(OUTSIDE))
+        breaks = np.flatnonzero((np.diff(tagged) > 1) | (np.diff(owners[tagged]) > 0)) + 1
+        for run in np.split(tagged, breaks):
+            for span in tags_to_spans([self.tags[tag] for tag in best[run].tolist()]):
+                own = run[span.start : span.end]
+                start, end = int(offsets[own[0], 0]), int(offsets[own[-1], 1])
+                yield int(owners[own[0]]), start, end, span.label, float(scores[own].mean())

@@ -1,0 +1,167 @@
+"""Cheaper arithmetic than fp32, and a probe that finds which is quickest on this CPU."""
+
+import json
+import os
+import platform
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+from time import perf_counter
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from cilner.atomic import atomic_write
+from cilner.errors import InputError
+from cilner.model.quantise import quantise_rows
+from cilner.model.stack import Affine, Multiply, Stack
+from cilner.model.windows import Windower
+from cilner.user import user_folder
+
+VARIABLE = "CILNER_PRECISION"
+FULL = "fp32"
+# In a narrower model, converting costs more than the multiplication saves.
+LEAST_WIDTH = 256
+# A less exact precision must beat a more exact one by this much. That also keeps noise out.
+LEAST_GAIN = 1.15
+# Only to show which channels run large, which hardly depends on the text or its language.
+_SAMPLE = (
+    "In May 1998, Anna K. Weber left the University of Zürich (ETH) and joined Nordbank's office "
+    "in São Paulo.",
+    'He said: "It was not the first time that we had lost 3-0 to them, and it will happen again."',
+    "The river rises north of Lake Tahoe, and gives its name to a novel by Haruki Nakamura.",
+)
+
+
+class Bfloat16:
+    def __init__(self, affine: Affine, sample: Tensor) -> None:
+        self._affine = Affine(affine.weight.bfloat16(), affine.bias.bfloat16())
+
+    def __call__(self, states: Tensor) -> Tensor:
+        return self._affine(states.bfloat16()).float()
+
+
+class Int8:
+    """Each piece has its own scale, so no text's answer depends on the others in its batch."""
+
+    def __init__(self, affine: Affine, sample: Tensor) -> None:
+        # The few channels that run far larger than the rest hand half of that to their weights.
+        mean = sample.mean(dim=0)
+        reach = (sample - mean).abs().amax(dim=0).clamp(min=1e-6)
+        self._shrink = (reach / reach.quantile(0.75)).clamp(min=1).rsqrt()
+        self._shift = -mean * self._shrink
+        integers, steps = quantise_rows(affine.weight / self._shrink)
+        zeros = torch.zeros(len(steps), dtype=torch.long)
+        self._weights = torch.ops.onednn.qlinear_prepack(integers, None), steps, zeros
+        self._rest = torch.stack([integers.sum(dim=1) * steps, affine(mean)])
+
+    def __call__(self, states: Tensor) -> Tensor:
+        states = torch.addcmul(self._shift, states, self._shrink)
+        least = states.amin(dim=1, keepdim=True)
+        step = (states.amax(dim=1, keepdim=True) - least).clamp_(min=1e-9) / 255
+        integers = states.sub_(least - step / 2).div_(step).to(torch.uint8)
+        product: Tensor = torch.ops.onednn.qlinear_pointwise(
+            integers, 1.0, 0, *self._weights, None, 1.0, 0, torch.float32, "none", [], ""
+        )
+        return product.mul_(step).addmm_(functional.pad(least, (0, 1), value=1), self._rest)
+
+
+@dataclass(frozen=True, slots=True)
+class Precision:
+    convert: Callable[[Affine, Tensor], Multiply]
+    """Takes a layer and a sample of its inputs."""
+    least_margin: float
+    """Rounding seldom turns a call between two logits that lie further apart than this."""
+    most_pieces: int
+    """A longer window too often holds a close call for a first, quick reading to pay."""
+
+    def apply(self, stack: Stack[Affine], windower: Windower) -> Stack[Multiply]:
+        sample = [window for text in _SAMPLE for window in windower.cut(text, 1)]
+        return stack.adapt(sample, self.convert)[0]
+
+
+REDUCED = {"bf16": Precision(Bfloat16, 0.05, 512), "int8": Precision(Int8, 0.15, 128)}
+
+
+def choose_precision(width: int) -> Precision | None:
+    """The precision for an encoder of this width on the CPU. None means fp32."""
+    return REDUCED.get(precision_name(width))
+
+
+def precision_name(width: int) -> str:
+    named = os.environ.get(VARIABLE, "").lower()
+    if named in ("", "auto"):
+        return _quickest() if width >= LEAST_WIDTH else FULL
+    if named != FULL and (named not in REDUCED or not _trial(named)):
+        usable = [FULL, *filter(_trial, REDUCED)]
+        raise InputError(
+            f"{VARIABLE}={named}: this machine has no such precision. "
+            f"Use {' or '.join(usable)}, or unset the variable."
+        )
+    return named
+
+
+def measure_rates(rows: int = 256, rounds: int = 6) -> dict[str, float]:
+    """Operations a second in each precision that works here, with the cost of converting."""
+    states, affine = _made_up_layer(rows, 768)
+    ways = {FULL: affine} | {n: p.convert(affine, states) for n, p in REDUCED.items() if _trial(n)}
+    best = dict.fromkeys(ways, float("inf"))
+    for turn in range(rounds):
+        for name, multiply in ways.items():
+            # Emulated bf16 can be a hundred times slower, and two turns show that.
+            if turn < 2 or best[name] < 3 * best[FULL]:
+                started = perf_counter()
+                multiply(states)
+                best[name] = min(best[name], perf_counter() - started)
+    return {name: 2 * rows * affine.weight.numel() / seconds for name, seconds in best.items()}
+
+
+@cache
+def _quickest() -> str:
+    """The first answer on a machine is kept, so that a busy moment cannot change later ones."""
+    machine = f"{platform.node()} {torch.__version__} {torch.backends.cpu.get_cpu_capability()}"
+    path = user_folder("cache") / "precision.json"
+    with suppress(OSError, ValueError, KeyError, TypeError):
+        kept = json.loads(path.read_bytes())[machine]
+        if kept == FULL or (kept in REDUCED and _trial(kept)):
+            return str(kept)
+    threads = torch.get_num_threads()
+    # Threads that wait for one another on a busy machine would time the other programs.
+    torch.set_num_threads(1)
+    try:
+        name = _pick(measure_rates())
+    finally:
+        torch.set_num_threads(threads)
+    with suppress(OSError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with atomic_write(path) as file:
+            file.write(json.dumps({machine: name}).encode())
+    return name
+
+
+def _pick(rates: Mapping[str, float]) -> str:
+    chosen = FULL
+    for name, rate in rates.items():
+        if rate > LEAST_GAIN * rates[chosen]:
+            chosen = name
+    return chosen
+
+
+@cache
+def _trial(name: str) -> bool:
+    """Whether this build of torch has the precision's kernels, and they give the right answer."""
+    states, affine = _made_up_layer(8, 64)
+    try:
+        error = REDUCED[name].convert(affine, states)(states) - affine(states)
+    except (RuntimeError, AttributeError):
+        return False
+    return bool(error.norm() < 0.03 * affine(states).norm())
+
+
+def _made_up_layer(rows: int, width: int) -> tuple[Tensor, Affine]:
+    seeded = torch.Generator().manual_seed(0)
+    states = torch.randn(rows, width, generator=seeded)
+    weight = torch.randn(2 * width, width, generator=seeded)
+    return states, Affine(weight, torch.ones(2 * width))

@@ -1,0 +1,86 @@
+"""An adopted tagger on the CPU: packed batches, and arithmetic cheaper than fp32."""
+
+import json
+import shutil
+
+import pytest
+import torch
+from transformers import AutoConfig, AutoModelForTokenClassification, pipeline
+
+from cilner import CilnerError, Project
+from cilner.model import precision
+from cilner.model.quantise import quantise_rows
+from corpus import MEDICINE, TRAVEL, sentences
+
+TEXTS = [document.text for document in sentences(MEDICINE + TRAVEL, 40, [], seed=4)]
+SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 600}
+
+
+def found(project):
+    with Project(project.path) as afresh:
+        return {(n, s.key): s.score for n, spans in enumerate(afresh.predict(TEXTS)) for s in spans}
+
+
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "electra", "mpnet"])
+def test_each_architecture_answers_as_transformers_does(kind, tiny_encoder, tmp_path):
+    folder = shutil.copytree(tiny_encoder, tmp_path / kind)
+    tags = dict(enumerate(["O", "B-X", "I-X"]))
+    config = AutoConfig.for_model(kind, **SIZES, id2label=tags, initializer_range=0.3)
+    config.pad_token_id = 0
+    torch.manual_seed(0)
+    AutoModelForTokenClassification.from_config(config).save_pretrained(folder)
+    theirs = pipeline("ner", str(folder), aggregation_strategy="first")(TEXTS[:12])
+    with Project.create(tmp_path / "project", adopt=folder) as project:
+        ours = list(project.predict(TEXTS[:12]))
+    assert any(theirs)
+    assert [(s.start, s.end, s.score) for spans in ours for s in spans] == [
+        (e["start"], e["end"], pytest.approx(e["score"], abs=2e-4)) for each in theirs for e in each
+    ]
+
+
+@pytest.mark.parametrize("name", ["bf16", "int8"])
+def test_reduced_precision_keeps_the_entities(name, hub_tagger, tmp_path, monkeypatch):
+    with Project.create(tmp_path / "project", adopt=hub_tagger) as project:
+        exact = found(project)
+        if name not in precision.measure_rates(8, 1):
+            pytest.skip(f"this build of torch has no {name}")
+        monkeypatch.setenv("CILNER_PRECISION", name)
+        reduced = found(project)
+        assert reduced == pytest.approx(exact, abs=0.05)
+
+        # Arithmetic that loses everything shows, unless its calls count as close.
+        def useless(affine, sample):
+            return lambda states: 0 * affine(states)
+
+        for least_margin in (0, 1e9):
+            monkeypatch.setitem(
+                precision.REDUCED, name, precision.Precision(useless, least_margin, 512)
+            )
+            assert (found(project) == exact) == bool(least_margin)
+
+        monkeypatch.setenv("CILNER_PRECISION", "int3")
+        with pytest.raises(CilnerError, match=r"CILNER_PRECISION=int3.*Use fp32"):
+            found(project)
+
+
+@pytest.mark.parametrize(
+    ("rates", "chosen"),
+    [({"fp32": 50, "bf16": 240, "int8": 250}, "bf16"), ({"fp32": 220, "bf16": 57}, "fp32")],
+)
+def test_the_probe_wants_a_clear_gain_and_keeps_its_answer(
+    rates, chosen, monkeypatch, user_folders, request
+):
+    request.addfinalizer(precision._quickest.cache_clear)
+    for measured in (rates, {"fp32": 1, "int8": 1000}):
+        precision._quickest.cache_clear()
+        monkeypatch.setattr(precision, "measure_rates", measured.copy)
+        assert precision.precision_name(768) == chosen
+    assert chosen in json.loads((user_folders / "cache" / "precision.json").read_bytes()).values()
+
+
+def test_no_pair_of_weights_can_overflow_sixteen_bits():
+    weight = torch.randn(2000, 16, generator=torch.Generator().manual_seed(0))
+    integers, steps = quantise_rows(weight)
+    pairs = integers.int().view(2000, 8, 2)
+    assert 255 * max(pairs.clamp(min=0).sum(2).max(), -pairs.clamp(max=0).sum(2).min()) < 2**15
+    assert ((integers * steps[:, None] - weight).abs() <= 0.501 * steps[:, None]).all()

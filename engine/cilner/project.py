@@ -24,6 +24,7 @@ from cilner.drift.evaluation import evaluate_files, evaluate_held_out
 from cilner.drift.report import DriftReport
 from cilner.drift.scoring import Evaluation
 from cilner.errors import InputError, ProjectError, explain_disk_errors
+from cilner.fast.report import USUAL_AGREEMENT
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions, ignore_note
 from cilner.model.memory import on_cpu_if_need_be
 from cilner.model.tagger import Tagger
@@ -240,13 +241,32 @@ class Project:
         return evaluate_files(self.tagger(version), files, checked_for, nested, on_progress)
 
     def export(
-        self, folder: AnyPath, *, version: int | str | None = None, wheel: bool = False
+        self,
+        folder: AnyPath,
+        *,
+        version: int | str | None = None,
+        wheel: bool = False,
+        fast: bool = False,
+        agreement: float = USUAL_AGREEMENT,
+        on_progress: OnProgress = ignore_progress,
     ) -> Path:
-        """Writes a self-contained spaCy pipeline, with a `wheel` of it inside if asked."""
+        """Writes a self-contained spaCy pipeline, with a `wheel` of it inside if asked.
+
+        A `fast` one needs no torch. It is the quickest form of the version whose entities still
+        match the version's own at an F1 of `agreement`, from 0 to 100, on the project's text.
+        """
         from cilner.export.pipeline import export_pipeline
 
         chosen = self.versions.resolve(version)
-        return export_pipeline(self, chosen, Path(folder).expanduser(), wheel=wheel)
+        return export_pipeline(
+            self,
+            chosen,
+            Path(folder).expanduser(),
+            wheel=wheel,
+            fast=fast,
+            agreement=agreement,
+            on_progress=on_progress,
+        )
 
     def check(self, *, on_progress: OnProgress = ignore_progress) -> CheckReport:
         """Looks for damage, thin types, doubtful marks and leaks. It changes nothing."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QPlainTextEdit, QWidget
 
+from cilner.export.fast import read_report
 from cilner.versions.history import Version
 from cilner_desktop.preferences import free_folder
 from cilner_desktop.state import tasks
@@ -69,10 +70,13 @@ class ExportDialog(Dialog):
         self._name = f"{session.project.path.name}-v{version.number}"
         self.folder = field("Folder", str(free_folder(self._name, Path.home())))
         self.wheel = QCheckBox("Also make a &wheel, to install with pip")
+        self.fast = QCheckBox("Make it f&ast: minutes to export, and nearly the same answers")
         place = panel(row(self.folder, button("Browse…", self._browse)))
         about = "The export is a spaCy pipeline that needs neither this project nor the network."
         self._settings = panel(
-            column(label(about, wrap=True), form(("&Folder", place)), self.wheel, spacing=12)
+            column(
+                label(about, wrap=True), form(("&Folder", place)), self.wheel, self.fast, spacing=12
+            )
         )
         self.done_notice = Notice()
         self.code = named("Python lines", QPlainTextEdit(readOnly=True))
@@ -94,7 +98,8 @@ class ExportDialog(Dialog):
             self.wait()
             self.problem.say("info", "Exporting…")
             self.cancel.setText("Close")
-            work = partial(tasks.export, folder, self._number, self.wheel.isChecked())
+            settings = {"wheel": self.wheel.isChecked(), "fast": self.fast.isChecked()}
+            work = partial(tasks.export, folder, self._number, settings)
             self._session.chore("Exporting", work, self._show_usage, on_error=self._fail)
 
     def _fail(self, message: str) -> None:
@@ -106,7 +111,10 @@ class ExportDialog(Dialog):
             return
         for gone in (self._settings, self.problem, self.cancel):
             gone.hide()
-        self.done_notice.say("good", "Exported. Load it wherever cilner is installed:")
+        measured = read_report(folder).describe() if self.fast.isChecked() else []
+        self.done_notice.say(
+            "good", " ".join(["Exported.", *measured, "Load it wherever cilner is installed:"])
+        )
         self.code.setPlainText(python_lines(folder))
         self.usage.show()
         self.ok.setText("Close")

@@ -62,8 +62,8 @@ def remove_source(name: str, desk: Desk) -> Removal:
     return desk.project.remove(name)
 
 
-def export(folder: Path, version: int, wheel: bool, desk: Desk) -> Path:
-    return desk.project.export(folder, version=version, wheel=wheel)
+def export(folder: Path, version: int, settings: dict[str, Any], desk: Desk) -> Path:
+    return desk.project.export(folder, version=version, **settings, on_progress=desk.report)
 
 
 def create_project(folder: Path, settings: dict[str, Any], desk: Desk) -> Path:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from cilner.errors import UnknownModelError
+from cilner.errors import ModelError, UnknownModelError
 from cilner.model.bundle import Adoption, Bundle, Manifest, Row, holds_bundle
 from cilner.model.hub import default_encoder
 from cilner.model.tagger import NO_FAMILY, AdoptedModel, Tagger
@@ -19,6 +19,11 @@ def load_origin(name: str, lang: str | None) -> Bundle:
     pipeline = find_pipeline_folder(name)
     for folder in (path, (pipeline or path) / PIPE_NAME):
         if holds_bundle(folder):
+            if any(part.endswith(".onnx") for part in Bundle.read(folder).parts):
+                raise ModelError(
+                    f"--from {name}: it is a fast export, which cannot learn. "
+                    "Name an export that was made without --fast."
+                )
             # Loading it now finds any damage before a project is made.
             bundle = Tagger.from_bundle(Bundle.read(folder), "cpu").to_bundle()
             return Bundle(replace(bundle.manifest, lang=lang or bundle.manifest.lang), bundle.parts)

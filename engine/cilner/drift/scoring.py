@@ -98,6 +98,15 @@ def count_matches(
     return counts
 
 
+def count_agreement(expected: Iterable[Iterable[Span]], found: Iterable[Iterable[Span]]) -> Counts:
+    """One tagger's entities in some texts, with another's in the same texts as the marks."""
+    one, other = (
+        {(number, span.key) for number, spans in enumerate(side) for span in spans}
+        for side in (expected, found)
+    )
+    return Counts(len(one & other), len(other - one), len(one - other))
+
+
 def evaluate(
     version: int,
     pairs: Iterable[tuple[Document, Iterable[Span]]],

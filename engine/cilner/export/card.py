@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 from cilner.about import __version__
 from cilner.drift import wording
 from cilner.drift.report import DriftReport
+from cilner.export.fast import META_KEY
 from cilner.export.wheel import package_name
+from cilner.fast.report import FastReport
 from cilner.model.bundle import Manifest
 from cilner.versions.history import Version
 
@@ -45,6 +47,7 @@ def write_card(
         "## Scores",
         *_scores(report),
         *_drift(report),
+        *_fast(meta),
         "## History",
         _history(lineage),
         "## Base model",
@@ -53,8 +56,9 @@ def write_card(
     ]
     if adoption := manifest.adoption:
         terms = adoption.licence or "not known here"
+        form = "rebuilt for speed" if adoption.kind.startswith("fast") else "unchanged"
         blocks.append(
-            f"It also holds {_escape(adoption.name)}, unchanged. Its licence is {_escape(terms)}."
+            f"It also holds {_escape(adoption.name)}, {form}. Its licence is {_escape(terms)}."
         )
     path.write_text("\n\n".join(blocks) + "\n", encoding="utf-8", newline="\n")
 
@@ -114,6 +118,16 @@ def _drift(report: DriftReport) -> list[str]:
             ),
         ),
         *(f"**Warning.** {_escape(warning)}" for warning in report.warnings),
+    ]
+
+
+def _fast(meta: Mapping[str, Any]) -> list[str]:
+    if META_KEY not in meta:
+        return []
+    return [
+        "## Fast export",
+        "It runs on ONNX Runtime, and needs no torch. The scores above are the source version's.",
+        "\n".join(f"- {line}" for line in FastReport(**meta[META_KEY]).describe()),
     ]
 
 

@@ -1,6 +1,7 @@
 """The spaCy pipe."""
 
 import os
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from multiprocessing import parent_process
 from pathlib import Path
@@ -10,7 +11,6 @@ from spacy.language import Language
 from spacy.pipeline import Pipe
 from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.util import minibatch
 from thinc.api import get_current_ops
 
 from cilner.errors import CilnerError
@@ -23,6 +23,8 @@ from cilner.model.bundle import Bundle
 from cilner.model.tagger import Tagger
 
 __all__ = ["CilnerRecognizer"]
+
+MOST_TOKENS_A_BATCH = 100_000
 
 
 class CilnerRecognizer(Pipe):
@@ -79,7 +81,7 @@ class CilnerRecognizer(Pipe):
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
         tagger = self._tagger_for_this_process()
-        for docs in minibatch(stream, batch_size):
+        for docs in _batches(stream, batch_size):
             try:
                 self._set_annotations(docs, tagger)
             except Exception as error:
@@ -138,14 +140,29 @@ class CilnerRecognizer(Pipe):
     def _tagger_for_this_process(self) -> Tagger:
         """A forked copy of torch's thread pool deadlocks, and workers fill the cores anyway."""
         if os.getpid() != self._process_id or (self._was_unpickled and parent_process()):
-            import torch
-
-            torch.set_num_threads(1)
+            # A fast export never imports torch. A model that does so later reads the variable.
+            os.environ["OMP_NUM_THREADS"] = "1"
+            if torch := sys.modules.get("torch"):
+                torch.set_num_threads(1)
         return self.tagger
 
     def _set_annotations(self, docs: Sequence[Doc], tagger: Tagger) -> None:
         for doc, found in zip(docs, tagger.candidates(doc.text for doc in docs), strict=True):
             self._annotate(doc, found, tagger)
+
+
+def _batches(stream: Iterable[Doc], most_docs: int) -> Iterator[list[Doc]]:
+    """spaCy asks for a thousand at a time, which for long ones would fill the memory."""
+    batch: list[Doc] = []
+    tokens = 0
+    for doc in stream:
+        batch.append(doc)
+        tokens += len(doc)
+        if len(batch) >= most_docs or tokens >= MOST_TOKENS_A_BATCH:
+            yield batch
+            batch, tokens = [], 0
+    if batch:
+        yield batch
 
 
 def _device_of_spacy() -> str:

@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +17,14 @@ from cilner.export.blank import blank_pipeline
 from cilner.export.card import write_card
 from cilner.export.component import CilnerRecognizer
 from cilner.export.destination import export_folder
+from cilner.export.fast import META_KEY, make_fast
 from cilner.export.licences import find_licence
 from cilner.export.locate import record_export
 from cilner.export.storage import PIPE_NAME, without_local_paths
 from cilner.export.wheel import write_wheel
+from cilner.fast.report import USUAL_AGREEMENT
 from cilner.model.bundle import Bundle, Manifest
+from cilner.progress import OnProgress, Stage, ignore_progress
 from cilner.versions.history import Version
 
 if TYPE_CHECKING:
@@ -30,7 +34,14 @@ __all__ = ["export_pipeline"]
 
 
 def export_pipeline(
-    project: "Project", version: Version, folder: Path, *, wheel: bool = False
+    project: "Project",
+    version: Version,
+    folder: Path,
+    *,
+    wheel: bool = False,
+    fast: bool = False,
+    agreement: float = USUAL_AGREEMENT,
+    on_progress: OnProgress = ignore_progress,
 ) -> Path:
     """Writes all of the pipeline or nothing, and returns its folder. A wheel goes inside it."""
     folder = folder.resolve()
@@ -38,6 +49,10 @@ def export_pipeline(
     bundle = without_local_paths(stored)
     with explain_disk_errors(folder), export_folder(folder) as staging:
         nlp, position = _surroundings(bundle)
+        if fast:
+            bundle, report = make_fast(bundle, project.documents, agreement, on_progress)
+            nlp.meta[META_KEY] = asdict(report)
+        Stage(on_progress, "Saving")
         pipe = nlp.add_pipe(
             "cilner", PIPE_NAME, before=position if position < len(nlp.component_names) else None
         )

@@ -67,7 +67,8 @@ def _add(archive: ZipFile, name: str, content: bytes) -> str:
     member = ZipInfo(name)
     member.external_attr = 0o100644 << 16
     # Weights hardly compress.
-    archive.writestr(member, content, ZIP_STORED if name.endswith("tensors") else ZIP_DEFLATED)
+    is_weights = name.endswith(("tensors", ".onnx"))
+    archive.writestr(member, content, ZIP_STORED if is_weights else ZIP_DEFLATED)
     digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
     return f"{name},sha256={digest},{len(content)}\n"
 

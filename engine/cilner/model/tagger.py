@@ -30,10 +30,12 @@ FAMILIES = {
     "tags-by-step": "cilner.model.word_tags:StepTagModel",
     "prototypes": "cilner.model.prototypes:PrototypeModel",
     "bare-prototypes": "cilner.model.prototypes:PrototypeModel",
+    "fast": "cilner.fast.taggers:FastScorer",
 }
 _ADOPTED_KINDS = {
     "transformers": "cilner.adopt.hugging_face:TokenClassifier",
     "spacy": "cilner.adopt.spacy_pipeline:SpacyPipeline",
+    "fast-transformers": "cilner.fast.taggers:FastClassifier",
 }
 
 
@@ -79,8 +81,8 @@ class Tagger:
             for row in manifest.rows
             if not row.retired
         }
-        self._scorer = scorer
-        self._adopted = adopted
+        self.scorer = scorer
+        self.adopted = adopted
         self._adopted_names = {
             r.adopted: r.name for r in manifest.rows if r.adopted and not r.retired
         }
@@ -100,8 +102,8 @@ class Tagger:
 
     def to_bundle(self) -> Bundle:
         """All of this tagger, from memory: the folder that it came from may be gone."""
-        learnt = self._scorer.to_parts() if self._scorer else {}
-        adopted = self._adopted.to_parts() if self._adopted else {}
+        learnt = self.scorer.to_parts() if self.scorer else {}
+        adopted = self.adopted.to_parts() if self.adopted else {}
         return Bundle.of(self.manifest, learnt | adopted)
 
     @property
@@ -122,8 +124,8 @@ class Tagger:
             raise TypeError("Pass a list of texts, such as [text], not one string.")
         for chunk in in_chunks(texts):
             learnt = self._score(chunk, floor)
-            if self._adopted:
-                yield from map(self._join, learnt, self._adopted.find_entities(chunk))
+            if self.adopted:
+                yield from map(self._join, learnt, self.adopted.find_entities(chunk))
             else:
                 yield from learnt
 
@@ -134,21 +136,21 @@ class Tagger:
 
     def embed(self, mentions: Sequence[tuple[str, Span]]) -> "NDArray[np.float32]":
         """A vector for each span in its text, as this version sees it."""
-        if self._scorer is None:
+        if self.scorer is None:
             raise ModelError(
                 f"Version {self.version} is an adopted model, which shows no vectors. "
                 "Compare two versions that cilner has trained."
             )
-        return self._scorer.embed(mentions)
+        return self.scorer.embed(mentions)
 
     def _score(self, texts: Sequence[str], floor: float) -> list[list[Span]]:
-        if self._scorer is None:
+        if self.scorer is None:
             return [[] for _ in texts]
         rows = self.manifest.rows
         floors = [_NEVER if r.retired or r.adopted else min(floor, r.threshold) for r in rows]
         return [
             [Span(start, end, rows[row].name, round(score, 4)) for start, end, row, score in found]
-            for found in self._scorer.score(texts, floors)
+            for found in self.scorer.score(texts, floors)
         ]
 
     def _join(self, learnt: Iterable[Span], adopted: Mapping[Span, bool]) -> list[Span]:

@@ -1,0 +1,1 @@
+"""`export --fast`: a version rebuilt for ONNX Runtime. Making one needs torch; running it, not."""

@@ -1,0 +1,121 @@
+"""Writes an encoder, with its shortcuts, as an ONNX graph. `runtime.pack` makes its inputs."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from cilner.fast.fitting import Bottleneck
+from cilner.fast.graph import RUNTIME_DOMAIN, Calibrated, Graph
+from cilner.fast.shortcuts import EXIT_REACH, GATE_REACH, Exit, Gate
+from cilner.model.stack import Layer, Stack
+
+
+def write_network(
+    stack: Stack[Calibrated],
+    shortcuts: Sequence[Gate | Exit | None],
+    last_layer: Calibrated | None,
+    *,
+    quantised: bool,
+) -> bytes:
+    """The graph gives a row for each piece: the `last_layer`'s output, or else the states."""
+    network = _Network(stack, Graph(quantised=quantised))
+    for layer, shortcut in zip(stack.layers, shortcuts, strict=True):
+        if isinstance(shortcut, Exit):
+            network.add_layer_with_exit(layer, shortcut)
+        else:
+            network.add_layer(layer, shortcut)
+    return network.graph.serialise(network.finish(last_layer) if last_layer else network.states)
+
+
+class _Network:
+    """`states` has a row for each piece of the batch, with no padding."""
+
+    def __init__(self, stack: Stack[Calibrated], graph: Graph) -> None:
+        self.graph = g = graph
+        self._stack = stack
+        pieces, places, self._leads, self._cells = (
+            g.input(name, np.int64, "pieces") for name in ("pieces", "places", "leads", "cells")
+        )
+        self._is_word = g("Unsqueeze", g.input("is_word", np.float32, "pieces"), [1])
+        self._grid = g.input("grid", np.int64, "windows", "longest")
+        self._mask = g.input("mask", np.int32, "windows", "longest")
+        self._gate, self._exit = g.input("gate", np.float32), g.input("exit", np.float32)
+        vectors = g.to_float(g("Gather", stack.pieces.half(), pieces))
+        self.states = g.norm(vectors, g("Gather", stack.places, places), stack.norm)
+        # From the first exit on: which pieces are still in, and the logits of those that left.
+        self._staying: str | None = None
+        self._answers: str | None = None
+
+    def add_layer(self, layer: Layer[Calibrated], gate: Gate | None) -> None:
+        g = self.graph
+        attended = self._attend(g.linear(self.states, layer.ask))
+        states = g.norm(g.linear(attended, layer.mix), self.states, layer.first_norm)
+        whole = Bottleneck(layer.widen, layer.narrow)
+        if gate is None:
+            change = self._apply(whole, states)
+        else:
+            doubt = g("Gather", g("Softmax", self._apply(gate.doubt, states)), [1], axis=1)
+            matters = g("Greater", self._spread(doubt, GATE_REACH), self._gate)
+            change = states
+            for flags, block in ((matters, whole), (g("Not", matters), gate.pruned)):
+                rows = g.where(flags)
+                change = g.put(change, rows, self._apply(block, g.take(states, rows)))
+        self.states = g.norm(change, states, layer.second_norm)
+
+    def add_layer_with_exit(self, layer: Layer[Calibrated], exit: Exit) -> None:
+        g, width = self.graph, self._stack.width
+        keys_and_values = self._keys_and_values(layer.ask.rows(slice(width, None)), exit)
+        rows = g.where(self._let_sure_words_go(exit, is_last=layer is self._stack.layers[-1]))
+        states = g.take(self.states, rows)
+        # The rows of the pieces that have left keep any query: nothing reads their result.
+        queries = g.put(self.states, rows, g.linear(states, layer.ask.rows(slice(width))))
+        attended = g.take(self._attend(g("Concat", queries, keys_and_values, axis=1)), rows)
+        states = g.norm(g.linear(attended, layer.mix), states, layer.first_norm)
+        change = self._apply(Bottleneck(layer.widen, layer.narrow), states)
+        self.states = g.put(self.states, rows, g.norm(change, states, layer.second_norm))
+
+    def finish(self, last_layer: Calibrated) -> str:
+        return self._answer(self.graph.linear(self.states, last_layer))
+
+    def _answer(self, logits: str) -> str:
+        if self._staying is None:
+            return logits
+        return self.graph("Where", self._staying, logits, self._answers)
+
+    def _let_sure_words_go(self, exit: Exit, *, is_last: bool) -> str:
+        g = self.graph
+        self._answers = self._answer(self._apply(exit.tags, self.states))
+        doubt = g("Sub", 1.0, g("ReduceMax", g("Softmax", self._answers), axes=[1]))
+        doubt = g("Gather", doubt, self._leads)
+        if self._staying:
+            doubt = g("Mul", doubt, g.to_float(self._staying))
+        # No later layer reads what the last makes of a doubtful word's neighbours.
+        needed = g("Greater", self._spread(doubt, (1.0,) if is_last else EXIT_REACH), self._exit)
+        self._staying = g("And", self._staying, needed) if self._staying else needed
+        return self._staying
+
+    def _keys_and_values(self, exact: Calibrated, exit: Exit) -> str:
+        g = self.graph
+        if self._staying is None or exit.recall is None:
+            return g.linear(self.states, exact)
+        rows = g.where(self._staying)
+        recalled = self._apply(exit.recall, self.states)
+        return g.put(recalled, rows, g.linear(g.take(self.states, rows), exact))
+
+    def _attend(self, asked: str) -> str:
+        g, width = self.graph, self._stack.width
+        by_window = g("Gather", asked, self._grid)
+        thirds = (g("Slice", by_window, [i * width], [(i + 1) * width], [2]) for i in range(3))
+        attention = f"{RUNTIME_DOMAIN}.MultiHeadAttention"
+        attended = g(attention, *thirds, "", self._mask, num_heads=self._stack.heads)
+        return g("Gather", g("Reshape", attended, [-1, width]), self._cells)
+
+    def _apply(self, block: Bottleneck, states: str) -> str:
+        inner = self.graph.linear(states, block.first)
+        return self.graph.linear(self.graph.gelu(inner) if block.bent else inner, block.second)
+
+    def _spread(self, doubt: str, reach: Sequence[float]) -> str:
+        g = self.graph
+        line = g("Reshape", g("Mul", doubt, self._is_word), [1, 1, -1])
+        spread = g("Conv", line, [[reach]], pads=[len(reach) // 2] * 2)
+        return g("Mul", g("Reshape", spread, [-1, 1]), self._is_word)

@@ -1,0 +1,90 @@
+"""The two halves of a fast version, as `Tagger` loads them."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any, NoReturn, Self
+
+import numpy as np
+import safetensors.numpy
+from tokenizers import Tokenizer
+
+from cilner.adopt.first_pieces import FirstPieceTagger
+from cilner.data import Span
+from cilner.errors import ModelError
+from cilner.fast.heads import HEADS, Found
+from cilner.fast.runtime import Caution, Floats, Network, rows_by_window
+from cilner.model.windows import Window, Windower
+
+
+class FastModel:
+    """A network, with its tokenizer and settings."""
+
+    prefix: str
+
+    def __init__(self, network: Network, windower: Windower, settings: Mapping[str, Any]) -> None:
+        self.network, self.windower, self._settings = network, windower, settings
+
+    @classmethod
+    def from_parts(cls, parts: Mapping[str, bytes], device: str | None = None) -> Self:
+        """It runs on the CPU, whatever the `device`."""
+        settings = json.loads(parts[f"{cls.prefix}-settings.json"])
+        network = Network(parts[f"{cls.prefix}.onnx"], Caution(*settings["caution"]))
+        tokenizer = Tokenizer.from_buffer(parts[f"{cls.prefix}-tokenizer.json"])
+        return cls(network, Windower(tokenizer, settings["most_pieces"]), settings)
+
+    def to_parts(self) -> dict[str, bytes]:
+        own = {"caution": self.network.caution, "most_pieces": self.windower.most_pieces}
+        return {
+            f"{self.prefix}-settings.json": json.dumps({**self._settings, **own}).encode(),
+            f"{self.prefix}-tokenizer.json": self.windower.tokenizer.to_str().encode(),
+            f"{self.prefix}.onnx": self.network.graph,
+        }
+
+
+class FastClassifier(FastModel, FirstPieceTagger):
+    """An adopted Hugging Face tagger."""
+
+    kind = "fast-transformers"
+    prefix = "fast-adopted"
+    lang = None
+    licence = None
+
+    def __init__(self, network: Network, windower: Windower, settings: Mapping[str, Any]) -> None:
+        FastModel.__init__(self, network, windower, settings)
+        FirstPieceTagger.__init__(self, windower, settings["tags"], self._find_logits)
+
+    def _find_logits(self, windows: Sequence[Window]) -> Floats:
+        logits = self.network.read(windows, rows_by_window)
+        return np.vstack([logits[window][window.bounds[window.owned]] for window in windows])
+
+
+class FastScorer(FastModel):
+    """A model that cilner trained."""
+
+    family = "fast"
+    prefix = "fast"
+    weights: dict[str, Floats]
+    """What its head needs beyond the network's output."""
+
+    @classmethod
+    def from_parts(cls, parts: Mapping[str, bytes], device: str | None = None) -> Self:
+        scorer = super().from_parts(parts, device)
+        scorer.weights = safetensors.numpy.load(parts["fast-head.safetensors"])
+        return scorer
+
+    def to_parts(self) -> dict[str, bytes]:
+        return super().to_parts() | {"fast-head.safetensors": safetensors.numpy.save(self.weights)}
+
+    def score(self, texts: Sequence[str], floors: Sequence[float]) -> list[list[Found]]:
+        longest = self._settings["longest"]
+        head = HEADS[self._settings["head"]](self.weights, np.array(floors), longest)
+
+        def find(outputs: Floats, windows: Sequence[Window]) -> list[list[Found]]:
+            return [*map(head.find, rows_by_window(outputs, windows), windows)]
+
+        cuts = [self.windower.cut(text, longest) for text in texts]
+        found = self.network.read([window for cut in cuts for window in cut], find)
+        return [[span for window in cut for span in found[window]] for cut in cuts]
+
+    def embed(self, mentions: Sequence[tuple[str, Span]]) -> NoReturn:
+        raise ModelError("A fast export shows no vectors. Use the project, or a usual export.")

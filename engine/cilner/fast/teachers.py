@@ -1,0 +1,129 @@
+"""The models of a version, as sources of a fast one."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+from transformers import PreTrainedModel
+
+from cilner.adopt.hugging_face import TokenClassifier
+from cilner.errors import ModelError
+from cilner.fast.heads import HEADS
+from cilner.fast.runtime import Network
+from cilner.fast.taggers import FastClassifier, FastModel, FastScorer
+from cilner.model.bundle import Manifest
+from cilner.model.family import Family
+from cilner.model.stack import LAYOUTS, Affine, affine_of, stack_of
+from cilner.model.windows import Window
+
+# How much hangs on a word in a sure entity, and how fast that grows as the call gets closer.
+DOUBT_OF_AN_ENTITY = 0.12
+DOUBT_A_MISS = 2.0
+
+
+class Teacher(ABC):
+    title: str
+    is_tagger = False
+
+    def __init__(self, model: PreTrainedModel, name: str, labels: Collection[str]) -> None:
+        stack = stack_of(model)
+        if stack is None:
+            raise ModelError(
+                f"--fast cannot rebuild {name}, a {model.config.model_type} model. It knows the "
+                f"plain forms of {', '.join(LAYOUTS)}. Export without --fast."
+            )
+        self.stack = stack
+        self.labels = labels
+
+    @property
+    @abstractmethod
+    def last_layer(self) -> Affine | None:
+        """What the network applies to the encoder's states."""
+
+    @abstractmethod
+    def cut(self, text: str) -> list[Window]: ...
+
+    @abstractmethod
+    def judge(self, states: Tensor, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
+        """For each piece that leads a word: its doubt, and its tags' probabilities if any."""
+
+    @abstractmethod
+    def imitate(self, network: Network) -> FastModel: ...
+
+
+class AdoptedTeacher(Teacher):
+    title = "The adopted model"
+    is_tagger = True
+
+    def __init__(self, source: TokenClassifier, manifest: Manifest) -> None:
+        assert manifest.adoption
+        labels = {row.name for row in manifest.rows if row.adopted}
+        super().__init__(source.model, manifest.adoption.name, labels)
+        self._source = source
+
+    @property
+    def last_layer(self) -> Affine:
+        return affine_of(self._source.model.classifier)
+
+    def cut(self, text: str) -> list[Window]:
+        return self._source.cut(text)
+
+    def judge(self, states: Tensor, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
+        tags = self.last_layer(states).softmax(dim=1)
+        return _doubt(1 - tags[:, self._source.tags.index("O")], 1 - tags.amax(dim=1)), tags
+
+    def imitate(self, network: Network) -> FastModel:
+        return FastClassifier(network, self._source.windower, {"tags": self._source.tags})
+
+
+class TrainedTeacher(Teacher):
+    title = "The trained model"
+
+    def __init__(self, source: Family, manifest: Manifest) -> None:
+        if manifest.family not in HEADS:
+            raise ModelError(
+                f"--fast cannot rebuild a '{manifest.family}' model. Export without --fast."
+            )
+        labels = {row.name for row in manifest.rows if not row.adopted}
+        super().__init__(source.encoder.transformer, manifest.encoder, labels)
+        self._source, self._family = source, manifest.family
+        self._thresholds = [None if r.retired or r.adopted else r.threshold for r in manifest.rows]
+        weights = {name: each.numpy() for name, each in source.head.state_dict().items()}
+        self._projection, self._weights = HEADS[self._family].split(weights)
+
+    @property
+    def last_layer(self) -> Affine | None:
+        return self._projection and Affine(*map(torch.from_numpy, self._projection))
+
+    def cut(self, text: str) -> list[Window]:
+        return self._source.cut(text)
+
+    def judge(self, states: Tensor, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
+        lengths = [len(window.pieces) for window in windows]
+        padded = pad_sequence(list(states.split(lengths)), batch_first=True)
+        floors = torch.tensor([2.0 if each is None else each / 25 for each in self._thresholds])
+        doubt = torch.zeros(len(states))
+        for window, own, found in zip(
+            windows, doubt.split(lengths), self._source.find(padded, windows, floors), strict=True
+        ):
+            for start, end, row, score in found:
+                # One half stands for the type's threshold.
+                sure = torch.tensor(
+                    np.interp(score, [0, self._thresholds[row] or 0, 1], [0, 0.5, 1])
+                )
+                leads = window.bounds[window.words_touched(start, end)]
+                own[leads] = own[leads].clamp(min=float(_doubt(sure, sure.minimum(1 - sure))))
+        return doubt, torch.empty(len(states), 0)
+
+    def imitate(self, network: Network) -> FastModel:
+        settings = {"head": self._family, "longest": self._source.longest}
+        scorer = FastScorer(network, self._source.windower, settings)
+        scorer.weights = self._weights
+        return scorer
+
+
+def _doubt(entity: Tensor, miss: Tensor) -> Tensor:
+    return (DOUBT_OF_AN_ENTITY * entity + DOUBT_A_MISS * miss).clamp(max=1)

@@ -21,15 +21,17 @@ _ATTENTION = [SDPBackend.FLASH_ATTENTION, SDPBackend.EFFICIENT_ATTENTION, SDPBac
 def choose_device(name: str | None = None) -> torch.device:
     """The named device, or for None and "auto" the fastest one that works."""
     kind, _, index = (name or "auto").lower().partition(":")
-    if kind == "cpu" and index in ("", "0"):
+    if index == "0" and kind in ("cpu", "mps"):
+        index = ""
+    if (kind, index) == ("cpu", ""):
         return torch.device("cpu")
+    if kind == "cuda" and index.isdecimal() and cuda_failure(int(index)) is None:
+        return torch.device(kind, int(index))
     present = {"cuda": cuda_failure() is None, "mps": torch.mps.is_available(), "cpu": True}
     usable = [kind for kind, found in present.items() if found]
     if (kind, index) == ("auto", ""):
         return torch.device(usable[0])
-    if kind == "cuda" and index.isdecimal() and cuda_failure(int(index)) is None:
-        return torch.device(kind, int(index))
-    if kind not in usable or index not in ("", "0"):
+    if kind not in usable or index:
         raise InputError(
             f"--device {name}: torch finds no such device on this machine. "
             f"Use {' or '.join(usable)}, or leave the option out. `cilner doctor` says more."

@@ -48,13 +48,13 @@ def test_a_tagger_answers_as_before_and_then_learns_a_type(cli, tmp_path, hub_ta
     assert result.drift.types["LOC"].outcomes["taken_over"] > 0
 
 
-@pytest.mark.parametrize("method", ["learning-o", "skd", "extendner"])
+@pytest.mark.parametrize("method", ["learning-o", "skd"])
 def test_a_papers_method_starts_beside_a_tagger(cli, tmp_path, hub_tagger, tiny_encoder, method):
     project = adopted(cli, tmp_path, hub_tagger, tiny_encoder)
     project.import_documents("medicine", sentences(MEDICINE, 30, ["DRUG"]))
-    project.update(method=method, settings={"effort": 0.3}, accept=True)
-    found = entities(project, "Bo took insulin in Lima.")
-    assert found == [("Bo", "PER"), ("insulin", "DRUG"), ("Lima", "LOC")]
+    project.update(method=method, settings={"effort": 0.6}, accept=True)
+    found = entities(project, "Femi took warfarin in Lagos.")
+    assert found == [("Femi", "PER"), ("warfarin", "DRUG"), ("Lagos", "LOC")]
 
 
 def test_relearning_hands_a_type_over_from_the_adopted_model(

@@ -14,6 +14,7 @@ from torch.nn import functional
 
 from cilner.data import Document, Span
 from cilner.errors import NothingToLearnError
+from cilner.model.family import TUNED_LAYERS
 from cilner.model.memory import in_parts_that_fit
 from cilner.model.windows import Window
 from cilner.model.word_vectors import WordFamily, count_words, word_vectors
@@ -146,14 +147,14 @@ class Course(Generic[Model]):
         """Trains the head and the top layers. The head's `slow` weights learn at their rate."""
         encoder = self.model.encoder
         tuned = dict.fromkeys([*(w for w in encoder.parameters() if w.requires_grad), *slow])
-        # Narrow encoders bear, and need, higher rates.
-        narrowness = 768 / encoder.width
+        # Narrow encoders, and fewer tuned layers, bear and need higher rates.
+        narrowness, shallowness = 768 / encoder.width, TUNED_LAYERS / encoder.tuned_layers
         groups: list[Group] = [
             (
                 [w for w in self.model.head.parameters() if w not in tuned],
                 HEAD_RATE * narrowness**0.5,
             ),
-            (tuned, min(ENCODER_RATE * narrowness, HEAD_RATE)),
+            (tuned, min(ENCODER_RATE * narrowness * shallowness, HEAD_RATE)),
         ]
         progress = Stage(self.on_progress, stage, len(batches))
         train(groups, batches, loss_of, progress, is_mean=True, clip=CLIP, **options)

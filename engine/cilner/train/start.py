@@ -7,6 +7,7 @@ import torch
 
 from cilner.model.bundle import Bundle
 from cilner.model.devices import choose_device
+from cilner.model.encoder import Encoder
 from cilner.model.family import Family
 from cilner.model.tagger import FAMILIES
 from cilner.progress import OnProgress
@@ -32,5 +33,10 @@ def start_model(method: Method, origin: Bundle | str, device: str | None, seed: 
     with torch.random.fork_rng():
         torch.manual_seed(seed)
         if isinstance(origin, Bundle):
-            return family.from_parts(origin.parts, device)
-        return family.from_pretrained(origin).to(chosen)
+            model = family.from_parts(origin.parts, "cpu")
+        else:
+            model = family.from_pretrained(origin)
+    layers = int(method.values.get("tuned-layers", model.encoder.tuned_layers))
+    if layers != model.encoder.tuned_layers:
+        model.encoder = Encoder(model.encoder.transformer, layers)
+    return model.to(chosen)

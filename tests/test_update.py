@@ -87,7 +87,7 @@ def test_case_4_a_new_row_changes_no_prediction_until_training(trained):
     texts = [document.text for document in sentences(MEDICINE, 20, [])]
     model = SpanModel.from_parts(trained.tagger().to_bundle().parts, "cpu")
     before = model.score(texts, [0.01] * 2)
-    model.head.add_rows(1)
+    model.add_rows(1)
     for old, new in zip(before, model.score(texts, [0.01] * 3), strict=True):
         assert [span[:3] for span in new] == [span[:3] for span in old]
         assert [span[3] for span in new] == pytest.approx([span[3] for span in old], abs=1e-6)
@@ -237,7 +237,7 @@ def test_each_part_changes_what_is_learnt_and_a_seed_repeats_it(trained, hurried
 
     def learnt(**options):
         version = trained.update(device="cpu", **options).version.number
-        return weights_of(trained, version)["tuned.safetensors"]
+        return weights_of(trained, version)["head.safetensors"]
 
     variants = [
         learnt(),
@@ -297,7 +297,11 @@ def test_a_candidate_waits_and_accepting_and_rolling_back_move_a_pointer(cli, tr
 
 def test_versions_share_the_frozen_weights(updated):
     names = [path.name for path in files_of(updated)]
-    assert [sum(part in name for name in names) for part in ("frozen", "tuned")] == [1, 2]
+    assert [sum(part in name for name in names) for part in ("frozen", "tuned", "head")] == [
+        1,
+        1,
+        2,
+    ]
 
 
 @pytest.mark.parametrize(
@@ -364,7 +368,7 @@ def test_ctrl_c_in_training_stops_cleanly(trained):
     command = [*cilner_command(), "update", "--as-child", str(trained.path)]
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
     with subprocess.Popen(command, text=True, **pipes) as child:
-        next(line for line in child.stdout if "Fitting" in line)
+        next(line for line in child.stdout if "Training" in line)
         os.kill(child.pid, signal.SIGINT)
         child.stdout.read()
         complaint = child.stderr.read()

@@ -12,3 +12,8 @@ def user_folder(kind: Literal["data", "config", "log", "cache"]) -> Path:
     if home := os.environ.get("CILNER_HOME"):
         return Path(home).expanduser() / kind
     return Path(getattr(PlatformDirs("cilner", appauthor=False), f"user_{kind}_dir"))
+
+
+def cache_folder(project: Path) -> Path:
+    """A project's own, unless CILNER_CACHE names one for several projects to share."""
+    return Path(os.environ.get("CILNER_CACHE") or project / "cache").expanduser() / "states"

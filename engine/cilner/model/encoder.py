@@ -1,7 +1,8 @@
 """A transformers encoder, cut into frozen lower layers and tuned upper ones."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any, Self
 
 import torch
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from transformers import MODEL_MAPPING, PreTrainedModel
 
 from cilner.errors import ModelError
+from cilner.model.cache import StateCache, fingerprint
 from cilner.model.transformer import restore, run
 from cilner.model.windows import Window
 
@@ -34,6 +36,7 @@ class Encoder(nn.Module):
         for layer in self._tuned:
             layer.requires_grad_(True)
         self._layers_return_tuples = self._probe_layers()
+        self._cache: StateCache | None = None
 
     @classmethod
     def restore(cls, config: bytes, weights: dict[str, Tensor], tuned_layers: int) -> Self:
@@ -47,9 +50,32 @@ class Encoder(nn.Module):
         """A vector for each piece of each window, padded to the longest."""
         return run(self.transformer, windows)
 
+    def keep_states_in(self, folder: Path) -> None:
+        """From now on `read` and `lower` do no work twice, even in another process."""
+        self._cache = StateCache(folder)
+
+    @torch.no_grad()
+    def read(self, windows: Sequence[Window]) -> Tensor:
+        """As `forward`, where no gradient is wanted."""
+        return self._through_cache(self.parameters(), windows, self)
+
     @torch.no_grad()
     def lower(self, windows: Sequence[Window]) -> Tensor:
         """What the frozen layers hand to the tuned ones."""
+        frozen = (weight for weight in self.parameters() if not weight.requires_grad)
+        return self._through_cache(frozen, windows, self._run_to_the_cut)
+
+    def _through_cache(
+        self,
+        weights: Iterable[Tensor],
+        windows: Sequence[Window],
+        compute: Callable[[Sequence[Window]], Tensor],
+    ) -> Tensor:
+        if self._cache is None:
+            return compute(windows)
+        return self._cache.read(fingerprint(weights), windows, compute).to(self.transformer.device)
+
+    def _run_to_the_cut(self, windows: Sequence[Window]) -> Tensor:
         caught: list[Tensor] = []
 
         def catch(layer: nn.Module, args: tuple[Any, ...]) -> None:

@@ -144,7 +144,7 @@ class Family(nn.Module, ABC):
 
         def read(part: Sequence[Window]) -> tuple[Sequence[Window], Result]:
             with mixed_precision(self.device):
-                states = self.encoder(part)
+                states = self.encoder.read(part)
             return part, use(states.float(), part)
 
         for batch in batch_by_length(windows, pieces_a_batch(self.device)):

@@ -21,9 +21,10 @@ class Opinion:
     logits: NDArray[np.float16]
 
     @classmethod
-    def of(cls, spans: Indices, logits: NDArray[np.float32], keep: int) -> Self:
-        best = np.sort(np.argsort(-logits.max(axis=1), kind="stable")[:keep])
-        return cls(spans[best], logits[best].astype(np.float16))
+    def of(cls, spans: Indices, scores: NDArray[np.float32], keep: int) -> Self:
+        best = np.sort(np.argsort(-scores.max(axis=1), kind="stable")[:keep])
+        kept = scores[best].clip(1e-9, 0.9999)
+        return cls(spans[best], np.log(kept / (1 - kept)).astype(np.float16))
 
     @property
     def scores(self) -> NDArray[np.float32]:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch.nn import functional
 
 from cilner.data import Span
 from cilner.model.decode import decode_flat
@@ -19,7 +20,7 @@ from cilner.train.reader import Reader
 from cilner.train.targets import Syllabus, make_targets
 
 # Low, because a span's probability is shared among look-alike types and boundaries.
-FIRST_THRESHOLD = 0.1
+FIRST_THRESHOLD = 0.2
 THRESHOLDS = np.array([0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
 # The model knows its training text by heart. Noise makes it about as unsure as on new text.
 NOISE = 0.1
@@ -46,8 +47,8 @@ def calibrate(
     def score(group: Sequence[Lesson]) -> NDArray[np.float32]:
         batch = Batch(group)
         spans = batch.by_window(batch.spans(model.longest))
-        vectors = model.represent(reader.read(group, NOISE), batch.windows, spans)
-        return model.head.classify(vectors).sigmoid().cpu().numpy()
+        states = functional.dropout(reader.recall(group), NOISE)
+        return model.rate(states, batch.windows, spans).cpu().numpy()
 
     for group in reader.batches(lessons):
         batch = Batch(group)

@@ -1,13 +1,16 @@
 """One update of a span model, from marked documents to thresholds."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
+from torch import Tensor
 
-from cilner.data import Span
+from cilner.data import Document, Span
 from cilner.errors import NothingToLearnError
 from cilner.model.memory import in_parts_that_fit
+from cilner.model.profiles import Profiles
 from cilner.model.span_model import SpanModel
 from cilner.progress import OnProgress, Stage, ignore_progress
 from cilner.relabel.hidden import find_hidden_entities
@@ -18,6 +21,7 @@ from cilner.train.kinship import find_overlaps, make_syllabus
 from cilner.train.lessons import Lesson, fit_span_limit, make_lessons
 from cilner.train.methods import Method
 from cilner.train.objective import fit
+from cilner.train.profiling import Profiler
 from cilner.train.reader import Reader
 from cilner.train.schedule import DEFAULT_SCHEDULE, Schedule
 from cilner.train.targets import Syllabus, settle
@@ -38,11 +42,13 @@ def learn(
     teacher_longest = model.longest
     warnings = fit_span_limit(model, [*task.new, *task.replayed])
     row_of = {label: row for row, label in enumerate(task.labels) if label not in task.retired}
-    by_document = [list(make_lessons(d, model.cut(d.text), row_of)) for d in task.new]
+
+    def lessons_of(document: Document, learnt: Collection[Span]) -> list[Lesson]:
+        return list(make_lessons(document, model.cut(document.text), row_of, learnt))
+
+    by_document = [lessons_of(d, task.learnt.get(d.text, ())) for d in task.new]
     new = [lesson for lessons in by_document for lesson in lessons]
-    replayed = [
-        lesson for d in task.replayed for lesson in make_lessons(d, model.cut(d.text), row_of)
-    ]
+    replayed = [lesson for d in task.replayed for lesson in lessons_of(d, d.spans)]
     if not new:
         new, replayed = replayed, []
     if not new:
@@ -50,12 +56,11 @@ def learn(
 
     rng = np.random.default_rng(seed % 2**63)
     lessons = [*new, *replayed]
-    # The caches fill in this order, so past their size they hold a fair sample.
-    shuffled = [lessons[index] for index in rng.permutation(len(lessons))]
     reader, syllabus = Reader(model), make_syllabus(task, method)
-    consult = syllabus.inherited.any() and (method.relabel or method.distil)
-    stage = Stage(on_progress, "Reading", len(lessons))
-    _read(model, reader, shuffled, teacher_longest if consult else None, stage)
+    profiler = Profiler(model, syllabus)
+    consults = syllabus.inherited.any() and (method.relabel or method.distil)
+    readers = [profiler.gather, *[partial(_consult, model, teacher_longest)] * bool(consults)]
+    _read(reader, lessons, readers, Stage(on_progress, "Reading", len(lessons)))
 
     overlaps = find_overlaps(new, task.thresholds, syllabus)
     syllabus = make_syllabus(task, method, overlaps)
@@ -64,26 +69,29 @@ def learn(
         for lesson in lessons:
             _relabel(lesson, task.thresholds, syllabus, schedule.relabel_score)
 
-    model.head.add_rows(len(task.labels) - len(task.thresholds))
+    model.add_rows(len(task.labels) - len(task.thresholds))
     for label in task.relearn:
-        model.head.reset_row(row_of[label])
+        model.reset_row(row_of[label])
     with torch.random.fork_rng():
         torch.manual_seed(seed)
-        # The head learns alone first. That is cheap, and spares the encoder a new row's errors.
-        kept = ([*filter(reader.remembers, group)] for group in (new, replayed))
-        phases = {
-            "Fitting the head": (
-                schedule.plan(next(kept), next(kept), rng, method.effort * schedule.head_reading),
-                False,
-            ),
-            "Training": (schedule.plan(new, replayed, rng, method.effort), True),
-        }
-        for name, (batches, tune_encoder) in phases.items():
-            if tune_encoder and not schedule.encoder_rate:
-                continue
+
+        def teach(name: str, effort: float, *, tune_encoder: bool) -> None:
+            batches = schedule.plan(new, replayed, rng, method.effort * effort)
             stage = Stage(on_progress, name, len(batches))
             fit(model, reader, batches, syllabus, schedule, rng, stage, tune_encoder=tune_encoder)
-        sample = shuffled[:LESSONS_TO_CALIBRATE_ON]
+
+        teach("Training", 1, tune_encoder=False)
+        if method.values.get("encoder") == "tuned":
+            teach("Tuning the encoder", schedule.tuning, tune_encoder=True)
+            # The profiles described the states as they were, and cannot follow them.
+            model.profiles = Profiles.empty(model.encoder.width, len(task.labels)).to(model.device)
+            reader, profiler = Reader(model), Profiler(model, syllabus)
+            _read(reader, lessons, [profiler.gather], Stage(on_progress, "Rereading", len(lessons)))
+        if "profiles" in method.parts:
+            profiler.finish()
+        else:
+            model.profiles.counts.zero_()
+        sample = [lessons[i] for i in rng.permutation(len(lessons))[:LESSONS_TO_CALIBRATE_ON]]
         stage = Stage(on_progress, "Calibrating", len(sample))
         thresholds = calibrate(model, reader, sample, syllabus, task.thresholds, stage)
     return Learnt(thresholds, [_relabeled_spans(own, task.labels) for own in by_document], warnings)
@@ -91,24 +99,30 @@ def learn(
 
 @torch.no_grad()
 def _read(
-    model: SpanModel, reader: Reader, lessons: Sequence[Lesson], longest: int | None, stage: Stage
+    reader: Reader,
+    lessons: Sequence[Lesson],
+    uses: Sequence[Callable[[Sequence[Lesson], Tensor], None]],
+    stage: Stage,
 ) -> None:
-    """Fills the reader's caches, and takes the teacher's opinion of spans up to `longest` words."""
+    """Shows the lessons' states to each of `uses`."""
 
-    def read(batch: Sequence[Lesson]) -> None:
-        states = reader.read_first(batch)
-        if longest is not None:
-            windows = [lesson.window for lesson in batch]
-            spans = [window.spans(longest) for window in windows]
-            logits = model.head.classify(model.represent(states, windows, spans)).cpu()
-            by_lesson = logits.split([len(own) for own in spans])
-            for lesson, own, rated in zip(batch, spans, by_lesson, strict=True):
-                lesson.opinion = Opinion.of(own, rated.numpy(), keep=len(lesson.window.owned))
+    def read(part: Sequence[Lesson]) -> None:
+        states = reader.recall(part)
+        for use in uses:
+            use(part, states)
 
-    for start in range(0, len(lessons), 1000):
-        for batch in reader.batches(lessons[start : start + 1000]):
-            in_parts_that_fit(read, batch)
-            stage.advance(len(batch))
+    for batch in reader.batches(lessons):
+        in_parts_that_fit(read, batch)
+        stage.advance(len(batch))
+
+
+def _consult(model: SpanModel, longest: int, lessons: Sequence[Lesson], states: Tensor) -> None:
+    """Takes the teacher's opinion of the spans of up to `longest` words."""
+    windows = [lesson.window for lesson in lessons]
+    spans = [window.spans(longest) for window in windows]
+    by_lesson = model.rate(states, windows, spans).cpu().split([len(own) for own in spans])
+    for lesson, own, scores in zip(lessons, spans, by_lesson, strict=True):
+        lesson.opinion = Opinion.of(own, scores.numpy(), keep=len(lesson.window.owned))
 
 
 def _relabel(lesson: Lesson, thresholds: Sequence[float], syllabus: Syllabus, least: float) -> None:

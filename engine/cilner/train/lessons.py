@@ -1,6 +1,6 @@
 """Documents as lessons: a window each, with what is known about it in words and rows."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +25,8 @@ class Lesson:
     rejected: Indices
     unsure: Indices
     checks: Indices
+    pending: Indices = field(default_factory=_no_spans)
+    """The marks that the accepted version has not read."""
     opinion: Opinion | None = None
     relabeled: Indices = field(default_factory=_no_spans)
 
@@ -39,23 +41,30 @@ def fit_span_limit(model: Family, documents: Iterable[Document]) -> list[str]:
 
 
 def make_lessons(
-    document: Document, windows: Sequence[Window], row_of: Mapping[str, int]
+    document: Document,
+    windows: Sequence[Window],
+    row_of: Mapping[str, int],
+    learnt: Collection[Span] = (),
 ) -> Iterator[Lesson]:
-    """A lesson for each window in which a person marked, rejected or checked something."""
+    """A lesson for each window in which a person marked, rejected or checked something.
+
+    `learnt` are those of the document's marks that the accepted version has read.
+    """
     labels = sorted({label for check in document.checks or () for label in check.labels})
     checks = [Span(*ends, label) for label in labels for ends in document.checked_ranges(label)]
-    facts = [
+    unread = set(document.undisputed).difference(learnt)
+    marks, rejected, unsure, checked, pending = (
         _Facts(spans, row_of)
-        for spans in (document.undisputed, document.rejected, document.unsure, checks)
-    ]
+        for spans in (document.undisputed, document.rejected, document.unsure, checks, unread)
+    )
     for window in windows:
-        marks, rejected, unsure, checked = facts
         lesson = Lesson(
             window,
             marks.within(window),
             rejected.within(window),
             unsure.touching(window),
             checked.touching(window),
+            pending.within(window),
         )
         if len(lesson.marks) or len(lesson.rejected) or len(lesson.checks):
             yield lesson

@@ -5,7 +5,18 @@ from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from cilner.errors import InputError
-from cilner.train.settings import EFFORT, LEARNING_O, SKD, SPANKL, Setting, Value, either
+from cilner.train.settings import (
+    EFFORT,
+    FROZEN_ENCODER,
+    LEARNING_O,
+    SKD,
+    SPANKL,
+    TUNED_ENCODER,
+    TUNED_LAYERS,
+    Setting,
+    Value,
+    either,
+)
 
 MemoryKind = Literal["all", "exemplars", "none"]
 
@@ -27,7 +38,7 @@ class Method:
     """What `--without` can switch off, less what has been."""
     memories: tuple[MemoryKind, ...] = ("none",)
     """What it can read of earlier text. The first is the usual."""
-    settings: tuple[Setting, ...] = ()
+    settings: tuple[Setting, ...] = (TUNED_LAYERS,)
     changed: Mapping[str, Value] = field(default_factory=dict)
     honours_checks: bool = True
     """If not, every unmarked span is taught as no entity of any type."""
@@ -100,10 +111,18 @@ METHODS = {
             "Keep the old types",
             "spans",
             _DEFAULT,
-            ("relabel", "contrast", "distil"),
+            ("relabel", "contrast", "distil", "profiles"),
             ANY_MEMORY,
+            (FROZEN_ENCODER,),
         ),
-        Method("finetune", "Plain fine-tuning (forgets)", "spans", _DEFAULT, honours_checks=False),
+        Method(
+            "finetune",
+            "Plain fine-tuning (forgets)",
+            "spans",
+            _DEFAULT,
+            settings=(TUNED_ENCODER,),
+            honours_checks=False,
+        ),
         Method(
             "learning-o",
             "Learning O (Ma et al. 2023)",

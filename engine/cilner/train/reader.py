@@ -1,18 +1,17 @@
 """Runs the encoder over lessons, and never twice where once will do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from cilner.model.devices import mixed_precision, pieces_a_batch
 from cilner.model.family import Family
-from cilner.model.windows import batch_by_length
+from cilner.model.windows import Window, batch_by_length
 from cilner.train.lessons import Lesson
 
-# Each cache holds about 7,000 sentences. Past that, the frozen layers run again when needed.
+# Each cache holds about 7,000 sentences. Past that, the encoder is asked again.
 CACHE_BYTES = 400_000_000
 
 
@@ -20,7 +19,7 @@ class Reader:
     def __init__(self, model: Family) -> None:
         self._model = model
         self._lower = _Cache()
-        self._untuned = _Cache()
+        self._last = _Cache()
 
     def batches(self, lessons: Sequence[Lesson]) -> Iterator[list[Lesson]]:
         windows = [lesson.window for lesson in lessons]
@@ -29,31 +28,31 @@ class Reader:
 
     @torch.no_grad()
     def read_first(self, lessons: Sequence[Lesson]) -> Tensor:
-        """The last hidden states before any tuning. These, and the frozen layers', are kept."""
-        windows = [lesson.window for lesson in lessons]
-        with mixed_precision(self._model.device):
-            lower = self._model.encoder.lower(windows)
-            states = self._model.encoder.upper(windows, lower).float()
-        self._lower.keep(lessons, lower)
-        self._untuned.keep(lessons, states)
-        return states
+        """The last hidden states before any tuning. The frozen layers' are kept, for `read`."""
+        return self.read(lessons)
 
-    def remembers(self, lesson: Lesson) -> bool:
-        return lesson in self._untuned.states
+    def read(self, lessons: Sequence[Lesson]) -> Tensor:
+        """The last hidden states now, to tune the encoder through."""
+        lower = self._remember(self._lower, lessons, self._model.encoder.lower)
+        with mixed_precision(self._model.device):
+            return self._model.encoder.upper([lesson.window for lesson in lessons], lower).float()
 
     def recall(self, lessons: Sequence[Lesson]) -> Tensor:
-        """What `read_first` gave, for lessons that it `remembers`."""
-        return self._untuned.padded(lessons).to(self._model.device).float()
+        """The last hidden states, for as long as the encoder is not tuned."""
+        return self._remember(self._last, lessons, self._model.encoder.read)
 
-    def read(self, lessons: Sequence[Lesson], noise: float = 0.0) -> Tensor:
-        """The last hidden states now. `noise` is dropout on what the tuned layers are given."""
-        windows = [lesson.window for lesson in lessons]
+    def _remember(
+        self,
+        cache: "_Cache",
+        lessons: Sequence[Lesson],
+        compute: Callable[[Sequence[Window]], Tensor],
+    ) -> Tensor:
+        if all(lesson in cache.states for lesson in lessons):
+            return cache.padded(lessons).to(self._model.device).float()
         with mixed_precision(self._model.device):
-            if all(lesson in self._lower.states for lesson in lessons):
-                lower = self._lower.padded(lessons).to(self._model.device).float()
-            else:
-                lower = self._model.encoder.lower(windows)
-            return self._model.encoder.upper(windows, functional.dropout(lower, noise)).float()
+            states = compute([lesson.window for lesson in lessons]).float()
+        cache.keep(lessons, states)
+        return states
 
 
 class _Cache:
@@ -66,7 +65,8 @@ class _Cache:
     def keep(self, lessons: Sequence[Lesson], padded: Tensor) -> None:
         for lesson, states in zip(lessons, padded, strict=True):
             compact = states[: len(lesson.window.pieces)].to("cpu", torch.float16, copy=True)
-            if compact.nbytes <= self._free and compact.isfinite().all():
+            fits = compact.nbytes <= self._free and lesson not in self.states
+            if fits and compact.isfinite().all():
                 self._free -= compact.nbytes
                 self.states[lesson] = compact
 

@@ -13,13 +13,13 @@ from cilner.train.lessons import Lesson
 @dataclass(frozen=True, slots=True)
 class Schedule:
     batch_pieces: int = 400
-    reading: float = 280.0
+    reading: float = 420.0
     """An update reads this many times the square root of its new text's size, in pieces."""
     least_epochs: float = 2.0
     replay_share: float = 0.8
     """Replayed pieces read for each new one."""
-    head_reading: float = 1.5
-    """How much the head reads alone before the encoder joins in, for each piece read after."""
+    tuning: float = 2 / 3
+    """If the encoder is tuned: how much it reads, for each piece that the head read before."""
     head_rate: float = 2e-3
     row_rate: float = 1e-2
     """Higher than the rest of the head's, as a rare type's row gets few steps with a positive."""

@@ -49,8 +49,12 @@ def either(words: Iterable[str]) -> str:
 
 
 EFFORT = Setting("effort", 1.0, numbers=(0.01, 100))
+FROZEN_ENCODER = Setting("encoder", "frozen", ("tuned",))
+TUNED_ENCODER = Setting("encoder", "tuned", ("frozen",))
+TUNED_LAYERS = Setting("tuned-layers", "3", ("2", "1"))
 
 LEARNING_O = (
+    TUNED_LAYERS,
     Setting("relabel-by", "prototype", ("neighbour", "model")),
     Setting("beta", 0.98, numbers=(0, 1)),
     Setting("contrast", "entity-aware", ("plain", "entity-only")),
@@ -67,5 +71,9 @@ SPAN_DISTILLATION = (
     Setting("temperature", 1.0, numbers=(0.5, 4)),
     Setting("distil-weight", 1.0, numbers=(0.1, 4)),
 )
-SKD = (Setting("span-loss", "globalpointer", ("printed", "bce")), *SPAN_DISTILLATION)
-SPANKL = (Setting("span-loss", "bce", ("globalpointer", "printed")), *SPAN_DISTILLATION)
+SKD = (TUNED_LAYERS, Setting("span-loss", "globalpointer", ("printed", "bce")), *SPAN_DISTILLATION)
+SPANKL = (
+    TUNED_LAYERS,
+    Setting("span-loss", "bce", ("globalpointer", "printed")),
+    *SPAN_DISTILLATION,
+)

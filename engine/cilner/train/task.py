@@ -17,6 +17,8 @@ class Task:
     relearn: Collection[str] = ()
     retired: Collection[str] = ()
     parents: Mapping[str, str | None] = field(default_factory=dict)
+    learnt: Mapping[str, Collection[Span]] = field(default_factory=dict)
+    """By a new document's text, those of its marks that the accepted version has read."""
 
 
 @dataclass(frozen=True, slots=True)

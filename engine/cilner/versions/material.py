@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, islice
 from typing import Literal
 
-from cilner.data import Document
+from cilner.data import Document, Span
 from cilner.documents.collection import Documents
 from cilner.documents.sampling import Passage, passages_in, take_turns, up_to, with_mark_of
 from cilner.errors import InputError
@@ -23,6 +23,8 @@ class Material:
     replayed: list[Passage] = field(default_factory=list)
     earlier_ids: set[int] = field(default_factory=set)
     """The documents of which an earlier mark or check was read."""
+    learnt: dict[str, set[Span]] = field(default_factory=dict)
+    """By a new document's text, those of its marks that are not pending."""
 
     @property
     def documents(self) -> list[Document]:
@@ -60,8 +62,10 @@ def gather(
             ids += documents.find(held_out=False, checked_for=label, taught_until=revision)
     for stored in documents.read(sorted(set(ids))):
         material.new[stored.id] = stored.merged() if memory == "all" else stored.since(revision)
-        if memory == "all" and any(e.teaches and e.revision <= revision for e in stored.entries):
+        earlier = [e for e in stored.entries if e.teaches and e.revision <= revision]
+        if memory == "all" and earlier:
             material.earlier_ids.add(stored.id)
+            material.learnt[stored.text] = {span for e in earlier for span in e.said.spans}
 
     if memory == "all":
         material.replayed = _replay(documents, revision, known, material.new, seed)

@@ -17,6 +17,7 @@ from cilner.model.tagger import NO_FAMILY, Tagger, load_adopted
 from cilner.progress import OnProgress, Stage
 from cilner.train.task import Task
 from cilner.versions.exemplars import save_exemplars
+from cilner.user import cache_folder
 from cilner.versions.history import Version, Versions
 from cilner.versions.plan import Plan, UpdateSettings, describe, make_plan
 from cilner.versions.reports import SAMPLE, read_observations
@@ -57,6 +58,7 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
         trained = plan.bundle if plan.bundle and plan.bundle.manifest.family != NO_FAMILY else None
         method, origin = settings.method, trained or database.get("encoder")
         model = start_model(method, origin, settings.device, settings.seed)
+        model.encoder.keep_states_in(cache_folder(database.path.parent))
         adopted = load_adopted(plan.bundle, settings.device) if plan.bundle else None
         task = _make_task(plan, trained)
         before: Sequence[Sequence[Span]] = [()] * len(plan.sample)
@@ -115,6 +117,7 @@ def _make_task(plan: Plan, trained: Bundle | None) -> Task:
         relearn=plan.relearn,
         retired=[t.name for t in plan.types if t.retired],
         parents={t.name: t.parent for t in plan.types},
+        learnt=plan.material.learnt,
     )
 
 

@@ -77,3 +77,10 @@ def test_an_export_takes_no_endless_stretch_for_a_url(tmp_path):
     blank_pipeline("en").to_disk(tmp_path)
     nlp, url = spacy.load(tmp_path), "https://example.org/a-b"
     assert len(nlp(url)) == 1 < len(nlp(url + "c" * 10_000))
+
+
+def test_a_pipe_holds_few_long_documents_at_once(trained, monkeypatch):
+    monkeypatch.setattr("cilner.export.component.MOST_TOKENS_A_BATCH", 10)
+    nlp, texts = spacy.blank("en"), iter(["It rained in Oslo."] * 9)
+    nlp.add_pipe("cilner", config={"model": str(trained.path)})
+    assert next(nlp.pipe(texts)).ents and len([*texts]) == 7

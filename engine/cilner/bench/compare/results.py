@@ -34,15 +34,16 @@ class Step:
     cpu_seconds: float | None = None
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(replace(self, scores=None, relabeled=None)) | {
-            "scores": self.scores and [list(map(astuple, task)) for task in self.scores],
-            "relabeled": self.relabeled and list(map(astuple, self.relabeled)),
+        counts: dict[str, Any] = {
+            "scores": self.scores and [[astuple(own) for own in task] for task in self.scores],
+            "relabeled": self.relabeled and [astuple(own) for own in self.relabeled],
         }
+        return asdict(replace(self, scores=None, relabeled=None)) | counts
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
         scores, relabeled = fields["scores"], fields["relabeled"]
-        counts = {
+        counts: dict[str, Any] = {
             "scores": scores and [[Counts(*own) for own in task] for task in scores],
             "relabeled": relabeled and tuple(Counts(*own) for own in relabeled),
         }
@@ -84,7 +85,7 @@ class Run:
     def from_json(cls, fields: dict[str, Any]) -> Self:
         course = fields["course"]
         tasks = tuple(map(tuple, course["tasks"]))
-        parts = {
+        parts: dict[str, Any] = {
             "course": Course(**course | {"setting": Setting(**course["setting"]), "tasks": tasks}),
             "steps": tuple(map(Step.from_json, fields["steps"])),
         }

@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import spacy
+from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.util import filter_spans, fix_random_seed, minibatch
-from thinc.api import Adam
+from spacy.util import filter_spans, minibatch
+from thinc.api import Adam, fix_random_seed
 
 from cilner.atomic import atomic_write
 from cilner.bench.compare.course import read_part
@@ -158,7 +159,7 @@ class _Rehearsing(_SpacyLearner):
         return pipe, examples, guesses[: len(documents)]
 
 
-def _load_source(name: str | None, lang: str) -> spacy.Language:
+def _load_source(name: str | None, lang: str) -> Language:
     if name is None:
         return spacy.blank(lang)
     try:

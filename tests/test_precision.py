@@ -1,6 +1,5 @@
 """An adopted tagger on the CPU: packed batches, and arithmetic cheaper than fp32."""
 
-import json
 import shutil
 
 import pytest
@@ -63,19 +62,26 @@ def test_reduced_precision_keeps_the_entities(name, hub_tagger, tmp_path, monkey
             found(project)
 
 
+@pytest.mark.parametrize("name", ["bf16", "int8"])
+def test_a_trained_model_can_read_in_reduced_precision(name, trained, monkeypatch):
+    exact = found(trained)
+    if name not in precision.measure_rates(8, 1):
+        pytest.skip(f"this build of torch has no {name}")
+    monkeypatch.setenv("CILNER_PRECISION", name)
+    reduced = found(trained)
+    assert reduced != exact and len(reduced.keys() & exact.keys()) > 0.95 * len(exact)
+
+
 @pytest.mark.parametrize(
     ("rates", "chosen"),
     [({"fp32": 50, "bf16": 240, "int8": 250}, "bf16"), ({"fp32": 220, "bf16": 57}, "fp32")],
 )
-def test_the_probe_wants_a_clear_gain_and_keeps_its_answer(
-    rates, chosen, monkeypatch, user_folders, request
-):
-    request.addfinalizer(precision._quickest.cache_clear)
+def test_the_probe_wants_a_clear_gain_and_keeps_its_answer(rates, chosen, monkeypatch, request):
+    request.addfinalizer(precision._kept_rates.cache_clear)
     for measured in (rates, {"fp32": 1, "int8": 1000}):
-        precision._quickest.cache_clear()
+        precision._kept_rates.cache_clear()
         monkeypatch.setattr(precision, "measure_rates", measured.copy)
-        assert precision.precision_name(768) == chosen
-    assert chosen in json.loads((user_folders / "cache" / "precision.json").read_bytes()).values()
+        assert precision.choose_precision(768) == chosen
 
 
 def test_no_pair_of_weights_can_overflow_sixteen_bits():

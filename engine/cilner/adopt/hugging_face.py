@@ -18,7 +18,7 @@ from cilner.model import transformer
 from cilner.model.devices import choose_device, mixed_precision, pieces_a_batch
 from cilner.model.hub import load_pretrained
 from cilner.model.memory import in_parts_that_fit
-from cilner.model.precision import Precision, choose_precision
+from cilner.model.precision import REDUCED, Precision, choose_precision
 from cilner.model.stack import Multiply, Stack, stack_of
 from cilner.model.windows import Window, Windower, batch_by_length, first_pieces
 
@@ -77,7 +77,7 @@ class TokenClassifier(FirstPieceTagger):
         if stack is None:
             return self._read_padded, self._read_padded, None
         exact = partial(self._read_packed, stack)
-        precision = choose_precision(stack.width)
+        precision = REDUCED.get(choose_precision(stack.width))
         if precision is None:
             return exact, exact, None
         return exact, partial(self._read_packed, precision.apply(stack, self.windower)), precision

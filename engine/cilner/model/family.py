@@ -18,6 +18,7 @@ from cilner.model.devices import choose_device, mixed_precision, pieces_a_batch
 from cilner.model.encoder import Encoder
 from cilner.model.hub import load_pretrained
 from cilner.model.memory import in_parts_that_fit
+from cilner.model.quick import QuickEncoder
 from cilner.model.transformer import count_positions, serialise_config, serialise_weights
 from cilner.model.windows import Indices, Window, Windower, batch_by_length
 
@@ -39,6 +40,7 @@ class Family(nn.Module, ABC):
         self.head = head
         self.windower = windower
         self.longest = longest
+        self._quick: QuickEncoder | None = None
 
     @classmethod
     @abstractmethod
@@ -80,6 +82,10 @@ class Family(nn.Module, ABC):
         windower = Windower(tokenizer, settings["most_pieces"])
         return cls(encoder, head, windower, settings["longest"]).to(choose_device(device))
 
+    def load_head(self, parts: Mapping[str, bytes]) -> None:
+        """Takes the head of a model with the same types."""
+        self.head.load_state_dict(safetensors.torch.load(parts["head.safetensors"]))
+
     def to_parts(self) -> dict[str, bytes]:
         settings = {
             "tuned_layers": self.encoder.tuned_layers,
@@ -98,6 +104,10 @@ class Family(nn.Module, ABC):
     @property
     def device(self) -> torch.device:
         return next(self.head.parameters()).device
+
+    def only_predict(self) -> None:
+        """Promises that the encoder will learn no more, so that it may be copied to run faster."""
+        self._quick = QuickEncoder(self.encoder, self.windower)
 
     def cut(self, text: str) -> list[Window]:
         return self.windower.cut(text, self.longest)
@@ -144,7 +154,7 @@ class Family(nn.Module, ABC):
 
         def read(part: Sequence[Window]) -> tuple[Sequence[Window], Result]:
             with mixed_precision(self.device):
-                states = self.encoder.read(part)
+                states = (self._quick or self.encoder.read)(part)
             return part, use(states.float(), part)
 
         for batch in batch_by_length(windows, pieces_a_batch(self.device)):

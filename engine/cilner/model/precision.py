@@ -3,7 +3,7 @@
 import json
 import os
 import platform
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
@@ -85,15 +85,11 @@ class Precision:
 REDUCED = {"bf16": Precision(Bfloat16, 0.05, 512), "int8": Precision(Int8, 0.15, 128)}
 
 
-def choose_precision(width: int) -> Precision | None:
-    """The precision for an encoder of this width on the CPU. None means fp32."""
-    return REDUCED.get(precision_name(width))
-
-
-def precision_name(width: int) -> str:
+def choose_precision(width: int, among: Collection[str] = tuple(REDUCED)) -> str:
+    """The precision for an encoder of this width on the CPU: the named one, or the quickest."""
     named = os.environ.get(VARIABLE, "").lower()
     if named in ("", "auto"):
-        return _quickest() if width >= LEAST_WIDTH else FULL
+        return _quickest(among) if width >= LEAST_WIDTH else FULL
     if named != FULL and (named not in REDUCED or not _trial(named)):
         usable = [FULL, *filter(_trial, REDUCED)]
         raise InputError(
@@ -118,35 +114,34 @@ def measure_rates(rows: int = 256, rounds: int = 6) -> dict[str, float]:
     return {name: 2 * rows * affine.weight.numel() / seconds for name, seconds in best.items()}
 
 
+def _quickest(among: Collection[str]) -> str:
+    rates, chosen = _kept_rates(), FULL
+    for name in REDUCED:
+        if name in among and rates.get(name, 0) > LEAST_GAIN * rates[chosen] and _trial(name):
+            chosen = name
+    return chosen
+
+
 @cache
-def _quickest() -> str:
-    """The first answer on a machine is kept, so that a busy moment cannot change later ones."""
+def _kept_rates() -> dict[str, float]:
+    """The first measurement on a machine is kept, so that a busy moment changes no answer."""
     machine = f"{platform.node()} {torch.__version__} {torch.backends.cpu.get_cpu_capability()}"
     path = user_folder("cache") / "precision.json"
-    with suppress(OSError, ValueError, KeyError, TypeError):
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
         kept = json.loads(path.read_bytes())[machine]
-        if kept == FULL or (kept in REDUCED and _trial(kept)):
-            return str(kept)
+        return {name: float(kept[name]) for name in {FULL, *kept}}
     threads = torch.get_num_threads()
     # Threads that wait for one another on a busy machine would time the other programs.
     torch.set_num_threads(1)
     try:
-        name = _pick(measure_rates())
+        rates = measure_rates()
     finally:
         torch.set_num_threads(threads)
     with suppress(OSError):
         path.parent.mkdir(parents=True, exist_ok=True)
         with atomic_write(path) as file:
-            file.write(json.dumps({machine: name}).encode())
-    return name
-
-
-def _pick(rates: Mapping[str, float]) -> str:
-    chosen = FULL
-    for name, rate in rates.items():
-        if rate > LEAST_GAIN * rates[chosen]:
-            chosen = name
-    return chosen
+            file.write(json.dumps({machine: rates}).encode())
+    return rates
 
 
 @cache

@@ -98,6 +98,8 @@ class Tagger:
     def from_bundle(cls, bundle: Bundle, device: str | None = None) -> Self:
         family = bundle.manifest.family
         scorer = None if family == NO_FAMILY else _load(FAMILIES, family, bundle, device)
+        if scorer is not None and hasattr(scorer, "only_predict"):
+            scorer.only_predict()
         return cls(bundle.manifest, scorer, load_adopted(bundle, device))
 
     def to_bundle(self) -> Bundle:

@@ -1,0 +1,37 @@
+"""A trained model's encoder in reduced precision, once its weights have stopped changing."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
+
+from cilner.model.encoder import Encoder
+from cilner.model.precision import REDUCED, choose_precision
+from cilner.model.stack import Multiply, Stack, stack_of
+from cilner.model.windows import Window, Windower
+
+# Nothing is read a second time here, so int8, which would turn close calls, must be asked for.
+UNASKED = ("bf16",)
+
+
+class QuickEncoder:
+    """As `Encoder.read`, which it falls back on where fp32 is quickest, and on a GPU."""
+
+    def __init__(self, encoder: Encoder, windower: Windower) -> None:
+        self._encoder, self._windower = encoder, windower
+
+    def __call__(self, windows: Sequence[Window]) -> Tensor:
+        if self._stack is None:
+            return self._encoder.read(windows)
+        states = self._stack.read(windows).split([len(window.pieces) for window in windows])
+        return pad_sequence(list(states), batch_first=True)
+
+    @cached_property
+    def _stack(self) -> Stack[Multiply] | None:
+        transformer = self._encoder.transformer
+        if transformer.device.type != "cpu":
+            return None
+        precision = REDUCED.get(choose_precision(self._encoder.width, UNASKED))
+        stack = stack_of(transformer) if precision else None
+        return precision.apply(stack, self._windower) if precision and stack else None

@@ -82,10 +82,12 @@ def _add_groups_and_front_ends(app: typer.Typer) -> None:
 
     from cilner.bench import commands as benchmarks
     from cilner.bench import scale_commands
+    from cilner.bench.speed import commands as speed_commands
 
     app.add_typer(entity_types.app, name="types")
     bench = typer.Typer(help="Run the benchmarks.", no_args_is_help=True)
     benchmarks.register(bench)
+    speed_commands.register(bench)
     scale_commands.register(bench)
     app.add_typer(bench, name="bench")
     for front_end in entry_points(group="cilner.commands"):

@@ -1,0 +1,1 @@
+"""`cilner bench speed`."""

@@ -123,9 +123,9 @@ def test_a_cancelled_export_leaves_nothing(both, tmp_path):
 def test_an_adopted_spacy_pipeline_stays_as_it_is(spacy_pipeline, tmp_path):
     with Project.create(tmp_path / "project", adopt=spacy_pipeline) as project:
         project.import_documents("unmarked", UNMARKED[:30])
-        export = project.export(tmp_path / "out", fast=True)
-        assert "unchanged" in measured(export)["forms"]["The adopted model"]
-        assert agreement(project, export) == 100
+        report = measured(project.export(tmp_path / "out", fast=True))
+    assert "unchanged" in report["forms"]["The adopted model"]
+    assert report["entities"] and report["agreement"] == 100
 
 
 def test_mistakes_are_explained(cli, both, fast, tmp_path):
@@ -141,7 +141,10 @@ def test_every_family_gives_its_own_scores(family, tiny_encoder):
     torch.manual_seed(0)
     model = resolve_name(FAMILIES[family]).from_pretrained(str(tiny_encoder))
     if family == "spans":
-        model.head.add_rows(3)
+        model.add_rows(3)
+        model.profiles.counts[:2] = 1
+        model.profiles.weights.normal_(std=0.2)
+        model.profiles.implies[0, 1] = 1
     else:
         model.head.open_rows(2, [])
         model.head.open_rows(3, [0, 1])

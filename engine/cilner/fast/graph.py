@@ -58,6 +58,7 @@ class Graph:
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
         self._inputs: list[onnx.ValueInfoProto] = []
+        self._rounded: dict[tuple[str, Tensor], str] = {}
 
     def input(self, name: str, dtype: type, *shape: str) -> str:
         kind = helper.np_dtype_to_tensor_dtype(np.dtype(dtype))
@@ -75,10 +76,12 @@ class Graph:
         weight, bias = layer.affine
         if not self._quantised or len(bias) <= MOST_OUTPUTS_IN_FLOAT:
             return self("Gemm", states, weight, bias, transB=1)
-        if layer.centre.any():
-            states = self("Sub", states, layer.centre)
-        zero = np.uint8(layer.zero)
-        rounded = self("QuantizeLinear", self("Mul", states, 1 / layer.spread), 1.0, zero)
+        zero, key = np.uint8(layer.zero), (states, layer.spread)
+        if key not in self._rounded:
+            centred = self("Sub", states, layer.centre) if layer.centre.any() else states
+            scaled = self("Mul", centred, 1 / layer.spread)
+            self._rounded[key] = self("QuantizeLinear", scaled, 1.0, zero)
+        rounded = self._rounded[key]
         integers, steps = quantise_rows(weight * layer.spread)
         product = f"{RUNTIME_DOMAIN}.MatMulIntegerToFloat"
         return self(product, rounded, integers.T, 1.0, steps, zero, "", layer(layer.centre))

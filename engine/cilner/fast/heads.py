@@ -16,8 +16,6 @@ Found = tuple[int, int, int, float]
 Weights = dict[str, Floats]
 Linear = tuple[Floats, Floats]
 
-LENGTH_BUCKETS = (1, 2, 3, 4, 5, 6, 8, 12, 20)
-SCORE_TEMPERATURE = 0.1
 _ABSENT = -1e4
 
 
@@ -35,41 +33,67 @@ class Head(ABC):
     @abstractmethod
     def find(self, outputs: Floats, window: Window) -> list[Found]: ...
 
-    def _reaching(self, logits: Floats, spans: Indices, window: Window) -> list[Found]:
-        """Only the few logits that pass are turned into scores, so a type costs next to nothing."""
-        floors = self.floors.clip(1e-30, 1)
-        with np.errstate(divide="ignore"):
-            at, rows = (logits >= np.log(floors / (1 - floors))).nonzero()
-        scores = (1 + np.tanh(logits[at, rows] / 2)) / 2
+    def _reaching(self, scores: Floats, spans: Indices, window: Window) -> list[Found]:
+        at, rows = (scores >= self.floors).nonzero()
         starts, ends = window.characters(spans[at]).T.tolist()
-        return list(zip(starts, ends, rows.tolist(), scores.tolist(), strict=True))
+        return list(zip(starts, ends, rows.tolist(), scores[at, rows].tolist(), strict=True))
 
     def _along(self, path: Indices, scores: Floats, window: Window, scheme: int) -> list[Found]:
         return [f for f in read_path(window, path, scores, scheme) if f[3] >= self.floors[f[2]]]
 
 
 class Spans(Head):
+    """The network projects each piece for the span head, and then for the types' profiles."""
+
     @staticmethod
     def split(saved: Weights) -> tuple[Linear, Weights]:
         rest = dict(saved)
-        project = rest.pop("project.weight")
+        head, profiles = rest.pop("project.weight"), rest.pop("profiles.weights")
+        by_aspect = profiles.reshape(len(profiles), -1, head.shape[1]).swapaxes(0, 1)
+        project = np.vstack([head, *by_aspect])
         return (project, np.zeros(len(project), np.float32)), rest
 
     def find(self, outputs: Floats, window: Window) -> list[Found]:
-        weights, spans = self.weights, window.spans(self.longest)
-        opening, before, closing, after, inside = np.split(outputs, 5, axis=1)
+        spans = window.spans(self.longest)
+        first, last = window.bounds[spans[:, 0]], window.bounds[spans[:, 1] + 1] - 1
+        for_head, for_profiles = np.split(outputs, [5 * self.weights["rows"].shape[1]], axis=1)
+        logits = self._classify(for_head, first, last, np.diff(spans)[:, 0] + 1)
+        if self.weights["exclusive"]:
+            scores = _softmax(np.column_stack([logits, np.zeros_like(logits[:, 0])]))[:, :-1]
+        else:
+            scores = _sigmoid(logits)
+        likely = scores.sum(axis=1) >= self.weights["worth_a_profile"]
+        merits = self._merits(for_profiles, first[likely], last[likely])
+        scores[likely] = self._rescore(scores[likely], merits)
+        return self._reaching(scores @ self.weights["profiles.implies"], spans, window)
+
+    def _classify(self, pieces: Floats, first: Indices, last: Indices, words: Indices) -> Floats:
+        weights = self.weights
+        opening, before, closing, after, inside = np.split(pieces, 5, axis=1)
         opening[1:] += before[:-1]
         closing[:-1] += after[1:]
-        running = inside.cumsum(axis=0)
-        first, last = window.bounds[spans[:, 0]], window.bounds[spans[:, 1] + 1] - 1
-        sums = running[last] - (running - inside)[first]
-        sums /= (last - first + 1)[:, None].astype(np.float32)
-        sums += opening[first] + closing[last]
-        sums += weights["length.weight"][np.searchsorted(LENGTH_BUCKETS, np.diff(spans)[:, 0] + 1)]
+        sums = _means(inside, first, last) + opening[first] + closing[last]
+        sums += weights["length.weight"][np.searchsorted(weights["length_buckets"], words)]
         sums -= sums.mean(axis=1, keepdims=True)
         sums /= np.sqrt(np.square(sums).mean(axis=1, keepdims=True) + 1e-5)
         vectors = _gelu(sums * weights["norm.weight"] + weights["norm.bias"])
-        return self._reaching(vectors @ weights["rows"].T + weights["bias"], spans, window)
+        return vectors @ weights["rows"].T + weights["bias"]
+
+    def _merits(self, pieces: Floats, first: Indices, last: Indices) -> Floats:
+        inside, closing, outside = np.split(pieces, 3, axis=1)
+        reach, end = self.weights["surrounding_pieces"].astype(int), len(pieces) - 1
+        share = self.weights["neighbour_share"]
+        around = _means(outside, (first - reach).clip(0), (last + reach).clip(max=end))
+        neighbours = outside[(first - 1).clip(0)] + outside[(last + 1).clip(max=end)]
+        own = _means(inside, first, last) + closing[last] + self.weights["profiles.offsets"]
+        return own + (1 - 2 * share) * around + share * neighbours
+
+    def _rescore(self, scores: Floats, merits: Floats) -> Floats:
+        described = self.weights["profiles.counts"] > 0
+        merits = merits + self.weights["row_weight"] * np.log(scores.clip(1e-9))
+        shares = _softmax(np.where(described, merits, -1e9)) * described
+        entity = (scores * described).sum(axis=1, keepdims=True)
+        return np.asarray(entity * shares + scores * ~described)
 
 
 class Pairs(Head):
@@ -82,7 +106,7 @@ class Pairs(Head):
         firsts, lasts = self._place(words.transpose(2, 1, 0, 3))
         logits = firsts @ lasts.swapaxes(1, 2) / firsts.shape[-1] ** 0.5
         spans = window.spans(len(words))
-        return self._reaching(logits[:, spans[:, 0], spans[:, 1]].T, spans, window)
+        return self._reaching(_sigmoid(logits[:, spans[:, 0], spans[:, 1]].T), spans, window)
 
     def _place(self, vectors: Floats) -> Floats:
         return vectors
@@ -124,7 +148,7 @@ class Prototypes(Head):
         prototypes = _unit(saved["prototypes"])
         present = prototypes[prototypes.any(axis=1)]
         gap = (1 - present @ present.T).sum() / max(len(present) * (len(present) - 1), 1)
-        return None, {"prototypes": prototypes / np.float32(SCORE_TEMPERATURE * max(gap, 1e-4))}
+        return None, {"prototypes": prototypes / (saved["score_temperature"] * max(gap, 1e-4))}
 
     def find(self, outputs: Floats, window: Window) -> list[Found]:
         prototypes = self.weights["prototypes"]
@@ -148,6 +172,16 @@ def _as_linear(maps: Floats) -> Linear:
     """The last number of each map is its bias."""
     flat = maps.reshape(-1, maps.shape[-1])
     return flat[:, :-1].copy(), flat[:, -1].copy()
+
+
+def _means(rows: Floats, first: Indices, last: Indices) -> Floats:
+    running = rows.cumsum(axis=0)
+    sums = running[last] - (running - rows)[first]
+    return np.asarray(sums / (last - first + 1)[:, None].astype(np.float32))
+
+
+def _sigmoid(logits: Floats) -> Floats:
+    return np.asarray((1 + np.tanh(logits / 2)) / 2)
 
 
 def _unit(rows: Floats) -> Floats:

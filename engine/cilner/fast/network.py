@@ -33,12 +33,12 @@ class _Network:
     def __init__(self, stack: Stack[Calibrated], graph: Graph) -> None:
         self.graph = g = graph
         self._stack = stack
-        pieces, places, self._leads, self._cells = (
-            g.input(name, np.int64, "pieces") for name in ("pieces", "places", "leads", "cells")
+        pieces, places, owners, self._leads = (
+            g.input(name, np.int64, "pieces") for name in ("pieces", "places", "owners", "leads")
         )
         self._is_word = g("Unsqueeze", g.input("is_word", np.float32, "pieces"), [1])
-        self._grid = g.input("grid", np.int64, "windows", "longest")
-        self._mask = g.input("mask", np.int32, "windows", "longest")
+        self._mask = g("Unsqueeze", g.input("mask", np.float32, "windows", "longest"), [1, 2])
+        self._lay_out_heads(g.input("grid", np.int64, "windows", "longest"), owners, places)
         self._gate, self._exit = g.input("gate", np.float32), g.input("exit", np.float32)
         vectors = g.to_float(g("Gather", stack.pieces.half(), pieces))
         self.states = g.norm(vectors, g("Gather", stack.places, places), stack.norm)
@@ -46,9 +46,24 @@ class _Network:
         self._staying: str | None = None
         self._answers: str | None = None
 
+    def _lay_out_heads(self, grid: str, owners: str, places: str) -> None:
+        """Indices from a row for each piece and head to (window, head, place), and back."""
+        g, heads = self.graph, self._stack.heads
+        by_head, each = g("Unsqueeze", grid, [1]), np.arange(heads)
+        self._query_grid = g("Add", g("Mul", by_head, heads), each[:, None])
+        self._key_grid = g("Add", g("Mul", by_head, 2 * heads), each[:, None])
+        self._value_grid = g("Add", self._key_grid, heads)
+        lines = g("Add", g("Unsqueeze", g("Mul", owners, heads), [1]), each)
+        starts = g("Mul", lines, g("Shape", grid, start=1))
+        self._cells = g("Add", starts, g("Unsqueeze", places, [1]))
+
     def add_layer(self, layer: Layer[Calibrated], gate: Gate | None) -> None:
-        g = self.graph
-        attended = self._attend(g.linear(self.states, layer.ask))
+        g, width = self.graph, self._stack.width
+        queries, keys_and_values = (
+            g.linear(self.states, layer.ask.rows(part))
+            for part in (slice(width), slice(width, None))
+        )
+        attended = self._attend(queries, keys_and_values, self._cells)
         states = g.norm(g.linear(attended, layer.mix), self.states, layer.first_norm)
         whole = Bottleneck(layer.widen, layer.narrow)
         if gate is None:
@@ -69,7 +84,7 @@ class _Network:
         states = g.take(self.states, rows)
         # The rows of the pieces that have left keep any query: nothing reads their result.
         queries = g.put(self.states, rows, g.linear(states, layer.ask.rows(slice(width))))
-        attended = g.take(self._attend(g("Concat", queries, keys_and_values, axis=1)), rows)
+        attended = self._attend(queries, keys_and_values, g.take(self._cells, rows))
         states = g.norm(g.linear(attended, layer.mix), states, layer.first_norm)
         change = self._apply(Bottleneck(layer.widen, layer.narrow), states)
         self.states = g.put(self.states, rows, g.norm(change, states, layer.second_norm))
@@ -102,13 +117,21 @@ class _Network:
         recalled = self._apply(exit.recall, self.states)
         return g.put(recalled, rows, g.linear(g.take(self.states, rows), exact))
 
-    def _attend(self, asked: str) -> str:
-        g, width = self.graph, self._stack.width
-        by_window = g("Gather", asked, self._grid)
-        thirds = (g("Slice", by_window, [i * width], [(i + 1) * width], [2]) for i in range(3))
-        attention = f"{RUNTIME_DOMAIN}.MultiHeadAttention"
-        attended = g(attention, *thirds, "", self._mask, num_heads=self._stack.heads)
-        return g("Gather", g("Reshape", attended, [-1, width]), self._cells)
+    def _attend(self, queries: str, keys_and_values: str, cells: str) -> str:
+        """Gathering a head's numbers at a time pads, splits and transposes in one step."""
+        g, width, heads = self.graph, self._stack.width, self._stack.heads
+        queries, both = (g("Reshape", x, [-1, width // heads]) for x in (queries, keys_and_values))
+        scores = g(
+            f"{RUNTIME_DOMAIN}.FusedMatMul",
+            g("Gather", queries, self._query_grid),
+            g("Gather", both, self._key_grid),
+            transB=1,
+            alpha=(width // heads) ** -0.5,
+        )
+        shares = g("Softmax", g("Add", scores, self._mask))
+        attended = g("MatMul", shares, g("Gather", both, self._value_grid))
+        by_piece = g("Gather", g("Reshape", attended, [-1, width // heads]), cells)
+        return g("Reshape", by_piece, [-1, width])
 
     def _apply(self, block: Bottleneck, states: str) -> str:
         inner = self.graph.linear(states, block.first)

@@ -14,7 +14,7 @@ from cilner.model.windows import Window, batch_by_length
 Result = TypeVar("Result")
 Floats = NDArray[np.float32]
 
-PIECES_A_BATCH = 640
+PIECES_A_BATCH = 448
 LEAST_PIECES_A_BATCH = 128
 
 
@@ -66,10 +66,11 @@ def rows_by_window(rows: Floats, windows: Sequence[Window]) -> list[Floats]:
 
 
 def pack(windows: Sequence[Window]) -> dict[str, NDArray[Any]]:
-    """The windows end to end. Only attention sees a padded `grid`, of which `cells` are used."""
+    """The windows end to end. Only attention sees them as a padded `grid` of their rows."""
     lengths = np.array([len(window.pieces) for window in windows])
     starts = lengths.cumsum() - lengths
     mask = np.arange(lengths.max()) < lengths[:, None]
+    owners, places = mask.nonzero()
     leads, is_word = np.arange(lengths.sum()), np.zeros(lengths.sum(), np.float32)
     for window, start in zip(windows, starts, strict=True):
         bounds = window.bounds + start
@@ -77,12 +78,12 @@ def pack(windows: Sequence[Window]) -> dict[str, NDArray[Any]]:
         is_word[bounds[0] : bounds[-1]] = 1
     return {
         "pieces": np.concatenate([window.pieces for window in windows]),
-        "places": mask.nonzero()[1],
+        "places": places,
+        "owners": owners,
         "leads": leads,
         "is_word": is_word,
         "grid": (starts[:, None] + np.arange(lengths.max())) * mask,
-        "mask": mask.astype(np.int32),
-        "cells": np.flatnonzero(mask),
+        "mask": np.where(mask, 0, -1e4).astype(np.float32),
     }
 
 

@@ -19,11 +19,11 @@ from cilner.model.stack import Affine, Layer, Stack
 # one window's words and the next's, so no text affects another in its batch.
 GATE_REACH = (0.04, 0.2, 1.0, 0.2, 0.04)
 EXIT_REACH = (0.1, 0.4, 1.0, 0.4, 0.1)
-SHARE_OF_NEURONS = 1 / 8
+SHARE_OF_NEURONS = 1 / 4
 SHARE_OF_WIDTH = 1 / 3
 SHARE_OF_LAYERS_WITH_EXITS = 1 / 3
 # The shortcuts learn from the pieces that take them at about the usual `Caution`.
-USUAL_GATE, USUAL_EXIT = 0.04, 0.02
+USUAL_GATE, USUAL_EXIT = 0.01, 0.02
 # What a piece with nothing doubtful near it weighs in a fit.
 LEAST_WEIGHT = 0.03
 

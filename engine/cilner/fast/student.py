@@ -22,11 +22,12 @@ LEAST_PIECES_A_CHANNEL = 12
 PIECES_TO_CALIBRATE = 2500
 PIECES_A_BATCH = 1024
 CAUTIONS = (
-    Caution(0.16, 0.16),
-    Caution(0.08, 0.08),
-    Caution(0.04, 0.02),
-    Caution(0.02, 0.01),
-    Caution(0.005, 0.003),
+    Caution(0.08, 0.1),
+    Caution(0.015, 0.04),
+    Caution(0.004, 0.03),
+    Caution(0.0015, 0.02),
+    Caution(0.0005, 0.012),
+    Caution(0.0001, 0.004),
 )
 
 

@@ -14,14 +14,25 @@ from cilner.errors import ModelError
 from cilner.fast.heads import HEADS
 from cilner.fast.runtime import Network
 from cilner.fast.taggers import FastClassifier, FastModel, FastScorer
+from cilner.model import head, profiles, prototypes
 from cilner.model.bundle import Manifest
 from cilner.model.family import Family
+from cilner.model.span_model import WORTH_A_PROFILE, SpanModel
 from cilner.model.stack import LAYOUTS, Affine, affine_of, stack_of
 from cilner.model.windows import Window
 
 # How much hangs on a word in a sure entity, and how fast that grows as the call gets closer.
 DOUBT_OF_AN_ENTITY = 0.12
 DOUBT_A_MISS = 2.0
+# They travel with a head's weights, as their modules cannot be imported without torch.
+_CONSTANTS = {
+    "length_buckets": head.LENGTH_BUCKETS,
+    "neighbour_share": profiles.NEIGHBOUR_SHARE,
+    "row_weight": profiles.ROW_WEIGHT,
+    "score_temperature": prototypes.SCORE_TEMPERATURE,
+    "surrounding_pieces": profiles.SURROUNDING_PIECES,
+    "worth_a_profile": WORTH_A_PROFILE,
+}
 
 
 class Teacher(ABC):
@@ -91,7 +102,14 @@ class TrainedTeacher(Teacher):
         super().__init__(source.encoder.transformer, manifest.encoder, labels)
         self._source, self._family = source, manifest.family
         self._thresholds = [None if r.retired or r.adopted else r.threshold for r in manifest.rows]
-        weights = {name: each.numpy() for name, each in source.head.state_dict().items()}
+        saved = source.head.state_dict()
+        if isinstance(source, SpanModel):
+            # The means and the scatter serve only later updates.
+            needed = ("counts", "weights", "offsets", "implies")
+            saved |= {f"profiles.{name}": getattr(source.profiles, name) for name in needed}
+            saved["exclusive"] = torch.tensor([source.exclusive])
+        weights = {name: each.numpy() for name, each in saved.items()}
+        weights |= {name: np.array(x, np.float32, ndmin=1) for name, x in _CONSTANTS.items()}
         self._projection, self._weights = HEADS[self._family].split(weights)
 
     @property

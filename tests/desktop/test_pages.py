@@ -178,6 +178,17 @@ def test_the_window_outlives_a_killed_update_and_can_cancel_one(analyst, project
     assert not any(project.versions)
 
 
+def test_the_memory_choice_follows_the_method(analyst, project):
+    page = analyst.open(project, "Update")
+    for method, memory, choices in (
+        ("learning-o", "5", 2),
+        ("skd", "none", 1),
+        ("default", "all", 4),
+    ):
+        page.method.setCurrentIndex(page.method.findData(method))
+        assert (page.memory.currentData(), page.memory.count()) == (memory, choices)
+
+
 def test_every_drift_plot_opens_sentences(analyst, updated):
     page = analyst.open(updated, "Drift")
     plots = []

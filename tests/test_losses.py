@@ -16,12 +16,22 @@ def sigmoid(x):
     return 1 / (1 + exp(-x))
 
 
-def test_span_loss_ignores_unknown_pairs():
-    logits = torch.tensor([[2.0, -1.0, 9.0]], requires_grad=True)
-    loss = losses.span_loss(logits, torch.tensor([[1.0, 0, 0]]), torch.tensor([[1.0, 3, 0]]))
-    assert loss.item() == pytest.approx(-log(sigmoid(2)) - 3 * log(1 - sigmoid(-1)))
-    loss.backward()
-    assert logits.grad[0, 2] == 0
+def test_a_partial_label_asks_only_that_the_span_is_one_of_the_possible_columns():
+    logits = torch.tensor([[2.0, -1.0, 0.0]] * 3)
+    possible = torch.tensor([[1, 0, 0], [0, 1, 1], [1, 1, 1]]).bool()
+    whole = exp(2) + exp(-1) + 1
+    expected = [-log(exp(2) / whole), -log((exp(-1) + 1) / whole), 0]
+    assert losses.partial_label_loss(logits, possible).tolist() == pytest.approx(expected)
+
+
+def test_a_new_type_satisfies_the_teachers_none_as_well_as_no_entity_does():
+    # An old type, a type that was checked for, a new type, and no entity.
+    logits = torch.tensor([[1.0, 9.0, 2.0, 0.0], [1.0, -9.0, 0.0, 2.0]])
+    possible, untaught = torch.tensor([[[1, 0, 1, 1]] * 2, [[0, 0, 1, 1]] * 2]).bool()
+    teacher = torch.tensor([[0.3, 0.0, 0.0]] * 2)
+    old = exp(1) / (exp(1) + exp(2) + 1)
+    loss = losses.open_distillation_loss(logits, possible, teacher, untaught)
+    assert loss.tolist() == pytest.approx([-0.3 * log(old) - 0.7 * log(1 - old)] * 2)
 
 
 def test_distillation_is_a_bernoulli_kl_times_the_temperature_squared():

@@ -86,11 +86,11 @@ def test_case_4_the_head_grows_again_after_a_restart(updated):
 def test_case_4_a_new_row_changes_no_prediction_until_training(trained):
     texts = [document.text for document in sentences(MEDICINE, 20, [])]
     model = SpanModel.from_parts(trained.tagger().to_bundle().parts, "cpu")
-    before = model.score(texts, [0.01] * 2)
+    before = model.score(texts, [0.05] * 2)
     model.add_rows(1)
-    for old, new in zip(before, model.score(texts, [0.01] * 3), strict=True):
+    for old, new in zip(before, model.score(texts, [0.05] * 3), strict=True):
         assert [span[:3] for span in new] == [span[:3] for span in old]
-        assert [span[3] for span in new] == pytest.approx([span[3] for span in old], abs=1e-6)
+        assert [span[3] for span in new] == pytest.approx([span[3] for span in old], abs=1e-3)
 
 
 def test_case_5_unmarked_is_not_no_where_nobody_checked(project, tmp_path):

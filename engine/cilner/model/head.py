@@ -1,4 +1,4 @@
-"""One representation of a span, shared by all types, and one sigmoid row a type."""
+"""One representation of a span, shared by all types, and one row a type."""
 
 import torch
 from torch import Tensor, nn
@@ -51,3 +51,8 @@ class SpanHead(nn.Module):
     def reset_row(self, row: int) -> None:
         self.rows[row] = 0
         self.bias[row] = UNTRAINED_LOGIT
+
+
+def with_no_entity(logits: Tensor) -> Tensor:
+    """The types compete for a span, with each other and with a last column that is always 0."""
+    return functional.pad(logits, (0, 1))

@@ -20,7 +20,7 @@ NEIGHBOUR_SHARE = 1 / 6
 SHRINKAGE = 1.0
 TEMPERATURE = 3.0
 # How much a type's own row counts beside its profile.
-ROW_WEIGHT = 0.4
+ROW_WEIGHT = 0.3
 
 
 class Profiles(nn.Module):
@@ -51,17 +51,17 @@ class Profiles(nn.Module):
             }
         )
 
-    def rescore(self, logits: Tensor, features: Tensor) -> Tensor:
+    def rescore(self, scores: Tensor, features: Tensor) -> Tensor:
         """The rows say how likely a span is an entity. The profiles share that among the types.
 
         A type with no profile keeps its row's own score.
         """
-        scores, described = logits.sigmoid(), self.counts > 0
+        described = self.counts > 0
         merits = functional.linear(features, self.weights, self.offsets)
-        merits = merits + ROW_WEIGHT * functional.logsigmoid(logits)
+        merits = merits + ROW_WEIGHT * scores.clamp(min=1e-9).log()
         shares = merits.masked_fill(~described, -1e9).softmax(dim=1) * described
-        entity = (scores * described).sum(dim=1, keepdim=True).clamp(max=1)
-        return ((entity * shares) @ self.implies + scores * ~described).clamp(max=1)
+        entity = (scores * described).sum(dim=1, keepdim=True)
+        return entity * shares + scores * ~described
 
     def add_rows(self, count: int) -> None:
         self.counts, self.offsets = (

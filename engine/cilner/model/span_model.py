@@ -10,7 +10,7 @@ from torch import Tensor
 
 from cilner.model.encoder import Encoder
 from cilner.model.family import Family, Found, spans_that_reach
-from cilner.model.head import SpanHead
+from cilner.model.head import SpanHead, with_no_entity
 from cilner.model.profiles import Profiles, describe_spans
 from cilner.model.transformer import serialise_weights
 from cilner.model.windows import Indices, Window, Windower
@@ -30,6 +30,8 @@ class SpanModel(Family):
     def __init__(self, encoder: Encoder, head: SpanHead, windower: Windower, longest: int) -> None:
         super().__init__(encoder, head, windower, longest)
         self.profiles = Profiles.empty(encoder.width, len(head.rows))
+        self.exclusive = True
+        """False in a model of format 1, whose rows were trained as separate sigmoids."""
 
     @classmethod
     def make_head(cls, encoder_width: int, weights: Mapping[str, Tensor] | None) -> SpanHead:
@@ -39,13 +41,14 @@ class SpanModel(Family):
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes], device: str | None = None) -> Self:
         model = super().from_parts(parts, device)
-        if PROFILES in parts:
+        model.exclusive = PROFILES in parts
+        if model.exclusive:
             model.profiles = Profiles(safetensors.torch.load(parts[PROFILES])).to(model.device)
         return model
 
     def to_parts(self) -> dict[str, bytes]:
         parts = super().to_parts()
-        if self.profiles.counts.any():
+        if self.exclusive:
             parts[PROFILES] = serialise_weights(self.profiles.state_dict())
         return parts
 
@@ -74,17 +77,20 @@ class SpanModel(Family):
         return describe_spans(states, first, last, _lengths(windows, states))
 
     def rate(self, states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]) -> Tensor:
-        """A score for each of `spans` and each type."""
+        """For each of `spans` and each type, the chance that this is its narrowest type."""
         first, last, words = _place(states, windows, spans)
         logits = self.head.classify(self.head.represent(states, first, last, words))
-        scores = logits.sigmoid()
+        scores = (
+            with_no_entity(logits).softmax(dim=1)[:, :-1] if self.exclusive else logits.sigmoid()
+        )
         likely = (scores.sum(dim=1) >= WORTH_A_PROFILE).nonzero()[:, 0]
         features = describe_spans(states, first[likely], last[likely], _lengths(windows, states))
-        return scores.index_copy_(0, likely, self.profiles.rescore(logits[likely], features))
+        return scores.index_copy(0, likely, self.profiles.rescore(scores[likely], features))
 
     def find(self, states: Tensor, windows: Sequence[Window], floors: Tensor) -> list[list[Found]]:
         spans = [window.spans(self.longest) for window in windows]
-        return spans_that_reach(floors, self.rate(states, windows, spans), windows, spans)
+        scores = self.rate(states, windows, spans) @ self.profiles.implies
+        return spans_that_reach(floors, scores, windows, spans)
 
 
 def _place(states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]) -> Tensor:

@@ -8,18 +8,19 @@ from cilner.relabel.opinion import Opinion
 
 
 def find_hidden_entities(
-    opinion: Opinion, thresholds: NDArray[np.float32], known: NDArray[np.bool_], marks: Indices
+    opinion: Opinion, least: float, known: NDArray[np.bool_], marks: Indices
 ) -> Indices:
     """The first word, last word and row of each entity that the teacher finds and nobody ruled on.
 
     `known` says, for each of the opinion's spans and types, whether a person's work settles it.
+    A span's scores for the other types must add up to `least`.
     A guess may lie inside or round one of the `marks` or a surer guess, but not across it.
     """
     scores = np.where(known, 0, opinion.scores)
     rows = scores.argmax(axis=1)
-    best = scores.max(axis=1)
+    best = scores.sum(axis=1)
     taken: list[list[int]] = marks.tolist()
-    likely = np.flatnonzero(best >= thresholds[rows])
+    likely = np.flatnonzero(best >= least)
     for index in likely[np.argsort(-best[likely], kind="stable")]:
         guess = [*opinion.spans[index].tolist(), int(rows[index])]
         if not any(_exclude(guess, other) for other in taken):

@@ -8,24 +8,29 @@ from numpy.typing import NDArray
 
 from cilner.model.windows import Indices
 
+Scores = NDArray[np.float32]
+
 
 @dataclass(frozen=True, slots=True)
 class Opinion:
-    """The spans that a teacher rates highest, with its logit for each of its types.
+    """The spans that a teacher rates highest, with its score for each of its types.
 
-    Every other span is taken to be no entity. A logit for every span and type would take
+    Every other span is taken to be no entity. A score for every span and type would take
     gigabytes, and nearly all of them say the same.
     """
 
     spans: Indices
-    logits: NDArray[np.float16]
+    scores: Scores
 
     @classmethod
-    def of(cls, spans: Indices, scores: NDArray[np.float32], keep: int) -> Self:
-        best = np.sort(np.argsort(-scores.max(axis=1), kind="stable")[:keep])
-        kept = scores[best].clip(1e-9, 0.9999)
-        return cls(spans[best], np.log(kept / (1 - kept)).astype(np.float16))
+    def of(cls, spans: Indices, scores: Scores, keep: int) -> Self:
+        best = np.sort(np.argsort(-scores.sum(axis=1), kind="stable")[:keep])
+        return cls(spans[best], scores[best])
 
-    @property
-    def scores(self) -> NDArray[np.float32]:
-        return np.asarray(1 / (1 + np.exp(-self.logits.astype(np.float32).clip(-30, 30))))
+
+def among(scores: Scores, open_: NDArray[np.bool_]) -> Scores:
+    """Each span's probabilities, given that it is of no type but the `open_` ones, if any."""
+    # A teacher that was sure and wrong says little about what else the span may be.
+    nothing = (1 - scores.sum(axis=1, keepdims=True)).clip(min=0.01)
+    left = scores * open_
+    return np.asarray(left / (left.sum(axis=1, keepdims=True) + nothing), dtype=np.float32)

@@ -24,10 +24,10 @@ class Batch:
         self.checks = self._join(lesson.checks for lesson in lessons)
         self.relabeled = self._join(lesson.relabeled for lesson in lessons)
         self.rated = np.zeros((0, 2), dtype=np.int64)
-        self.teacher_logits = np.zeros((0, 0), dtype=np.float16)
+        self.teacher_scores = np.zeros((0, 0), dtype=np.float32)
         if opinions := [lesson.opinion for lesson in lessons if lesson.opinion is not None]:
             self.rated = self._join(opinion.spans for opinion in opinions)
-            self.teacher_logits = np.concatenate([opinion.logits for opinion in opinions])
+            self.teacher_scores = np.concatenate([opinion.scores for opinion in opinions])
 
     def spans(self, longest: int) -> Indices:
         """Every span of every window, in sorted order."""

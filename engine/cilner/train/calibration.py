@@ -17,10 +17,10 @@ from cilner.progress import Stage
 from cilner.train.batch import Batch
 from cilner.train.lessons import Lesson
 from cilner.train.reader import Reader
-from cilner.train.targets import Syllabus, make_targets
+from cilner.train.targets import Syllabus, settle
 
 # Low, because a span's probability is shared among look-alike types and boundaries.
-FIRST_THRESHOLD = 0.2
+FIRST_THRESHOLD = 0.3
 THRESHOLDS = np.array([0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
 # The model knows its training text by heart. Noise makes it about as unsure as on new text.
 NOISE = 0.1
@@ -37,7 +37,7 @@ def calibrate(
     earlier: Sequence[float],
     stage: Stage,
 ) -> list[float]:
-    """Thresholds that suit the marks and relabeled entities. Held-out text has no part in it."""
+    """Thresholds that suit the marks. Held-out text has no part in it."""
     inherited = enumerate(syllabus.inherited)
     usual = np.array([earlier[row] if kept else FIRST_THRESHOLD for row, kept in inherited])
     # For spurious and for right spans: how many of each type pass each threshold.
@@ -48,20 +48,19 @@ def calibrate(
         batch = Batch(group)
         spans = batch.by_window(batch.spans(model.longest))
         states = functional.dropout(reader.recall(group), NOISE)
-        return model.rate(states, batch.windows, spans).cpu().numpy()
+        return (model.rate(states, batch.windows, spans) @ model.profiles.implies).cpu().numpy()
 
     for group in reader.batches(lessons):
         batch = Batch(group)
         spans = batch.spans(model.longest)
         scores = np.concatenate(in_parts_that_fit(score, group))
-        targets = make_targets(batch, spans, syllabus)
-        judged = targets.known | (targets.distilled & (targets.teacher < _logit(usual)))
+        judged, entity = settle(batch, spans, syllabus)
         # A wrong span that a better one overlaps is never shown, whatever the threshold.
-        counted = targets.entity | (judged & _winners(spans, scores))
+        counted = entity | (judged & _winners(spans, scores))
         at, rows = np.nonzero(counted & (scores >= THRESHOLDS[0]))
-        is_right = targets.entity[at, rows].astype(int)
+        is_right = entity[at, rows].astype(int)
         np.add.at(passing, (is_right, rows), scores[at, rows, None] >= THRESHOLDS)
-        entities += targets.entity.sum(axis=0)
+        entities += entity.sum(axis=0)
         stage.advance(len(group))
     return choose_thresholds(passing[1].T, passing[0].T, entities, usual)
 

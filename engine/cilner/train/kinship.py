@@ -56,3 +56,11 @@ def find_overlaps(
         and syllabus.excludes[old, new]
         and count >= max(FEWEST_MARKS_TO_TELL, SHARE_THAT_MEANS_A_KIND * marks[new])
     ]
+
+
+def describe_overlap(narrow: str, broad: str) -> str:
+    return (
+        f"Nearly every {narrow} was a {broad} to the accepted version. If {narrow} is a kind of "
+        f"{broad}, say so, and both will be kept: "
+        f"`cilner types PROJECT edit {narrow} --parent {broad}`."
+    )

@@ -18,6 +18,27 @@ def span_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
 
 
+def partial_label_loss(logits: Tensor, possible: Tensor) -> Tensor:
+    """For each span, the surprise that it is one of the `possible` columns."""
+    return logits.logsumexp(dim=1) - _total(logits, possible)
+
+
+def open_distillation_loss(
+    logits: Tensor, possible: Tensor, teacher: Tensor, untaught: Tensor
+) -> Tensor:
+    """For each span, the cross-entropy from the teacher, among the `possible` columns.
+
+    `teacher` has all columns but the last. What it leaves of 1 is its "none of my types", which
+    any of the `untaught` columns satisfies. So it never stands in a new type's way.
+    """
+    taught = (teacher * logits[:, :-1]).sum(dim=1)
+    return _total(logits, possible) - taught - (1 - teacher.sum(dim=1)) * _total(logits, untaught)
+
+
+def _total(logits: Tensor, chosen: Tensor) -> Tensor:
+    return logits.masked_fill(~chosen, ABSENT).logsumexp(dim=1)
+
+
 def distillation_loss(
     student: Tensor, teacher: Tensor, weights: Tensor, temperature: float
 ) -> Tensor:

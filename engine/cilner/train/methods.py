@@ -42,6 +42,8 @@ class Method:
     changed: Mapping[str, Value] = field(default_factory=dict)
     honours_checks: bool = True
     """If not, every unmarked span is taught as no entity of any type."""
+    continues: bool = True
+    """If not, it trains a new model on all the marks, whatever the accepted version is."""
 
     @property
     def relabel(self) -> bool:
@@ -114,6 +116,16 @@ METHODS = {
             ("relabel", "contrast", "distil", "profiles"),
             ANY_MEMORY,
             (FROZEN_ENCODER,),
+        ),
+        Method(
+            "joint",
+            "Start again from all the marks",
+            "spans",
+            _DEFAULT,
+            ("contrast", "profiles"),
+            ("all",),
+            (TUNED_ENCODER,),
+            continues=False,
         ),
         Method(
             "finetune",

@@ -8,6 +8,7 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
+from cilner.model.head import with_no_entity
 from cilner.model.span_model import SpanModel
 from cilner.progress import Stage
 from cilner.train import losses
@@ -71,16 +72,13 @@ def _loss(
     def tensor(array: NDArray[Any]) -> Tensor:
         return torch.from_numpy(array).to(logits.device)
 
-    weights = tensor(targets.known * span_weights[:, None])
-    loss = losses.span_loss(logits, tensor(targets.entity).float(), weights)
-    if method.distil:
-        rated = np.flatnonzero(targets.distilled.any(axis=1))
-        loss = loss + schedule.distillation_weight * losses.distillation_loss(
-            logits[tensor(rated)],
-            tensor(targets.teacher[rated]),
-            tensor(targets.distilled[rated]),
-            schedule.distillation_temperature,
+    outcomes, possible = with_no_entity(logits), tensor(targets.possible)
+    each = losses.partial_label_loss(outcomes, possible)
+    if method.distil or method.relabel:
+        each = each + schedule.distillation_weight * losses.open_distillation_loss(
+            outcomes, possible, tensor(targets.teacher), tensor(targets.untaught)
         )
+    loss = each @ tensor(span_weights)
     loss = loss * PIECES_A_SENTENCE / schedule.batch_pieces
     if method.contrast:
         labels = tensor(targets.labels)

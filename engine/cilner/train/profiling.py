@@ -20,6 +20,7 @@ class Profiler:
     def __init__(self, model: SpanModel, syllabus: Syllabus) -> None:
         self._model = model
         self._implies = syllabus.implies
+        self._wanted = "profiles" in syllabus.method.parts
         described = model.profiles.counts.cpu().numpy() > 0
         self._blank: Flags = ~syllabus.inherited
         self._blank[: len(described)] |= ~described
@@ -39,6 +40,8 @@ class Profiler:
         self._gathered.clear()
         for part in zip(features.split(MARKS_AT_ONCE), rows.split(MARKS_AT_ONCE), strict=True):
             profiles.note(*(own.to(device) for own in part))
+        if not self._wanted:
+            profiles.counts.zero_()
         profiles.solve(torch.from_numpy(self._implies))
 
     def _unnoted(self, lesson: Lesson) -> Indices:

@@ -8,7 +8,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from cilner.model.devices import mixed_precision, pieces_a_batch
 from cilner.model.family import Family
+from cilner.model.memory import in_parts_that_fit
 from cilner.model.windows import Window, batch_by_length
+from cilner.progress import Stage
 from cilner.train.lessons import Lesson
 
 # Each cache holds about 7,000 sentences. Past that, the encoder is asked again.
@@ -40,6 +42,24 @@ class Reader:
     def recall(self, lessons: Sequence[Lesson]) -> Tensor:
         """The last hidden states, for as long as the encoder is not tuned."""
         return self._remember(self._last, lessons, self._model.encoder.read)
+
+    @torch.no_grad()
+    def show(
+        self,
+        lessons: Sequence[Lesson],
+        uses: Sequence[Callable[[Sequence[Lesson], Tensor], None]],
+        stage: Stage,
+    ) -> None:
+        """Gives each batch of the lessons, with what `recall` has for it, to each of `uses`."""
+
+        def show_part(part: Sequence[Lesson]) -> None:
+            states = self.recall(part)
+            for use in uses:
+                use(part, states)
+
+        for batch in self.batches(lessons):
+            in_parts_that_fit(show_part, batch)
+            stage.advance(len(batch))
 
     def _remember(
         self,

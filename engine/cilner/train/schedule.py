@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -26,12 +26,21 @@ class Schedule:
     head_slowing: float = 0.4
     """What is left of those two rates once the encoder learns too."""
     encoder_rate: float = 1.2e-4
-    relabel_score: float = 0.4
-    """A guess must reach this, and its type's threshold, to be taught as an entity."""
+    relabel_score: float = 0.5
+    """A span's scores must add up to this for it to be taught as an entity."""
     distillation_weight: float = 1.0
-    distillation_temperature: float = 2.0
     contrast_weight: float = 1.0
     contrast_temperature: float = 0.1
+
+    def resumed(self) -> "Schedule":
+        """For a head that has nearly learnt the text already."""
+        return replace(
+            self,
+            reading=self.reading / 4,
+            least_epochs=1,
+            head_rate=self.head_rate / 3,
+            row_rate=self.row_rate / 3,
+        )
 
     def plan(
         self,

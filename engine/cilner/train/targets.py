@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cilner.model.windows import Indices
+from cilner.relabel.opinion import among
 from cilner.train.batch import Batch, locate
 from cilner.train.losses import NO_TYPE
 from cilner.train.methods import Method
@@ -28,14 +29,17 @@ class Syllabus:
 
 @dataclass(frozen=True, slots=True)
 class Targets:
-    """Arrays with a line for each span. They are made for one batch and then dropped."""
+    """Arrays with a line for each span. They are made for one batch and then dropped.
 
-    entity: Flags
-    known: Flags
-    """Where `entity` is to be believed."""
+    A column is a type, or for the last, no entity.
+    """
+
+    possible: Flags
+    """What the span may be, for all that people said of it."""
     teacher: NDArray[np.float32]
-    distilled: Flags
-    """Where the `teacher`'s logit is the target. A pair that is neither teaches nothing."""
+    """The teacher's probability of each type. The rest of 1 goes to the columns in `untaught`."""
+    untaught: Flags
+    """The possible columns that the teacher cannot tell apart: new types, and no entity."""
     labels: Indices
     """The row of each span that is an entity, else `NO_TYPE`."""
     outside: Flags
@@ -62,21 +66,34 @@ def settle(batch: Batch, spans: Indices, syllabus: Syllabus) -> tuple[Flags, Fla
 def make_targets(batch: Batch, spans: Indices, syllabus: Syllabus) -> Targets:
     """People's work comes first, then relabeled entities, then the teacher's scores."""
     known, entity = settle(batch, spans, syllabus)
-    at, found = locate(spans, batch.relabeled)
-    known[at, batch.relabeled[found, 2]] = entity[at, batch.relabeled[found, 2]] = True
+    marked = entity.any(axis=1)
+    possible = np.hstack([~known, ~marked[:, None]])
+    is_kind_of = syllabus.implies & ~np.eye(len(syllabus.implies), dtype=bool)
+    possible[marked, :-1] |= entity[marked] & ~(entity[marked] @ is_kind_of)
 
     teacher = np.zeros(known.shape, dtype=np.float32)
-    distilled = np.zeros_like(known)
-    if syllabus.method.distil:
-        at, found = locate(spans, batch.rated)
-        teacher[at, : batch.teacher_logits.shape[1]] = batch.teacher_logits[found]
-        distilled[at] = syllabus.inherited & ~known[at]
+    untaught = possible.copy()
     if len(batch.rated):
-        # What the teacher passed over is no entity of its types.
-        known |= syllabus.inherited & ~distilled
+        untaught[~marked, :-1] &= ~syllabus.inherited
+        _ask_teacher(teacher, batch, spans, syllabus, ~known & ~marked[:, None])
 
     entities = np.vstack([batch.relabeled, batch.marks])
     labels = np.full(len(spans), NO_TYPE)
     at, found = locate(spans, entities)
     labels[at] = entities[found, 2]
-    return Targets(entity, known, teacher, distilled, labels, ~batch.touched(spans, entities))
+    return Targets(possible, teacher, untaught, labels, ~batch.touched(spans, entities))
+
+
+def _ask_teacher(
+    teacher: NDArray[np.float32], batch: Batch, spans: Indices, syllabus: Syllabus, open_: Flags
+) -> None:
+    """What the teacher passed over is no entity of its types, and keeps its zeros."""
+    if syllabus.method.distil:
+        at, found = locate(spans, batch.rated)
+        teacher[at, : batch.teacher_scores.shape[1]] = batch.teacher_scores[found]
+        teacher[at] = among(teacher[at], open_[at] & syllabus.inherited)
+    at, found = locate(spans, batch.relabeled)
+    if not syllabus.method.distil:
+        teacher[at, batch.relabeled[found, 2]] = 1
+    # It is surely an entity. Which one stays as much in doubt as the teacher left it.
+    teacher[at] /= teacher[at].sum(axis=1, keepdims=True).clip(min=1e-9)

@@ -19,6 +19,8 @@ class Task:
     parents: Mapping[str, str | None] = field(default_factory=dict)
     learnt: Mapping[str, Collection[Span]] = field(default_factory=dict)
     """By a new document's text, those of its marks that the accepted version has read."""
+    head_start: Mapping[str, bytes] | None = None
+    """The parts of a model that has learnt nearly this task, over the same encoder."""
 
 
 @dataclass(frozen=True, slots=True)

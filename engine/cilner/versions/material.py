@@ -52,10 +52,14 @@ def gather(
     known: Sequence[str],
     afresh: Collection[str],
     seed: int,
+    everything: bool = False,
 ) -> Material:
-    """`known` are the types learnt up to `revision`; `afresh` are learnt from nothing."""
+    """`known` are the types learnt up to `revision`; `afresh` are learnt from nothing.
+
+    With `everything`, all the marked text counts as new.
+    """
     material = Material()
-    ids = documents.find(held_out=False, taught_after=revision)
+    ids = documents.find(held_out=False, taught_after=0 if everything else revision)
     if memory == "all":
         for label in afresh:
             ids += documents.find(held_out=False, marked=label, taught_until=revision)

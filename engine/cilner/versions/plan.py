@@ -86,11 +86,13 @@ def make_plan(database: Database, settings: UpdateSettings) -> Plan:
     versions, documents, types = Versions(database), Documents(database), Types(database)
     parent, revision = versions.accepted, versions.learnt_revision
     bundle = versions.bundle(parent) if parent else None
-    if bundle:
+    if bundle and settings.method.continues:
         _check_family(settings.method, bundle.manifest)
     old = [types[row.name] for row in bundle.manifest.rows] if bundle else []
     known = [t.name for t in old if not t.retired]
     asked = {types[name].name for name in settings.relearn}
+    if bundle and not settings.method.continues:
+        asked |= {row.name for row in bundle.manifest.rows if row.name in known and not row.adopted}
     relearn = [
         t.name for t in old if t.name in known and (t.name in asked or t.redefined > revision)
     ]
@@ -109,6 +111,7 @@ def make_plan(database: Database, settings: UpdateSettings) -> Plan:
         known=lacking if count else known,
         afresh=afresh,
         seed=settings.seed,
+        everything=not method.continues,
     )
     marked = _count_marks(material.new.values() if count else material.documents)
     if starved := sorted(asked.union(relearn) - set(marked)):

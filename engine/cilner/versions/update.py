@@ -16,8 +16,9 @@ from cilner.model.bundle import Bundle, Manifest, Row
 from cilner.model.tagger import NO_FAMILY, Tagger, load_adopted
 from cilner.progress import OnProgress, Stage
 from cilner.train.task import Task
-from cilner.versions.exemplars import save_exemplars
 from cilner.user import cache_folder
+from cilner.versions.exemplars import save_exemplars
+from cilner.versions.head_start import count_pending, find_head_start
 from cilner.versions.history import Version, Versions
 from cilner.versions.plan import Plan, UpdateSettings, describe, make_plan
 from cilner.versions.reports import SAMPLE, read_observations
@@ -52,22 +53,29 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
     with versions.one_writer():
         with database.reading():
             plan = make_plan(database, settings)
+            details = describe(plan, settings)
+            details["pending"] = count_pending(database, versions.learnt_revision)
+            head_start = find_head_start(database, plan.parent, settings.method.name, details)
         Stage(on_progress, "Loading the model")
         from cilner.train.start import load_learner, start_model
 
-        trained = plan.bundle if plan.bundle and plan.bundle.manifest.family != NO_FAMILY else None
-        method, origin = settings.method, trained or database.get("encoder")
+        method = settings.method
+        learnt_before = plan.bundle and plan.bundle.manifest.family != NO_FAMILY
+        trained = plan.bundle if learnt_before and method.continues else None
+        origin = trained or database.get("encoder")
         model = start_model(method, origin, settings.device, settings.seed)
         model.encoder.keep_states_in(cache_folder(database.path.parent))
         adopted = load_adopted(plan.bundle, settings.device) if plan.bundle else None
-        task = _make_task(plan, trained)
+        task = _make_task(plan, trained, head_start)
         before: Sequence[Sequence[Span]] = [()] * len(plan.sample)
         if plan.parent and plan.bundle:
             parent = Tagger(plan.bundle.manifest, model if trained else None, adopted)
+            if learnt_before and not trained:
+                parent = Tagger.from_bundle(plan.bundle, settings.device)
             before = _recall(
                 parent, plan.sample, read_observations(database, plan.parent), on_progress
             )
-            if plan.adopted and method.relabel:
+            if plan.adopted and (method.relabel or not method.continues):
                 teacher = Tagger(plan.bundle.manifest, None, adopted)
                 task = _taught_by(teacher, task, plan.adopted, on_progress)
 
@@ -91,7 +99,8 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
         Stage(on_progress, "Saving")
         bundle = tagger.to_bundle()
         versions.write_files(bundle, {SAMPLE: observations_to_json(observations, plan.type_ids)})
-        details: dict[str, Any] = describe(plan, settings) | {
+        details |= {
+            "head_start": head_start.manifest.version if head_start else None,
             "device": str(model.device),
             "relabeled": sum(map(len, learnt.relabeled)),
             "seconds": round(monotonic() - started, 1),
@@ -105,7 +114,7 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
             return versions.register(bundle, plan.parent, plan.revision, method.name, details)
 
 
-def _make_task(plan: Plan, trained: Bundle | None) -> Task:
+def _make_task(plan: Plan, trained: Bundle | None, head_start: Bundle | None) -> Task:
     return Task(
         labels=[t.name for t in plan.types],
         thresholds=[row.threshold for row in trained.manifest.rows] if trained else [],
@@ -118,6 +127,7 @@ def _make_task(plan: Plan, trained: Bundle | None) -> Task:
         retired=[t.name for t in plan.types if t.retired],
         parents={t.name: t.parent for t in plan.types},
         learnt=plan.material.learnt,
+        head_start=head_start.parts if head_start else None,
     )
 
 

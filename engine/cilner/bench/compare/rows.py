@@ -15,7 +15,7 @@ SPACY_CHAINED, SPACY_REHEARSAL = SPACY_ROWS = "spacy-chained", "spacy-rehearsal"
 
 # Each method whole, and then with one part taken out or changed.
 _ABLATIONS = {
-    "default": ("no-relabel", "no-contrast", "no-distil"),
+    "default": ("no-profiles", "no-relabel", "no-contrast", "no-distil"),
     "learning-o": (
         "no-relabel",
         "relabel-by=neighbour",
@@ -72,7 +72,7 @@ class Row:
 
     @property
     def method(self) -> str:
-        return (JOINT if JOINT in METHODS else "default") if self.is_joint else self.name
+        return JOINT if self.is_joint else self.name
 
     @property
     def is_joint(self) -> bool:

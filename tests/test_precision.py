@@ -80,7 +80,7 @@ def test_the_probe_wants_a_clear_gain_and_keeps_its_answer(rates, chosen, monkey
     request.addfinalizer(precision._kept_rates.cache_clear)
     for measured in (rates, {"fp32": 1, "int8": 1000}):
         precision._kept_rates.cache_clear()
-        monkeypatch.setattr(precision, "measure_rates", measured.copy)
+        monkeypatch.setattr(precision, "measure_rates", lambda clock, own=measured: own)
         assert precision.choose_precision(768) == chosen
 
 

@@ -7,11 +7,10 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
-from time import perf_counter
+from time import perf_counter, thread_time
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from cilner.atomic import atomic_write
 from cilner.errors import InputError
@@ -24,8 +23,9 @@ VARIABLE = "CILNER_PRECISION"
 FULL = "fp32"
 # In a narrower model, converting costs more than the multiplication saves.
 LEAST_WIDTH = 256
-# A less exact precision must beat a more exact one by this much. That also keeps noise out.
-LEAST_GAIN = 1.15
+# A less exact precision must beat a more exact one by this much.
+LEAST_GAIN = 1.08
+GELU_DEPTH = 0.171
 # Only to show which channels run large, which hardly depends on the text or its language.
 _SAMPLE = (
     "In May 1998, Anna K. Weber left the University of Zürich (ETH) and joined Nordbank's office "
@@ -47,25 +47,34 @@ class Int8:
     """Each piece has its own scale, so no text's answer depends on the others in its batch."""
 
     def __init__(self, affine: Affine, sample: Tensor) -> None:
+        # GELU's outputs hardly go below 0, so they need no centring and little room there.
+        self._is_one_sided = bool(sample.min() >= -GELU_DEPTH)
+        self._zero = 16 if self._is_one_sided else 128
+        mean = sample.mean(dim=0) * (not self._is_one_sided)
         # The few channels that run far larger than the rest hand half of that to their weights.
-        mean = sample.mean(dim=0)
         reach = (sample - mean).abs().amax(dim=0).clamp(min=1e-6)
         self._shrink = (reach / reach.quantile(0.75)).clamp(min=1).rsqrt()
         self._shift = -mean * self._shrink
         integers, steps = quantise_rows(affine.weight / self._shrink)
-        zeros = torch.zeros(len(steps), dtype=torch.long)
-        self._weights = torch.ops.onednn.qlinear_prepack(integers, None), steps, zeros
-        self._rest = torch.stack([integers.sum(dim=1) * steps, affine(mean)])
+        packed = torch.ops.onednn.qlinear_prepack(integers, None)
+        offsets = -self._zero * integers.sum(dim=1) * steps
+        self._weights = packed, steps, torch.zeros(len(steps), dtype=torch.long), offsets
+        self._bias = affine(mean)
 
     def __call__(self, states: Tensor) -> Tensor:
-        states = torch.addcmul(self._shift, states, self._shrink)
-        least = states.amin(dim=1, keepdim=True)
-        step = (states.amax(dim=1, keepdim=True) - least).clamp_(min=1e-9) / 255
-        integers = states.sub_(least - step / 2).div_(step).to(torch.uint8)
+        if self._is_one_sided:
+            states = states * self._shrink
+            high = states.amax(dim=1, keepdim=True)
+            step = (high / (255 - self._zero)).clamp_(min=GELU_DEPTH / self._zero)
+        else:
+            states = torch.addcmul(self._shift, states, self._shrink)
+            step = (states.abs().amax(dim=1, keepdim=True) / 127).clamp_(min=1e-9)
+        # The cast rounds down, hence the half.
+        torch.addcdiv(torch.tensor(self._zero + 0.5), states, step, out=states)
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            integers, 1.0, 0, *self._weights, None, 1.0, 0, torch.float32, "none", [], ""
+            states.to(torch.uint8), 1.0, 0, *self._weights, 1.0, 0, torch.float32, "none", [], ""
         )
-        return product.mul_(step).addmm_(functional.pad(least, (0, 1), value=1), self._rest)
+        return torch.addcmul(self._bias, product, step, out=product)
 
 
 @dataclass(frozen=True, slots=True)
@@ -82,7 +91,7 @@ class Precision:
         return stack.adapt(sample, self.convert)[0]
 
 
-REDUCED = {"bf16": Precision(Bfloat16, 0.05, 512), "int8": Precision(Int8, 0.15, 128)}
+REDUCED = {"bf16": Precision(Bfloat16, 0.05, 512), "int8": Precision(Int8, 0.1, 128)}
 
 
 def choose_precision(width: int, among: Collection[str] = tuple(REDUCED)) -> str:
@@ -99,7 +108,9 @@ def choose_precision(width: int, among: Collection[str] = tuple(REDUCED)) -> str
     return named
 
 
-def measure_rates(rows: int = 256, rounds: int = 6) -> dict[str, float]:
+def measure_rates(
+    rows: int = 256, rounds: int = 10, clock: Callable[[], float] = perf_counter
+) -> dict[str, float]:
     """Operations a second in each precision that works here, with the cost of converting."""
     states, affine = _made_up_layer(rows, 768)
     ways = {FULL: affine} | {n: p.convert(affine, states) for n, p in REDUCED.items() if _trial(n)}
@@ -108,9 +119,9 @@ def measure_rates(rows: int = 256, rounds: int = 6) -> dict[str, float]:
         for name, multiply in ways.items():
             # Emulated bf16 can be a hundred times slower, and two turns show that.
             if turn < 2 or best[name] < 3 * best[FULL]:
-                started = perf_counter()
+                started = clock()
                 multiply(states)
-                best[name] = min(best[name], perf_counter() - started)
+                best[name] = min(best[name], clock() - started)
     return {name: 2 * rows * affine.weight.numel() / seconds for name, seconds in best.items()}
 
 
@@ -131,10 +142,10 @@ def _kept_rates() -> dict[str, float]:
         kept = json.loads(path.read_bytes())[machine]
         return {name: float(kept[name]) for name in {FULL, *kept}}
     threads = torch.get_num_threads()
-    # Threads that wait for one another on a busy machine would time the other programs.
+    # One thread's own time leaves out other programs. On Windows that clock is too coarse.
     torch.set_num_threads(1)
     try:
-        rates = measure_rates()
+        rates = measure_rates(clock=perf_counter if os.name == "nt" else thread_time)
     finally:
         torch.set_num_threads(threads)
     with suppress(OSError):
@@ -158,5 +169,5 @@ def _trial(name: str) -> bool:
 def _made_up_layer(rows: int, width: int) -> tuple[Tensor, Affine]:
     seeded = torch.Generator().manual_seed(0)
     states = torch.randn(rows, width, generator=seeded)
-    weight = torch.randn(2 * width, width, generator=seeded)
-    return states, Affine(weight, torch.ones(2 * width))
+    weight = torch.randn(3 * width, width, generator=seeded)
+    return states, Affine(weight, torch.ones(3 * width))

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
-from typing import TYPE_CHECKING, Generic, NamedTuple, Self, TypeVar
+from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, Self, TypeVar, cast
 
 import numpy as np
 import torch
@@ -16,7 +16,13 @@ from cilner.model.windows import Window
 if TYPE_CHECKING:
     from transformers import PreTrainedModel
 
-Multiply = Callable[[Tensor], Tensor]
+
+class Multiply(Protocol):
+    """Any way to work out a linear layer."""
+
+    def __call__(self, states: Tensor, /) -> Tensor: ...
+
+
 M = TypeVar("M", bound=Multiply, covariant=True)
 N = TypeVar("N", bound=Multiply)
 
@@ -82,7 +88,8 @@ class Layer(Generic[M]):
         return self.first_norm(self.mix(attended).add_(states))
 
     def feed_forward(self, states: Tensor) -> Tensor:
-        return self.second_norm(self.narrow(functional.gelu(self.widen(states))).add_(states))
+        neurons = torch.ops.aten.gelu_(self.widen(states))
+        return self.second_norm(self.narrow(neurons).add_(states))
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,9 +110,9 @@ class Stack(Generic[M]):
         """Converts each linear layer, given its inputs on a sample. Also gives the last states."""
         converted: dict[int, N] = {}
 
-        def converting(multiply: M) -> Multiply:
+        def converting(multiply: Multiply) -> Multiply:
             def note(states: Tensor) -> Tensor:
-                converted[id(multiply)] = convert(multiply, states)
+                converted[id(multiply)] = convert(cast(M, multiply), states)
                 return multiply(states)
 
             return note

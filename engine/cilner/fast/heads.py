@@ -77,7 +77,7 @@ class Spans(Head):
         sums -= sums.mean(axis=1, keepdims=True)
         sums /= np.sqrt(np.square(sums).mean(axis=1, keepdims=True) + 1e-5)
         vectors = _gelu(sums * weights["norm.weight"] + weights["norm.bias"])
-        return vectors @ weights["rows"].T + weights["bias"]
+        return np.asarray(vectors @ weights["rows"].T + weights["bias"])
 
     def _merits(self, pieces: Floats, first: Indices, last: Indices) -> Floats:
         inside, closing, outside = np.split(pieces, 3, axis=1)
@@ -86,7 +86,7 @@ class Spans(Head):
         around = _means(outside, (first - reach).clip(0), (last + reach).clip(max=end))
         neighbours = outside[(first - 1).clip(0)] + outside[(last + 1).clip(max=end)]
         own = _means(inside, first, last) + closing[last] + self.weights["profiles.offsets"]
-        return own + (1 - 2 * share) * around + share * neighbours
+        return np.asarray(own + (1 - 2 * share) * around + share * neighbours)
 
     def _rescore(self, scores: Floats, merits: Floats) -> Floats:
         described = self.weights["profiles.counts"] > 0
@@ -148,7 +148,8 @@ class Prototypes(Head):
         prototypes = _unit(saved["prototypes"])
         present = prototypes[prototypes.any(axis=1)]
         gap = (1 - present @ present.T).sum() / max(len(present) * (len(present) - 1), 1)
-        return None, {"prototypes": prototypes / (saved["score_temperature"] * max(gap, 1e-4))}
+        sharpened = prototypes / (saved["score_temperature"] * max(gap, 1e-4))
+        return None, {"prototypes": sharpened.astype(np.float32)}
 
     def find(self, outputs: Floats, window: Window) -> list[Found]:
         prototypes = self.weights["prototypes"]

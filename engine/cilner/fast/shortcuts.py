@@ -80,7 +80,7 @@ def _fit_gate(
     kept = max(round(len(layer.widen.bias) * SHARE_OF_NEURONS), 1)
     if light.sum() < 4 * kept:
         return None
-    return Gate(probe, prune(layer.widen, layer.narrow, states[light], weights[light], kept))
+    return Gate(probe, prune(layer.widen, layer.narrow, states, weights * light, kept))
 
 
 def _fit_exits(
@@ -95,7 +95,7 @@ def _fit_exits(
         if layer is not stack.layers[first]:
             keys_and_values = layer.ask.rows(slice(stack.width, None))
             rank = round(stack.width * SHARE_OF_WIDTH)
-            recall = fit_low_rank(held[gone], states[gone], keys_and_values, weights[gone], rank)
+            recall = fit_low_rank(held, states, keys_and_values, weights * gone, rank)
         probe = fit_probe(states[leading], tags[leading])
         doubt = (1 - _ask(probe, states).amax(dim=1))[reading.leads] * ~gone
         gone = gone | (_spread(doubt, reading, EXIT_REACH) <= USUAL_EXIT)

@@ -5,7 +5,7 @@ import multiprocessing
 import sys
 from importlib.machinery import PathFinder
 
-ABSENT = {"torch", "transformers", "onnx"}
+ABSENT = {"torch", "transformers", "onnx", "sqlite_utils"}
 
 
 class Forgetful(PathFinder):

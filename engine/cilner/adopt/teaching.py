@@ -2,8 +2,19 @@
 
 from collections.abc import Collection, Iterable
 from dataclasses import replace
+from pathlib import Path
 
 from cilner.data import Check, Document, Span
+
+
+def background_text(lang: str) -> list[Document]:
+    """Made-up sentences on many subjects, which show what the adopted types are like elsewhere.
+
+    Without them, a kind of person that is learnt from text full of it claims all other people too.
+    """
+    path = Path(__file__).with_name(f"background-{lang}.txt")
+    lines = path.read_text("utf-8").splitlines() if lang.isalpha() and path.is_file() else []
+    return [Document(line) for line in lines]
 
 
 def with_adopted_entities(
@@ -18,7 +29,7 @@ def with_adopted_entities(
     guessed = [
         Span(*span.key)
         for span in found
-        if span.key not in settled and not document.is_checked(span)
+        if span.label in labels and span.key not in settled and not document.is_checked(span)
     ]
     beside = [span for span in guessed if not any(map(span.overlaps, document.spans))]
     checks = [

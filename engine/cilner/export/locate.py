@@ -86,14 +86,15 @@ def _only_export() -> Path:
 
 
 def _read(path: Path, version: int | str | None) -> Bundle:
+    # An export comes first, as it needs none of the libraries that a project does.
+    for folder in (path / PIPE_NAME, path):
+        if holds_bundle(folder):
+            return _check_version(Bundle.read(folder), version, path)
     from cilner.project import DATABASE, Project
 
     if (path / DATABASE).is_file():
         with Project(path) as project:
             return project.versions.bundle(project.versions.resolve(version))
-    for folder in (path / PIPE_NAME, path):
-        if holds_bundle(folder):
-            return _check_version(Bundle.read(folder), version, path)
     cause = "it is neither a project nor an export" if path.exists() else "there is no such folder"
     raise ModelError(
         f"{path} is not a cilner model: {cause}. Name a project's folder, or one that "

@@ -20,7 +20,7 @@ NEIGHBOUR_SHARE = 1 / 6
 SHRINKAGE = 1.0
 TEMPERATURE = 3.0
 # How much a type's own row counts beside its profile.
-ROW_WEIGHT = 0.3
+ROW_WEIGHT = 0.6
 
 
 class Profiles(nn.Module):

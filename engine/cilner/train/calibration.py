@@ -19,13 +19,14 @@ from cilner.train.lessons import Lesson
 from cilner.train.reader import Reader
 from cilner.train.targets import Syllabus, settle
 
-# Low, because a span's probability is shared among look-alike types and boundaries.
-FIRST_THRESHOLD = 0.3
+# The usual threshold, by the number of marks behind the model. After a few hundred it is unsure of
+# any entity that it has not seen. It stays under a half, as look-alike types share a span.
+USUAL_THRESHOLDS = {400: 0.075, 3000: 0.3}
 THRESHOLDS = np.array([0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
 # The model knows its training text by heart. Noise makes it about as unsure as on new text.
 NOISE = 0.1
 # To move a type's threshold by one logit, the move must save about this many errors.
-ERRORS_A_LOGIT = 3.0
+ERRORS_A_LOGIT = 6.0
 
 
 @torch.no_grad()
@@ -34,12 +35,13 @@ def calibrate(
     reader: Reader,
     lessons: Sequence[Lesson],
     syllabus: Syllabus,
-    earlier: Sequence[float],
     stage: Stage,
 ) -> list[float]:
     """Thresholds that suit the marks. Held-out text has no part in it."""
-    inherited = enumerate(syllabus.inherited)
-    usual = np.array([earlier[row] if kept else FIRST_THRESHOLD for row, kept in inherited])
+    marks = max(float(model.profiles.counts.sum()), sum(len(lesson.marks) for lesson in lessons))
+    usual = np.interp(
+        [marks] * len(syllabus.inherited), [*USUAL_THRESHOLDS], [*USUAL_THRESHOLDS.values()]
+    )
     # For spurious and for right spans: how many of each type pass each threshold.
     passing = np.zeros((2, len(usual), len(THRESHOLDS)))
     entities = np.zeros(len(usual))

@@ -1,6 +1,7 @@
 """One update of a span model, from marked documents to thresholds."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -19,10 +20,12 @@ from cilner.train.objective import fit
 from cilner.train.profiling import Profiler
 from cilner.train.reader import Reader
 from cilner.train.schedule import DEFAULT_SCHEDULE, Schedule
+from cilner.train.stand_ins import make_stand_ins
 from cilner.train.task import Learnt, Task
 from cilner.train.teacher import consult, relabel, relabeled_spans
 
 LESSONS_TO_CALIBRATE_ON = 400
+EPOCHS_AFRESH = 4.0
 
 
 def learn(
@@ -36,7 +39,9 @@ def learn(
     """Changes `model` in place. As it comes in, it is the teacher."""
     ask_teacher = partial(consult, model, model.longest)
     warnings = fit_span_limit(model, [*task.new, *task.replayed])
-    by_document, new, replayed = _make_lessons(model, task)
+    stand_ins = make_stand_ins(task, seed) if "stand-ins" in method.parts else []
+    by_document, new, replayed = _make_lessons(model, task, stand_ins)
+    background = [own for document in task.background for own in _lessons_of(model, task, document)]
     lessons = [*new, *replayed]
     reader, syllabus = Reader(model), make_syllabus(task, method)
     profiler = Profiler(model, syllabus)
@@ -52,7 +57,7 @@ def learn(
             relabel(lesson, syllabus, schedule.relabel_score)
 
     _open_rows(model, task)
-    schedule = schedule.resumed() if task.head_start else schedule
+    schedule = _adapt(schedule, task, method)
     rng = np.random.default_rng(seed % 2**63)
 
     def teach(name: str, effort: float, *, tune_encoder: bool) -> None:
@@ -69,28 +74,40 @@ def learn(
             model.profiles = Profiles.empty(model.encoder.width, len(task.labels)).to(model.device)
             reader, profiler = Reader(model), Profiler(model, syllabus)
             reader.show(lessons, [profiler.gather], Stage(on_progress, "Rereading", len(lessons)))
+        reader.show(background, [profiler.gather], Stage(ignore_progress, "", len(background)))
         profiler.finish()
         sample = [lessons[i] for i in rng.permutation(len(lessons))[:LESSONS_TO_CALIBRATE_ON]]
         stage = Stage(on_progress, "Calibrating", len(sample))
-        thresholds = calibrate(model, reader, sample, syllabus, task.thresholds, stage)
+        thresholds = calibrate(model, reader, sample, syllabus, stage)
     return Learnt(thresholds, [relabeled_spans(own, task.labels) for own in by_document], warnings)
 
 
+def _lessons_of(
+    model: SpanModel, task: Task, document: Document, learnt: Collection[Span] = ()
+) -> list[Lesson]:
+    row_of = {label: row for row, label in enumerate(task.labels) if label not in task.retired}
+    return list(make_lessons(document, model.cut(document.text), row_of, learnt))
+
+
 def _make_lessons(
-    model: SpanModel, task: Task
+    model: SpanModel, task: Task, stand_ins: Sequence[Document]
 ) -> tuple[list[list[Lesson]], list[Lesson], list[Lesson]]:
     """Those of each new document, all the new ones, and the replayed ones."""
-    row_of = {label: row for row, label in enumerate(task.labels) if label not in task.retired}
-
-    def lessons_of(document: Document, learnt: Collection[Span]) -> list[Lesson]:
-        return list(make_lessons(document, model.cut(document.text), row_of, learnt))
-
-    by_document = [lessons_of(d, task.learnt.get(d.text, ())) for d in task.new]
+    by_document = [_lessons_of(model, task, d, task.learnt.get(d.text, ())) for d in task.new]
     new = [lesson for lessons in by_document for lesson in lessons]
-    replayed = [lesson for d in task.replayed for lesson in lessons_of(d, d.spans)]
+    new += [lesson for d in stand_ins for lesson in _lessons_of(model, task, d, d.spans)]
+    replayed = [lesson for d in task.replayed for lesson in _lessons_of(model, task, d, d.spans)]
     if not (new or replayed):
         raise NothingToLearnError("The newly marked text has no words. Import or mark some more.")
     return (by_document, new, replayed) if new else (by_document, replayed, [])
+
+
+def _adapt(schedule: Schedule, task: Task, method: Method) -> Schedule:
+    if not method.continues:
+        schedule = replace(schedule, least_epochs=EPOCHS_AFRESH)
+    if task.thresholds:
+        schedule = schedule.continued()
+    return schedule.resumed() if task.head_start else schedule
 
 
 def _open_rows(model: SpanModel, task: Task) -> None:

@@ -113,7 +113,7 @@ METHODS = {
             "Keep the old types",
             "spans",
             _DEFAULT,
-            ("relabel", "contrast", "distil", "profiles"),
+            ("relabel", "contrast", "distil", "profiles", "stand-ins"),
             ANY_MEMORY,
             (FROZEN_ENCODER,),
         ),
@@ -124,7 +124,7 @@ METHODS = {
             _DEFAULT,
             ("contrast", "profiles"),
             ("all",),
-            (TUNED_ENCODER,),
+            (FROZEN_ENCODER,),
             continues=False,
         ),
         Method(

@@ -23,6 +23,7 @@ from cilner.train.targets import Syllabus, Targets, make_targets
 # The span losses are sums, scaled to about one sentence's worth so that the weights are plain.
 PIECES_A_SENTENCE = 32
 O_SPANS_AN_ENTITY = 2
+HIGHEST_ENCODER_RATE = 2e-3
 
 
 def fit(
@@ -47,7 +48,7 @@ def fit(
     if tune_encoder:
         tuned = [weight for weight in model.encoder.parameters() if weight.requires_grad]
         # Narrow encoders bear, and need, a higher rate.
-        rate = min(schedule.encoder_rate * 768 / model.encoder.width, schedule.head_rate)
+        rate = min(schedule.encoder_rate * 768 / model.encoder.width, HIGHEST_ENCODER_RATE)
         groups.append((tuned, rate))
 
     def loss_of(lessons: Sequence[Lesson]) -> Tensor:

@@ -13,7 +13,7 @@ from cilner.train.lessons import Lesson
 @dataclass(frozen=True, slots=True)
 class Schedule:
     batch_pieces: int = 400
-    reading: float = 420.0
+    reading: float = 480.0
     """An update reads this many times the square root of its new text's size, in pieces."""
     least_epochs: float = 2.0
     replay_share: float = 0.8
@@ -26,11 +26,15 @@ class Schedule:
     head_slowing: float = 0.4
     """What is left of those two rates once the encoder learns too."""
     encoder_rate: float = 1.2e-4
-    relabel_score: float = 0.5
+    relabel_score: float = 0.7
     """A span's scores must add up to this for it to be taught as an entity."""
     distillation_weight: float = 1.0
     contrast_weight: float = 1.0
     contrast_temperature: float = 0.1
+
+    def continued(self) -> "Schedule":
+        """For a head that knows some types. At the first rates, it would forget their bounds."""
+        return replace(self, head_rate=self.head_rate / 3, row_rate=self.row_rate / 2)
 
     def resumed(self) -> "Schedule":
         """For a head that has nearly learnt the text already."""
@@ -38,8 +42,8 @@ class Schedule:
             self,
             reading=self.reading / 4,
             least_epochs=1,
-            head_rate=self.head_rate / 3,
-            row_rate=self.row_rate / 3,
+            head_rate=self.head_rate / 2,
+            row_rate=self.row_rate / 2,
         )
 
     def plan(

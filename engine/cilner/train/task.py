@@ -19,6 +19,12 @@ class Task:
     parents: Mapping[str, str | None] = field(default_factory=dict)
     learnt: Mapping[str, Collection[Span]] = field(default_factory=dict)
     """By a new document's text, those of its marks that the accepted version has read."""
+    terms: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Examples of each type's names."""
+    adopted: Collection[str] = ()
+    """The types whose marks an adopted model made."""
+    background: Sequence[Document] = ()
+    """General text, for the profiles alone: it was checked for no new type."""
     head_start: Mapping[str, bytes] | None = None
     """The parts of a model that has learnt nearly this task, over the same encoder."""
 

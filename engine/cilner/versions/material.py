@@ -13,8 +13,8 @@ from cilner.errors import InputError
 
 Memory = Literal["all", "none"] | int
 
-# About 500 sentences. The bound keeps an update's cost flat as a project grows.
-REPLAY_CHARACTERS = 70_000
+# About 800 sentences. The bound keeps an update's cost flat as a project grows.
+REPLAY_CHARACTERS = 110_000
 
 
 @dataclass(slots=True)

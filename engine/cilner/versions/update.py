@@ -1,11 +1,11 @@
 """The update: from the accepted version and the pending marks to a candidate and its drift."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from time import monotonic
 from typing import Any
 
-from cilner.adopt.teaching import with_adopted_entities
+from cilner.adopt.teaching import background_text, with_adopted_entities
 from cilner.data import Span
 from cilner.documents.database import Database
 from cilner.documents.guesses import Guesses
@@ -77,7 +77,9 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
             )
             if plan.adopted and (method.relabel or not method.continues):
                 teacher = Tagger(plan.bundle.manifest, None, adopted)
-                task = _taught_by(teacher, task, plan.adopted, on_progress)
+                # A model that cilner has trained already has the background in its profiles.
+                background = () if trained else background_text(database.get("lang"))
+                task = _taught_by(teacher, replace(task, background=background), on_progress)
 
         learnt = load_learner(method)(model, task, method, settings.seed, on_progress)
         manifest = Manifest(
@@ -127,21 +129,21 @@ def _make_task(plan: Plan, trained: Bundle | None, head_start: Bundle | None) ->
         retired=[t.name for t in plan.types if t.retired],
         parents={t.name: t.parent for t in plan.types},
         learnt=plan.material.learnt,
+        terms={t.name: t.terms for t in plan.types},
+        adopted=plan.adopted,
         head_start=head_start.parts if head_start else None,
     )
 
 
-def _taught_by(
-    teacher: Tagger, task: Task, labels: Collection[str], on_progress: OnProgress
-) -> Task:
-    documents = [*task.new, *task.replayed]
-    stage = Stage(on_progress, "Asking the adopted model", len(documents))
-    found = _find(teacher, [document.text for document in documents], stage)
-    taught = [
-        with_adopted_entities(document, (span for span in spans if span.label in labels), labels)
-        for document, spans in zip(documents, found, strict=True)
-    ]
-    return replace(task, new=taught[: len(task.new)], replayed=taught[len(task.new) :])
+def _taught_by(teacher: Tagger, task: Task, on_progress: OnProgress) -> Task:
+    groups = task.new, task.replayed, task.background
+    texts = [document.text for group in groups for document in group]
+    found = iter(_find(teacher, texts, Stage(on_progress, "Asking the adopted model", len(texts))))
+    new, replayed, background = (
+        [with_adopted_entities(document, next(found), task.adopted) for document in group]
+        for group in groups
+    )
+    return replace(task, new=new, replayed=replayed, background=background)
 
 
 def _make_rows(plan: Plan, thresholds: Sequence[float]) -> tuple[Row, ...]:

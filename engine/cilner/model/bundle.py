@@ -11,7 +11,8 @@ from cilner.atomic import atomic_write
 from cilner.errors import ModelError
 from cilner.model.decode import Ancestors, find_ancestors
 
-FORMAT = 1
+# Format 2 added profiles to the span family, and has its rows compete.
+FORMAT = 2
 MANIFEST = "manifest.json"
 PARTS = "parts"
 PRIVATE = "private-"

@@ -21,7 +21,7 @@ from cilner.train.targets import Syllabus, settle
 
 # The usual threshold, by the number of marks behind the model. After a few hundred it is unsure of
 # any entity that it has not seen. It stays under a half, as look-alike types share a span.
-USUAL_THRESHOLDS = {400: 0.075, 3000: 0.3}
+USUAL_THRESHOLDS = {400: 0.1, 3000: 0.3}
 THRESHOLDS = np.array([0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
 # The model knows its training text by heart. Noise makes it about as unsure as on new text.
 NOISE = 0.1

@@ -13,6 +13,8 @@ from cilner.train.lessons import Lesson
 @dataclass(frozen=True, slots=True)
 class Schedule:
     batch_pieces: int = 400
+    least_steps: int = 0
+    """A small update's batches shrink, to a third at most, to make this many steps."""
     reading: float = 480.0
     """An update reads this many times the square root of its new text's size, in pieces."""
     least_epochs: float = 2.0
@@ -42,6 +44,7 @@ class Schedule:
             self,
             reading=self.reading / 4,
             least_epochs=1,
+            least_steps=0,
             head_rate=self.head_rate / 2,
             row_rate=self.row_rate / 2,
         )
@@ -64,15 +67,17 @@ class Schedule:
         stream = [lesson for _, lesson in sorted(timed, key=lambda pair: pair[0])]
         # Sorting a whole epoch by length would put a lesson beside its own copies.
         pool = max(min(64, len(new) + len(replayed)), 1)
+        for_enough = (pieces + replay) / effort / self.least_steps if self.least_steps else math.inf
+        budget = int(np.clip(for_enough, self.batch_pieces / 3, self.batch_pieces))
         batches = []
         for start in range(0, len(stream), pool):
             lessons = stream[start : start + pool]
-            groups = batch_by_length([lesson.window for lesson in lessons], self.batch_pieces)
+            groups = batch_by_length([lesson.window for lesson in lessons], budget)
             batches += [[lessons[i] for i in groups[g]] for g in rng.permutation(len(groups))]
         return batches
 
 
-DEFAULT_SCHEDULE = Schedule()
+DEFAULT_SCHEDULE = Schedule(least_steps=70)
 
 
 def count_pieces(lessons: Sequence[Lesson]) -> int:

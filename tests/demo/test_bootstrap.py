@@ -94,7 +94,9 @@ def test_arguments_and_status_pass_on_and_nothing_is_done_twice(machine, tmp_pat
     ]
     assert machine.main() == ["cilner demo"]
     machine.failing = "pytest"
-    assert machine.main("test", "-x") == ["pip install --editable .[dev]", "pytest -x"]
+    install, tests = machine.main("test", "-x")
+    assert install == "pip install --editable .[dev]"
+    assert tests.startswith("pytest --numprocesses") and tests.endswith(" -x")
     assert machine.status == 1
     assert machine.main("install") + machine.main() == ["cilner demo"]
     (tmp_path / "pyproject.toml").write_text("[project]\nname = 'changed'")

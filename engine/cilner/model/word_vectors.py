@@ -42,7 +42,8 @@ def word_vectors(states: Tensor, windows: Sequence[Window]) -> Tensor:
 def affine(vectors: Tensor, maps: Tensor) -> Tensor:
     """Applies a stack of maps of any shape. The last number of each is its bias."""
     flat = maps.flatten(0, -2)
-    return functional.linear(vectors, flat[:, :-1], flat[:, -1]).unflatten(-1, maps.shape[:-1])
+    mapped = functional.linear(vectors, flat[:, :-1], flat[:, -1])
+    return torch.unflatten(mapped, -1, maps.shape[:-1])
 
 
 def carry_over(old: Tensor, untrained: Tensor, kept: Sequence[int]) -> nn.Parameter:

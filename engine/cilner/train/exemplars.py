@@ -57,7 +57,8 @@ def choose_exemplars(
         is_typical = len(own) >= TYPICAL_SHARE * in_all[text]
         return _is_no_name(text), not is_typical, -typicality(len(own), in_all[text]), text
 
-    shuffler, chosen = random.Random(seed), []
+    shuffler = random.Random(seed)
+    chosen: list[Occurrence] = []
     for by_word in found.values():
         ranked = [shuffler.sample(own, len(own)) for _, own in sorted(by_word.items(), key=rank)]
         chosen += islice(filter(None, chain.from_iterable(zip_longest(*ranked[:count]))), count)

@@ -18,7 +18,7 @@ from cilner.train.lessons import Lesson, fit_span_limit, make_lessons
 from cilner.train.methods import Method
 from cilner.train.objective import fit
 from cilner.train.profiling import Profiler
-from cilner.train.reader import Reader
+from cilner.train.reader import Reader, Use
 from cilner.train.schedule import DEFAULT_SCHEDULE, Schedule
 from cilner.train.stand_ins import make_stand_ins
 from cilner.train.task import Learnt, Task
@@ -46,7 +46,7 @@ def learn(
     reader, syllabus = Reader(model), make_syllabus(task, method)
     profiler = Profiler(model, syllabus)
     consults = syllabus.inherited.any() and (method.relabel or method.distil)
-    uses = [profiler.gather, ask_teacher] if consults else [profiler.gather]
+    uses: list[Use] = [profiler.gather, ask_teacher] if consults else [profiler.gather]
     reader.show(lessons, uses, Stage(on_progress, "Reading", len(lessons)))
 
     overlaps = find_overlaps(new, task.thresholds, syllabus)
@@ -117,5 +117,8 @@ def _open_rows(model: SpanModel, task: Task) -> None:
     for label in task.relearn:
         if (row := task.labels.index(label)) < len(task.thresholds):
             model.reset_row(row)
+    for label in task.retired:
+        # Its profile would go on claiming the entities of whatever type has taken its place.
+        model.profiles.forget(task.labels.index(label))
     if task.head_start:
         model.load_head(task.head_start)

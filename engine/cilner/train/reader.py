@@ -16,6 +16,8 @@ from cilner.train.lessons import Lesson
 # Each cache holds about 7,000 sentences. Past that, the encoder is asked again.
 CACHE_BYTES = 400_000_000
 
+Use = Callable[[Sequence[Lesson], Tensor], None]
+
 
 class Reader:
     def __init__(self, model: Family) -> None:
@@ -47,7 +49,7 @@ class Reader:
     def show(
         self,
         lessons: Sequence[Lesson],
-        uses: Sequence[Callable[[Sequence[Lesson], Tensor], None]],
+        uses: Sequence[Use],
         stage: Stage,
     ) -> None:
         """Gives each batch of the lessons, with what `recall` has for it, to each of `uses`."""

@@ -66,7 +66,7 @@ def settle(batch: Batch, spans: Indices, syllabus: Syllabus) -> tuple[Flags, Fla
 def make_targets(batch: Batch, spans: Indices, syllabus: Syllabus) -> Targets:
     """People's work comes first, then relabeled entities, then the teacher's scores."""
     known, entity = settle(batch, spans, syllabus)
-    marked = entity.any(axis=1)
+    marked = np.asarray(entity.any(axis=1))
     possible = np.hstack([~known, ~marked[:, None]])
     is_kind_of = syllabus.implies & ~np.eye(len(syllabus.implies), dtype=bool)
     possible[marked, :-1] |= entity[marked] & ~(entity[marked] @ is_kind_of)

@@ -29,7 +29,7 @@ class WordFacts:
 
     @property
     def marked(self) -> Flags:
-        return self.rows != UNMARKED
+        return np.asarray(self.rows != UNMARKED)
 
     @property
     def settled(self) -> Flags:

@@ -75,4 +75,4 @@ class Controller:
         deviation = features - self._mean
         self._mean = self._mean + deviation / self._seen
         self._squares = self._squares + deviation * (features - self._mean)
-        return (features - self._mean) / (self._squares / self._seen + 1e-8).sqrt()
+        return torch.div(features - self._mean, (self._squares / self._seen + 1e-8).sqrt())

@@ -155,7 +155,7 @@ def test_an_update_carries_on_in_smaller_batches(trained: Project, attention, mo
     monkeypatch.setattr("gc.collect", lambda: 0)  # hundreds of them would take a minute
     trained.import_documents("medicine", sentences(MEDICINE, 30, ["DRUG"]))
     attention.most = 16
-    trained.update(accept=True)
+    trained.update(accept=True, settings={"encoder": "tuned", "effort": 0.5})
     assert attention.refused > attention.refused_in_training > 0
     [found] = trained.predict(["Anna took aspirin in Paris."])
     assert "DRUG" in {span.label for span in found}

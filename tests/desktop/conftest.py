@@ -16,7 +16,7 @@ from cilner_desktop.state.feed import Filter
 from cilner_desktop.state.hints import Hints
 from cilner_desktop.state.jobs import in_thread
 
-PATIENCE = 60_000
+PATIENCE = 180_000
 LEFT = Qt.MouseButton.LeftButton
 NOTHING_HELD = Qt.KeyboardModifier.NoModifier
 

@@ -33,11 +33,15 @@ def test_the_copied_packages_run_alone_with_their_data_and_entry_points(script, 
     contents.copy_packages([*needed.values(), metadata.distribution("cilner")], tmp_path)
     for path in tmp_path.rglob("*.py"):
         os.utime(path, (0, 0))  # as an archive may do
-    command = [sys.executable, "-SBvm", "cilner", "--help"]
+    command = [sys.executable, "-SBvm", "cilner", "bench", "--help"]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=True)
-    assert "labelstudio" in result.stdout and "Open the window" in result.stdout
+    assert {"labelstudio", "app"} <= set(result.stdout.split())
     assert "bytecode is stale for 'typer" not in result.stderr and "typer" in result.stderr
-    for data in ("cilner/demo/text/step-1.txt", "cilner_desktop/icons/app.svg"):
+    for data in (
+        "cilner/demo/text/step-1.txt",
+        "cilner/cli/help.txt",
+        "cilner_desktop/icons/app.svg",
+    ):
         assert (tmp_path / data).is_file()
     assert not [*tmp_path.glob("*.pth"), *tmp_path.rglob("direct_url.json")]
 

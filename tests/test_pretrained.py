@@ -23,7 +23,7 @@ def sample(tmp_path_factory):
 
 
 def test_plain_fine_tuning_forgets(sample):
-    drift = sample.update(method="finetune").drift
+    drift = sample.update(method="finetune", settings={"effort": 0.5}).drift
     assert drift.overall.before.counts.f1 > 0.75
     assert drift.overall.after.counts.f1 < drift.overall.before.counts.f1 - 0.4
     assert drift.drifted

@@ -98,7 +98,7 @@ class Course(Generic[Model]):
 
     def begin(self, *, consults: bool, also: Sequence[Lesson] = ()) -> Snapshot | None:
         """Reads the text once, and opens the new types' rows. It gives the teacher, if any."""
-        read = self._survey([*self.lessons, *also], self.reader.read_first, "Reading")
+        read = self._survey([*self.lessons, *also], self.reader.read, "Reading")
         teacher = None
         if consults and self.kept:
             teacher = self._snapshot(read)

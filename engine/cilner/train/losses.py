@@ -13,11 +13,6 @@ from cilner.model.word_vectors import ABSENT
 NO_TYPE = -1
 
 
-def span_loss(logits: Tensor, targets: Tensor, weights: Tensor) -> Tensor:
-    """Binary cross-entropy, summed over spans and types. An unknown pair has weight 0."""
-    return functional.binary_cross_entropy_with_logits(logits, targets, weights, reduction="sum")
-
-
 def partial_label_loss(logits: Tensor, possible: Tensor) -> Tensor:
     """For each span, the surprise that it is one of the `possible` columns."""
     return logits.logsumexp(dim=1) - _total(logits, possible)

@@ -30,11 +30,6 @@ class Reader:
         for batch in batch_by_length(windows, pieces_a_batch(self._model.device)):
             yield [lessons[index] for index in batch]
 
-    @torch.no_grad()
-    def read_first(self, lessons: Sequence[Lesson]) -> Tensor:
-        """The last hidden states before any tuning. The frozen layers' are kept, for `read`."""
-        return self.read(lessons)
-
     def read(self, lessons: Sequence[Lesson]) -> Tensor:
         """The last hidden states now, to tune the encoder through."""
         lower = self._remember(self._lower, lessons, self._model.encoder.lower)

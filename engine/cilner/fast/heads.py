@@ -50,13 +50,18 @@ class Spans(Head):
         rest = dict(saved)
         head, profiles = rest.pop("project.weight"), rest.pop("profiles.weights")
         by_aspect = profiles.reshape(len(profiles), -1, head.shape[1]).swapaxes(0, 1)
-        project = np.vstack([head, *by_aspect])
+        depths, last_only = int(rest.pop("depths")[0]), np.vstack([*by_aspect])
+        # The head reads the sum of the depths, and the profiles the last of them.
+        before = ((0, 0), ((depths - 1) * head.shape[1], 0))
+        project = np.vstack([np.tile(head, depths) / depths**0.5, np.pad(last_only, before)])
         return (project, np.zeros(len(project), np.float32)), rest
 
     def find(self, outputs: Floats, window: Window) -> list[Found]:
         spans = window.spans(self.longest)
         first, last = window.bounds[spans[:, 0]], window.bounds[spans[:, 1] + 1] - 1
         for_head, for_profiles = np.split(outputs, [5 * self.weights["rows"].shape[1]], axis=1)
+        if "shapes" in self.weights:  # Not before format 3.
+            for_head = for_head + self.weights["shapes"][window.shapes]
         logits = self._classify(for_head, first, last, np.diff(spans)[:, 0] + 1)
         if self.weights["exclusive"]:
             scores = _softmax(np.column_stack([logits, np.zeros_like(logits[:, 0])]))[:, :-1]

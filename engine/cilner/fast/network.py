@@ -19,11 +19,15 @@ def write_network(
 ) -> bytes:
     """The graph gives a row for each piece: the `last_layer`'s output, or else the states."""
     network = _Network(stack, Graph(quantised=quantised))
+    inputs = []
     for layer, shortcut in zip(stack.layers, shortcuts, strict=True):
+        inputs.append(network.states)
         if isinstance(shortcut, Exit):
             network.add_layer_with_exit(layer, shortcut)
         else:
             network.add_layer(layer, shortcut)
+    if stack.tap is not None:
+        network.states = network.graph("Concat", inputs[stack.tap], network.states, axis=1)
     return network.graph.serialise(network.finish(last_layer) if last_layer else network.states)
 
 

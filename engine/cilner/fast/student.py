@@ -109,11 +109,14 @@ def _read(teacher: Teacher, windows: Sequence[Window], on_progress: OnProgress) 
     for batch in batches:
         states, lengths = stack.embed(batch), [len(window.pieces) for window in batch]
         rows = slice(start, start := start + len(states))
+        tapped = []
         for index, layer in enumerate(stack.layers):
+            if index == stack.tap:
+                tapped.append(states)
             mixed = layer.mix_in(states, attend(layer.ask(states), lengths, stack.heads))
             kept[index, rows] = mixed if index < exits else states
             states = layer.feed_forward(mixed)
-        verdicts.append(teacher.judge(states, batch))
+        verdicts.append(teacher.judge(torch.cat([*tapped, states], dim=1), batch))
         stage.advance(len(states))
     doubt, tags = map(torch.cat, zip(*verdicts, strict=True))
     packed = pack([window for batch in batches for window in batch])

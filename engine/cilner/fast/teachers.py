@@ -39,8 +39,10 @@ class Teacher(ABC):
     title: str
     is_tagger = False
 
-    def __init__(self, model: PreTrainedModel, name: str, labels: Collection[str]) -> None:
-        stack = stack_of(model)
+    def __init__(
+        self, model: PreTrainedModel, name: str, labels: Collection[str], tap: int | None = None
+    ) -> None:
+        stack = stack_of(model, tap)
         if stack is None:
             raise ModelError(
                 f"--fast cannot rebuild {name}, a {model.config.model_type} model. It knows the "
@@ -99,7 +101,7 @@ class TrainedTeacher(Teacher):
                 f"--fast cannot rebuild a '{manifest.family}' model. Export without --fast."
             )
         labels = {row.name for row in manifest.rows if not row.adopted}
-        super().__init__(source.encoder.transformer, manifest.encoder, labels)
+        super().__init__(source.encoder.transformer, manifest.encoder, labels, source.encoder.tap)
         self._source, self._family = source, manifest.family
         self._thresholds = [None if r.retired or r.adopted else r.threshold for r in manifest.rows]
         saved = source.head.state_dict()
@@ -107,6 +109,8 @@ class TrainedTeacher(Teacher):
             # The means and the scatter serve only later updates.
             needed = ("counts", "weights", "offsets", "implies")
             saved |= {f"profiles.{name}": getattr(source.profiles, name) for name in needed}
+            saved["shapes"] = head.SHAPE_GAIN * saved["shapes"]
+            saved["depths"] = torch.tensor([source.encoder.depths])
             saved["exclusive"] = torch.tensor([source.exclusive])
         weights = {name: each.numpy() for name, each in saved.items()}
         weights |= {name: np.array(x, np.float32, ndmin=1) for name, x in _CONSTANTS.items()}

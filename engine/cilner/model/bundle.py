@@ -11,8 +11,9 @@ from cilner.atomic import atomic_write
 from cilner.errors import ModelError
 from cilner.model.decode import Ancestors, find_ancestors
 
-# Format 2 added profiles to the span family, and has its rows compete.
-FORMAT = 2
+# Format 2 added profiles to the span family, and has its rows compete. Format 3 gave it the
+# shapes of words, and a second depth of the encoder.
+FORMAT = 3
 MANIFEST = "manifest.json"
 PARTS = "parts"
 PRIVATE = "private-"

@@ -14,7 +14,7 @@ from torch.nn.utils.rnn import pad_sequence
 from cilner.model.windows import Window
 
 # About 20,000 sentences with the default encoder.
-MOST_BYTES = 1_000_000_000
+MOST_BYTES = 2_000_000_000
 _DIGEST_BYTES = 16
 
 

@@ -58,10 +58,10 @@ def _run_a_kernel(index: int | None) -> None:
 
 
 @contextmanager
-def mixed_precision(device: torch.device) -> Iterator[None]:
-    """Half precision and fused attention on CUDA, and no change elsewhere."""
+def mixed_precision(device: torch.device, *, cpu_too: bool = False) -> Iterator[None]:
+    """Half precision and fused attention on CUDA, and bfloat16 on a CPU if that is asked for."""
     if device.type != "cuda":
-        with torch.autocast("cpu", enabled=False):
+        with torch.autocast("cpu", torch.bfloat16, enabled=cpu_too and device.type == "cpu"):
             yield
         return
     half = torch.float16 if needs_loss_scaling(device) else torch.bfloat16

@@ -1,17 +1,19 @@
 """A transformers encoder, cut into frozen lower layers and tuned upper ones."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
 import torch
 from torch import Tensor, nn
-from transformers import MODEL_MAPPING, PreTrainedModel
+from transformers import PreTrainedModel
 
 from cilner.errors import ModelError
 from cilner.model.cache import StateCache, fingerprint
-from cilner.model.transformer import restore, run
+from cilner.model.devices import mixed_precision
+from cilner.model.precision import UNASKED, choose_precision
+from cilner.model.transformer import inputs_for, run
 from cilner.model.windows import Window
 
 
@@ -26,11 +28,13 @@ class Encoder(nn.Module):
     model's own `forward`, with the other half skipped.
     """
 
-    def __init__(self, transformer: PreTrainedModel, tuned_layers: int) -> None:
+    def __init__(self, transformer: PreTrainedModel, tuned_layers: int, depths: int = 1) -> None:
         super().__init__()
         self.transformer = transformer.eval().requires_grad_(False)
         self.width: int = transformer.config.hidden_size
         self.tuned_layers = tuned_layers
+        self.depths = depths
+        """With 2, a piece's vector is its state at the cut, and then its last."""
         layers = _find_layers(transformer)
         self._frozen, self._tuned = layers[:-tuned_layers], layers[-tuned_layers:]
         for layer in self._tuned:
@@ -38,9 +42,10 @@ class Encoder(nn.Module):
         self._layers_return_tuples = self._probe_layers()
         self._cache: StateCache | None = None
 
-    @classmethod
-    def restore(cls, config: bytes, weights: dict[str, Tensor], tuned_layers: int) -> Self:
-        return cls(restore(MODEL_MAPPING, config, weights), tuned_layers)
+    @property
+    def tap(self) -> int | None:
+        """The layer whose input is the first half of a vector, if it has halves."""
+        return len(self._frozen) if self.depths == 2 else None
 
     def weights(self, *, tuned: bool) -> dict[str, Tensor]:
         learning = {name for name, p in self.transformer.named_parameters() if p.requires_grad}
@@ -48,7 +53,18 @@ class Encoder(nn.Module):
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         """A vector for each piece of each window, padded to the longest."""
-        return run(self.transformer, windows)
+        if self.tap is None:
+            return self._run(windows)
+        with self.precision():
+            inputs = inputs_for(self.transformer, windows)
+            output = self.transformer(**inputs, output_hidden_states=True)
+        return torch.cat([output.hidden_states[self.tap], output[0]], dim=-1).float()
+
+    def precision(self) -> AbstractContextManager[None]:
+        """Half precision, where the device is quicker in it."""
+        device = self.transformer.device
+        is_quicker = device.type == "cpu" and choose_precision(self.width, UNASKED) == "bf16"
+        return mixed_precision(device, cpu_too=is_quicker)
 
     def keep_states_in(self, folder: Path) -> None:
         """From now on `read` and `lower` do no work twice, even in another process."""
@@ -57,23 +73,29 @@ class Encoder(nn.Module):
     @torch.no_grad()
     def read(self, windows: Sequence[Window]) -> Tensor:
         """As `forward`, where no gradient is wanted."""
-        return self._through_cache(self.parameters(), windows, self)
+        return self._through_cache(self.parameters(), self.depths, windows, self)
 
     @torch.no_grad()
     def lower(self, windows: Sequence[Window]) -> Tensor:
         """What the frozen layers hand to the tuned ones."""
         frozen = (weight for weight in self.parameters() if not weight.requires_grad)
-        return self._through_cache(frozen, windows, self._run_to_the_cut)
+        return self._through_cache(frozen, 0, windows, self._run_to_the_cut)
 
     def _through_cache(
         self,
         weights: Iterable[Tensor],
+        kind: int,
         windows: Sequence[Window],
         compute: Callable[[Sequence[Window]], Tensor],
     ) -> Tensor:
         if self._cache is None:
             return compute(windows)
-        return self._cache.read(fingerprint(weights), windows, compute).to(self.transformer.device)
+        key = fingerprint(weights) + bytes([kind])
+        return self._cache.read(key, windows, compute).to(self.transformer.device)
+
+    def _run(self, windows: Sequence[Window]) -> Tensor:
+        with self.precision():
+            return run(self.transformer, windows).float()
 
     def _run_to_the_cut(self, windows: Sequence[Window]) -> Tensor:
         caught: list[Tensor] = []
@@ -83,14 +105,15 @@ class Encoder(nn.Module):
             raise _ReachedTheCut
 
         with self._tuned[0].register_forward_pre_hook(catch), suppress(_ReachedTheCut):
-            self(windows)
-        return caught[0]
+            self._run(windows)
+        return caught[0].float()
 
     def upper(self, windows: Sequence[Window], lower: Tensor) -> Tensor:
         """The same as `forward`, starting from what `lower` gave."""
         inject = self._tuned[0].register_forward_pre_hook(lambda _, args: (lower, *args[1:]))
         with inject, self._frozen_layers_skipped():
-            return self.forward(windows)
+            last = self._run(windows)
+        return last if self.tap is None else torch.cat([lower, last], dim=-1)
 
     @contextmanager
     def _frozen_layers_skipped(self) -> Iterator[None]:

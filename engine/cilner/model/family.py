@@ -12,14 +12,16 @@ import torch
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 from torch import Tensor, nn
+from transformers import MODEL_MAPPING
 
 from cilner.data import Span
-from cilner.model.devices import choose_device, mixed_precision, pieces_a_batch
+from cilner.model.devices import choose_device, pieces_a_batch
 from cilner.model.encoder import Encoder
 from cilner.model.hub import load_pretrained
 from cilner.model.memory import in_parts_that_fit
 from cilner.model.quick import QuickEncoder
-from cilner.model.transformer import count_positions, serialise_config, serialise_weights
+from cilner.model.stack import LAYOUTS
+from cilner.model.transformer import count_positions, restore, serialise_config, serialise_weights
 from cilner.model.windows import Indices, Window, Windower, batch_by_length
 
 TUNED_LAYERS = 3
@@ -33,6 +35,9 @@ Result = TypeVar("Result")
 
 class Family(nn.Module, ABC):
     """A `Scorer`. Its windows overlap enough to hold any span of up to `longest` words."""
+
+    depths = 1
+    """At how many depths a new model of the family would read its encoder."""
 
     def __init__(self, encoder: Encoder, head: nn.Module, windower: Windower, longest: int) -> None:
         super().__init__()
@@ -65,7 +70,9 @@ class Family(nn.Module, ABC):
     def from_pretrained(cls, name: str) -> Self:
         """A model with no types yet."""
         transformer, tokenizer = load_pretrained(name)
-        encoder = Encoder(transformer, TUNED_LAYERS)
+        # In other architectures the states between layers may not be normalised.
+        depths = cls.depths if transformer.config.model_type in LAYOUTS else 1
+        encoder = Encoder(transformer, TUNED_LAYERS, depths)
         windower = Windower(tokenizer.backend_tokenizer, count_positions(transformer))
         return cls(encoder, cls.make_head(encoder.width, None), windower, FIRST_SPAN_LIMIT)
 
@@ -74,7 +81,8 @@ class Family(nn.Module, ABC):
         settings = json.loads(parts["settings.json"])
         weights = safetensors.torch.load(parts["frozen.safetensors"])
         weights |= safetensors.torch.load(parts["tuned.safetensors"])
-        encoder = Encoder.restore(parts["encoder.json"], weights, settings["tuned_layers"])
+        transformer = restore(MODEL_MAPPING, parts["encoder.json"], weights)
+        encoder = Encoder(transformer, settings["tuned_layers"], settings.get("depths", 1))
         head_weights = safetensors.torch.load(parts["head.safetensors"])
         head = cls.make_head(encoder.width, head_weights)
         head.load_state_dict(head_weights)
@@ -89,6 +97,7 @@ class Family(nn.Module, ABC):
     def to_parts(self) -> dict[str, bytes]:
         settings = {
             "tuned_layers": self.encoder.tuned_layers,
+            "depths": self.encoder.depths,
             "most_pieces": self.windower.most_pieces,
             "longest": self.longest,
         }
@@ -150,12 +159,10 @@ class Family(nn.Module, ABC):
     def _read(
         self, windows: Sequence[Window], use: Callable[[Tensor, Sequence[Window]], Result]
     ) -> Iterator[tuple[Sequence[Window], Result]]:
-        """Batches of windows, each with what `use` makes of its last hidden states."""
+        """Batches of windows, each with what `use` makes of its states."""
 
         def read(part: Sequence[Window]) -> tuple[Sequence[Window], Result]:
-            with mixed_precision(self.device):
-                states = (self._quick or self.encoder.read)(part)
-            return part, use(states.float(), part)
+            return part, use((self._quick or self.encoder.read)(part), part)
 
         for batch in batch_by_length(windows, pieces_a_batch(self.device)):
             yield from in_parts_that_fit(read, [windows[index] for index in batch])

@@ -1,12 +1,28 @@
 """One representation of a span, shared by all types, and one row a type."""
 
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cilner.text.shapes import SHAPES
+
 LENGTH_BUCKETS = (1, 2, 3, 4, 5, 6, 8, 12, 20)
 # Far under any threshold, so that a new row finds nothing until it has been trained.
 UNTRAINED_LOGIT = -7.0
+# A shape is one input beside the encoder's hundreds, and must be louder to be learnt as soon.
+SHAPE_GAIN = 8.0
+
+
+class Pieces(NamedTuple):
+    """What each piece adds to a span's vector. A batch's windows lie end to end."""
+
+    opening: Tensor
+    closing: Tensor
+    sum_before: Tensor
+    sum_through: Tensor
 
 
 class SpanHead(nn.Module):
@@ -15,28 +31,39 @@ class SpanHead(nn.Module):
     def __init__(self, encoder_width: int, width: int, types: int) -> None:
         super().__init__()
         self.project = nn.Linear(encoder_width, 5 * width, bias=False)
+        self.shapes = nn.Parameter(torch.zeros(SHAPES, 5 * width))
         self.length = nn.Embedding(len(LENGTH_BUCKETS) + 1, width)
         nn.init.zeros_(self.length.weight)
         self.norm = nn.LayerNorm(width)
         self.rows = nn.Parameter(torch.zeros(types, width))
         self.bias = nn.Parameter(torch.full((types,), UNTRAINED_LOGIT))
 
-    def represent(self, states: Tensor, first: Tensor, last: Tensor, words: Tensor) -> Tensor:
-        """A vector for each span, whose `first` and `last` piece index the flattened `states`.
+    def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
+        """A head of format 1 or 2 has no weights for shapes, which is the same as zeros."""
+        weights = {"shapes": torch.zeros_like(self.shapes), **state_dict}
+        return super().load_state_dict(weights, *args, **kwargs)
 
-        Pieces are projected before spans are formed, so that a span costs only additions.
-        """
-        opening, before, closing, after, inside = self.project(states).float().chunk(5, dim=-1)
+    def prepare(self, states: Tensor, shapes: Tensor) -> Pieces:
+        """Pieces are projected before spans are formed, so that a span costs only additions."""
+        by_depth = states.unflatten(-1, (-1, self.project.in_features))
+        projected = self.project(by_depth.sum(dim=-2) / by_depth.shape[-2] ** 0.5).float()
+        projected += functional.embedding(shapes, SHAPE_GAIN * self.shapes)
+        opening, before, closing, after, inside = projected.chunk(5, dim=-1)
         opening = opening + functional.pad(before, (0, 0, 1, -1))
         closing = closing + functional.pad(after, (0, 0, -1, 1))
         running = inside.cumsum(dim=1)
+        return Pieces(*(own.flatten(0, 1) for own in (opening, closing, running - inside, running)))
 
-        def at(values: Tensor, pieces: Tensor) -> Tensor:
-            return values.flatten(0, 1).index_select(0, pieces)
-
-        mean = (at(running, last) - at(running - inside, first)) / (last - first + 1)[:, None]
-        length = self.length(torch.bucketize(words, words.new_tensor(LENGTH_BUCKETS)))
-        return functional.gelu(self.norm(at(opening, first) + at(closing, last) + mean + length))
+    def represent(self, pieces: Pieces, first: Tensor, last: Tensor, words: Tensor) -> Tensor:
+        """A vector for each span, from its `first` and `last` piece and its number of words."""
+        sums = pieces.sum_through.index_select(0, last)
+        sums -= pieces.sum_before.index_select(0, first)
+        sums /= (last - first + 1)[:, None].float()
+        sums += pieces.opening.index_select(0, first)
+        sums += pieces.closing.index_select(0, last)
+        buckets = torch.bucketize(words, words.new_tensor(LENGTH_BUCKETS))
+        sums += self.length.weight.index_select(0, buckets)
+        return functional.gelu(self.norm(sums))
 
     def classify(self, vectors: Tensor) -> Tensor:
         """A logit for each span and type."""

@@ -11,7 +11,7 @@ from cilner.errors import ModelError, UnknownModelError
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
-ENGLISH_ENCODER = "distilbert/distilroberta-base"
+ENGLISH_ENCODER = "distilbert/distilbert-base-uncased"
 MULTILINGUAL_ENCODER = "distilbert/distilbert-base-multilingual-cased"
 LARGER_ENGLISH_ENCODER = "FacebookAI/roberta-base"
 LARGER_MULTILINGUAL_ENCODER = "FacebookAI/xlm-roberta-base"

@@ -21,6 +21,8 @@ from cilner.user import user_folder
 
 VARIABLE = "CILNER_PRECISION"
 FULL = "fp32"
+# A trained model reads nothing twice, so int8, which would turn close calls, must be asked for.
+UNASKED = ("bf16",)
 # In a narrower model, converting costs more than the multiplication saves.
 LEAST_WIDTH = 256
 # A less exact precision must beat a more exact one by this much.

@@ -87,8 +87,11 @@ class Profiles(nn.Module):
         self.means += share[:, None] * shifts
         self.counts += counts
 
-    def solve(self, implies: Tensor) -> None:
-        """Works out each type's discriminant from all the marks noted so far."""
+    def solve(self, implies: Tensor, commonness: Tensor | float = 1.0) -> None:
+        """Works out each type's discriminant from all the marks noted so far.
+
+        A type is taken to be `commonness` times as common as its number of marks says.
+        """
         self.implies = implies.to(self.implies)
         marks = self.counts.sum().clamp(min=1)
         variances = self.scatter.diagonal() / marks
@@ -103,7 +106,7 @@ class Profiles(nn.Module):
         directions = directions.T.to(apart.device) / TEMPERATURE
         self.weights = (directions / sizes).contiguous()
         self.offsets = (
-            self.counts.clamp(min=1).log()
+            (self.counts.clamp(min=1) * commonness).log()
             - (directions * apart).sum(dim=1) / 2
             - self.weights @ centre
         )

@@ -7,12 +7,9 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from cilner.model.encoder import Encoder
-from cilner.model.precision import REDUCED, choose_precision
+from cilner.model.precision import REDUCED, UNASKED, choose_precision
 from cilner.model.stack import Multiply, Stack, stack_of
 from cilner.model.windows import Window, Windower
-
-# Nothing is read a second time here, so int8, which would turn close calls, must be asked for.
-UNASKED = ("bf16",)
 
 
 class QuickEncoder:
@@ -33,5 +30,5 @@ class QuickEncoder:
         if transformer.device.type != "cpu":
             return None
         precision = REDUCED.get(choose_precision(self._encoder.width, UNASKED))
-        stack = stack_of(transformer) if precision else None
+        stack = stack_of(transformer, self._encoder.tap) if precision else None
         return precision.apply(stack, self._windower) if precision and stack else None

@@ -7,10 +7,11 @@ import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from cilner.model.encoder import Encoder
 from cilner.model.family import Family, Found, spans_that_reach
-from cilner.model.head import SpanHead, with_no_entity
+from cilner.model.head import Pieces, SpanHead, with_no_entity
 from cilner.model.profiles import Profiles, describe_spans
 from cilner.model.transformer import serialise_weights
 from cilner.model.windows import Indices, Window, Windower
@@ -19,12 +20,15 @@ HEAD_WIDTH = 256
 PROFILES = "profiles.safetensors"
 # Nearly all spans are far under this. They keep their rows' scores, and so cost no more.
 WORTH_A_PROFILE = 0.01
+# Few enough for their vectors to stay in a CPU's cache.
+SPANS_AT_ONCE = 512
 
 
 class SpanModel(Family):
     """Scores every span of up to `longest` words for every type."""
 
     family = "spans"
+    depths = 2
     head: SpanHead
 
     def __init__(self, encoder: Encoder, head: SpanHead, windower: Windower, longest: int) -> None:
@@ -67,30 +71,44 @@ class SpanModel(Family):
     def represent(
         self, states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]
     ) -> Tensor:
-        return self.head.represent(states, *_place(states, windows, spans))
+        return self.head.represent(self._prepare(states, windows), *_place(states, windows, spans))
 
     def describe(
         self, states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]
     ) -> Tensor:
         """The features that profiles are made of, for each of `spans`."""
         first, last, _ = _place(states, windows, spans)
-        return describe_spans(states, first, last, _lengths(windows, states))
+        return self._describe(states, windows, first, last)
 
     def rate(self, states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]) -> Tensor:
         """For each of `spans` and each type, the chance that this is its narrowest type."""
-        first, last, words = _place(states, windows, spans)
-        logits = self.head.classify(self.head.represent(states, first, last, words))
+        first, last, _ = places = _place(states, windows, spans)
+        pieces = self._prepare(states, windows)
+        parts = places.split(SPANS_AT_ONCE, dim=1) if states.is_cpu else [places]
+        logits = torch.cat([self.head.classify(self.head.represent(pieces, *p)) for p in parts])
         scores = (
             with_no_entity(logits).softmax(dim=1)[:, :-1] if self.exclusive else logits.sigmoid()
         )
         likely = (scores.sum(dim=1) >= WORTH_A_PROFILE).nonzero()[:, 0]
-        features = describe_spans(states, first[likely], last[likely], _lengths(windows, states))
+        features = self._describe(states, windows, first[likely], last[likely])
         return scores.index_copy(0, likely, self.profiles.rescore(scores[likely], features))
 
     def find(self, states: Tensor, windows: Sequence[Window], floors: Tensor) -> list[list[Found]]:
         spans = [window.spans(self.longest) for window in windows]
         scores = self.rate(states, windows, spans) @ self.profiles.implies
         return spans_that_reach(floors, scores, windows, spans)
+
+    def _prepare(self, states: Tensor, windows: Sequence[Window]) -> Pieces:
+        shapes = pad_sequence([torch.from_numpy(w.shapes) for w in windows], batch_first=True)
+        with self.encoder.precision():
+            return self.head.prepare(states, shapes.to(states.device))
+
+    def _describe(
+        self, states: Tensor, windows: Sequence[Window], first: Tensor, last: Tensor
+    ) -> Tensor:
+        """Lower layers know better where a name ends, and the last what kind of thing it names."""
+        lengths = torch.tensor([len(window.pieces) for window in windows], device=states.device)
+        return describe_spans(states[..., -self.encoder.width :], first, last, lengths)
 
 
 def _place(states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]) -> Tensor:
@@ -100,7 +118,3 @@ def _place(states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]) 
         bounds = window.bounds + row * states.shape[1]
         places.append(np.stack([bounds[first], bounds[last + 1] - 1, last - first + 1]))
     return torch.from_numpy(np.hstack(places)).to(states.device)
-
-
-def _lengths(windows: Sequence[Window], states: Tensor) -> Tensor:
-    return torch.tensor([len(window.pieces) for window in windows], device=states.device)

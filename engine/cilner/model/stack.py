@@ -99,6 +99,8 @@ class Stack(Generic[M]):
     norm: Norm
     layers: Sequence[Layer[M]]
     heads: int
+    tap: int | None = None
+    """The layer, if any, whose input is given too, before the last states."""
 
     @property
     def width(self) -> int:
@@ -122,7 +124,7 @@ class Stack(Generic[M]):
 
     def _with_each(self, change: Callable[[M], N]) -> "Stack[N]":
         layers = [layer.with_each(change) for layer in self.layers]
-        return Stack(self.pieces, self.places, self.norm, layers, self.heads)
+        return Stack(self.pieces, self.places, self.norm, layers, self.heads, self.tap)
 
     def embed(self, windows: Sequence[Window]) -> Tensor:
         ids = np.concatenate([window.pieces for window in windows])
@@ -132,12 +134,14 @@ class Stack(Generic[M]):
     def read(self, windows: Sequence[Window], wanted: Tensor | slice = slice(None)) -> Tensor:
         """The last layer's states of the `wanted` pieces, counted through all the windows."""
         lengths = [len(window.pieces) for window in windows]
-        states = self.embed(windows)
-        for layer in self.layers:
+        states, tapped = self.embed(windows), None
+        for index, layer in enumerate(self.layers):
+            if index == self.tap:
+                tapped = states[wanted]
             attended = attend(layer.ask(states), lengths, self.heads)
             rows = wanted if layer is self.layers[-1] else slice(None)
             states = layer.feed_forward(layer.mix_in(states[rows], attended[rows]))
-        return states
+        return states if tapped is None else torch.cat([tapped, states], dim=1)
 
 
 def attend(asked: Tensor, lengths: Sequence[int], heads: int) -> Tensor:
@@ -151,7 +155,7 @@ def attend(asked: Tensor, lengths: Sequence[int], heads: int) -> Tensor:
     return torch.cat(attended)
 
 
-def stack_of(model: "PreTrainedModel") -> Stack[Affine] | None:
+def stack_of(model: "PreTrainedModel", tap: int | None = None) -> Stack[Affine] | None:
     """The weights of a model's encoder, or None where its architecture is not BERT's."""
     config, base = model.config, model.base_model
     if (
@@ -174,7 +178,7 @@ def stack_of(model: "PreTrainedModel") -> Stack[Affine] | None:
         mix, widen, narrow = map(affine_of, (mix, widen, narrow))
         layers.append(Layer(ask, mix, _norm_of(first), widen, narrow, _norm_of(second)))
     pieces, norm = embeddings.word_embeddings.weight.detach(), _norm_of(embeddings.LayerNorm)
-    return Stack(pieces, places.detach(), norm, layers, config.num_attention_heads)
+    return Stack(pieces, places.detach(), norm, layers, config.num_attention_heads, tap)
 
 
 def affine_of(linear: torch.nn.Linear) -> Affine:

@@ -16,9 +16,6 @@ if TYPE_CHECKING:
 
 # Enough text at once to batch windows of like length, and little enough to stream.
 CHUNK_CHARACTERS = 40_000
-SURE_ENOUGH_TO_TAKE_OVER = 0.3
-# The label that taggers trained on CoNLL give to whatever fits no other.
-CATCH_ALL = "MISC"
 _NEVER = 2.0
 
 # The family of a version in which cilner has trained nothing yet.
@@ -158,7 +155,7 @@ class Tagger:
         ]
 
     def _join(self, learnt: Iterable[Span], adopted: Mapping[Span, bool]) -> list[Span]:
-        """A learnt span may retype an adopted one only if it is likely, and a rule's never."""
+        """A learnt span may retype an adopted one, unless a rule made that."""
         names = self._adopted_names
         ruled = {
             Span(span.start, span.end, names[span.label], round(span.score or 0, 4)): is_ruled
@@ -168,15 +165,8 @@ class Tagger:
         ordered = sorted(ruled)
         places = [(span.start, span.end) for span in ordered]
 
-        def needed(span: Span, rival: Span) -> float:
-            if ruled[rival]:
-                return _NEVER
-            same = (span.start, span.end) == (rival.start, rival.end)
-            return SURE_ENOUGH_TO_TAKE_OVER if same and rival.label != CATCH_ALL else 0
-
         def stands(span: Span) -> bool:
-            rivals = (ordered[index] for index in words_touched(places, span.start, span.end))
-            return all((span.score or 0) >= needed(span, rival) for rival in rivals)
+            return not any(ruled[ordered[i]] for i in words_touched(places, span.start, span.end))
 
         return [*ordered, *filter(stands, learnt)]
 

@@ -17,14 +17,18 @@ MOST_PIECES = 512
 
 def run(model: PreTrainedModel, windows: Sequence[Window]) -> Tensor:
     """The model's first output for each piece of each window, padded to the longest."""
+    output: Tensor = model(**inputs_for(model, windows))[0]
+    return output
+
+
+def inputs_for(model: PreTrainedModel, windows: Sequence[Window]) -> dict[str, Tensor]:
     longest = max(len(window.pieces) for window in windows)
     ids = torch.full((len(windows), longest), model.config.pad_token_id or 0)
     mask = torch.zeros_like(ids)
     for row, window in enumerate(windows):
         ids[row, : len(window.pieces)] = torch.from_numpy(window.pieces)
         mask[row, : len(window.pieces)] = 1
-    output: Tensor = model(input_ids=ids.to(model.device), attention_mask=mask.to(model.device))[0]
-    return output
+    return {"input_ids": ids.to(model.device), "attention_mask": mask.to(model.device)}
 
 
 def count_positions(model: PreTrainedModel) -> int:

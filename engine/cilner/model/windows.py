@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from cilner.text.shapes import Shape, number_shape
 from cilner.text.words import Word, split_words
 
 Indices = NDArray[np.int64]
@@ -31,6 +32,8 @@ class Window:
     """Word i is `pieces[bounds[i] : bounds[i + 1]]`."""
     owned: range
     """A span belongs to the one window that owns its first word."""
+    shapes: Indices
+    """For each piece, the number of its word's shape."""
 
     def spans(self, longest: int) -> Indices:
         """The first and last word of each span of this window, in sorted order."""
@@ -70,9 +73,12 @@ class Windower:
     def cut(self, text: str, longest: int) -> list[Window]:
         """Windows that overlap enough for each span of up to `longest` words to lie in its own."""
         words = split_words(text)
-        pieces = [self._pieces_of(word) for word in _spell(text, words)]
+        spelt = list(_spell(text, words))
+        pieces = [self._pieces_of(word) for word in spelt]
+        shapes = [number_shape(word.lstrip(" "), joined=word[0] != " ") for word in spelt]
         size = min(max(WINDOW_PIECES, 4 * longest), self.most_pieces)
-        return self.arrange(words, pieces, size, CONTEXT_WORDS, longest + CONTEXT_WORDS // 2)
+        after = longest + CONTEXT_WORDS // 2
+        return self.arrange(words, pieces, size, CONTEXT_WORDS, after, shapes)
 
     def arrange(
         self,
@@ -81,17 +87,21 @@ class Windower:
         size: int,
         before: int,
         after: int,
+        shapes: Sequence[int] | int = Shape.NO_WORD,
     ) -> list[Window]:
         """Windows of about `size` pieces, with `before` and `after` words round those they own."""
         bounds = np.cumsum([0, *map(len, pieces)])
         offsets = np.array(words, dtype=np.int64)
-        room = size - len(self._opening) - len(self._closing)
+        by_piece = np.broadcast_to(np.array(shapes, np.int64), len(words)).repeat(np.diff(bounds))
+        opening, closing = (np.zeros(len(own), np.int64) for own in (self._opening, self._closing))
+        room = size - len(opening) - len(closing)
         return [
             Window(
                 self.enclose(chain(*pieces[start:stop])),
                 offsets[start:stop],
                 bounds[start : stop + 1] - bounds[start] + len(self._opening),
                 range(owned.start - start, owned.stop - start),
+                np.concatenate([opening, by_piece[bounds[start] : bounds[stop]], closing]),
             )
             for start, stop, owned in self._stretches(bounds, room, before, after)
         ]

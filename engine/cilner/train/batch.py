@@ -10,6 +10,8 @@ from cilner.train.lessons import Lesson
 
 # Longer spans are many and nearly all easy, so training samples them.
 ALWAYS_TAUGHT_WORDS = 5
+# A teacher has pointed out most of the hard ones.
+ALWAYS_TAUGHT_WITH_A_TEACHER = 2
 
 
 class Batch:
@@ -38,7 +40,8 @@ class Batch:
     ) -> tuple[Indices, NDArray[np.float32]]:
         """The spans to teach this time, and for each the number of spans that it stands for."""
         spans = self.spans(longest)
-        share = np.minimum((ALWAYS_TAUGHT_WORDS / (spans[:, 1] - spans[:, 0] + 1)) ** 2, 1)
+        always = ALWAYS_TAUGHT_WITH_A_TEACHER if len(self.rated) else ALWAYS_TAUGHT_WORDS
+        share = np.minimum((always / (spans[:, 1] - spans[:, 0] + 1)) ** 2, 1)
         facts = np.vstack([self.marks, self.relabeled, self.rejected])
         share[np.isin(spans[:, 0], facts[:, 0]) | np.isin(spans[:, 1], facts[:, 1])] = 1
         share[locate(spans, self.rated)[0]] = 1

@@ -13,15 +13,19 @@ from cilner.model.decode import decode_flat
 from cilner.model.memory import in_parts_that_fit
 from cilner.model.span_model import SpanModel
 from cilner.model.windows import Indices
-from cilner.progress import Stage
+from cilner.progress import OnProgress, Stage
 from cilner.train.batch import Batch
 from cilner.train.lessons import Lesson
 from cilner.train.reader import Reader
+from cilner.train.schedule import count_pieces
 from cilner.train.targets import Syllabus, settle
 
-# The usual threshold, by the number of marks behind the model. After a few hundred it is unsure of
-# any entity that it has not seen. It stays under a half, as look-alike types share a span.
-USUAL_THRESHOLDS = {400: 0.1, 3000: 0.3}
+# The usual threshold, by the number of marks behind the model. After few, it is unsure of any
+# entity that it has not seen. It stays under a half, as look-alike types share a span.
+USUAL_THRESHOLDS = {1500: 0.1, 3000: 0.3}
+# Where entities are rare, a low threshold has more room to be wrong, so text counts as marks do.
+PIECES_A_MARK = 15
+LESSONS_TO_CALIBRATE_ON = 400
 THRESHOLDS = np.array([0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
 # The model knows its training text by heart. Noise makes it about as unsure as on new text.
 NOISE = 0.1
@@ -35,10 +39,15 @@ def calibrate(
     reader: Reader,
     lessons: Sequence[Lesson],
     syllabus: Syllabus,
-    stage: Stage,
+    rng: np.random.Generator,
+    on_progress: OnProgress,
 ) -> list[float]:
     """Thresholds that suit the marks. Held-out text has no part in it."""
-    marks = max(float(model.profiles.counts.sum()), sum(len(lesson.marks) for lesson in lessons))
+    marks = max(
+        float(model.profiles.counts.sum()),
+        sum(len(lesson.marks) for lesson in lessons),
+        count_pieces(lessons) / PIECES_A_MARK,
+    )
     usual = np.interp(
         [marks] * len(syllabus.inherited), [*USUAL_THRESHOLDS], [*USUAL_THRESHOLDS.values()]
     )
@@ -52,7 +61,9 @@ def calibrate(
         states = functional.dropout(reader.recall(group), NOISE)
         return (model.rate(states, batch.windows, spans) @ model.profiles.implies).cpu().numpy()
 
-    for group in reader.batches(lessons):
+    sample = [lessons[i] for i in rng.permutation(len(lessons))[:LESSONS_TO_CALIBRATE_ON]]
+    stage = Stage(on_progress, "Calibrating", len(sample))
+    for group in reader.batches(sample):
         batch = Batch(group)
         spans = batch.spans(model.longest)
         scores = np.concatenate(in_parts_that_fit(score, group))

@@ -24,7 +24,6 @@ from cilner.train.stand_ins import make_stand_ins
 from cilner.train.task import Learnt, Task
 from cilner.train.teacher import consult, relabel, relabeled_spans
 
-LESSONS_TO_CALIBRATE_ON = 400
 EPOCHS_AFRESH = 4.0
 
 
@@ -75,10 +74,8 @@ def learn(
             reader, profiler = Reader(model), Profiler(model, syllabus)
             reader.show(lessons, [profiler.gather], Stage(on_progress, "Rereading", len(lessons)))
         reader.show(background, [profiler.gather], Stage(ignore_progress, "", len(background)))
-        profiler.finish()
-        sample = [lessons[i] for i in rng.permutation(len(lessons))[:LESSONS_TO_CALIBRATE_ON]]
-        stage = Stage(on_progress, "Calibrating", len(sample))
-        thresholds = calibrate(model, reader, sample, syllabus, stage)
+        profiler.finish(task)
+        thresholds = calibrate(model, reader, lessons, syllabus, rng, on_progress)
     return Learnt(thresholds, [relabeled_spans(own, task.labels) for own in by_document], warnings)
 
 

@@ -15,7 +15,7 @@ NO_TYPE = -1
 
 def partial_label_loss(logits: Tensor, possible: Tensor) -> Tensor:
     """For each span, the surprise that it is one of the `possible` columns."""
-    return logits.logsumexp(dim=1) - _total(logits, possible)
+    return -_log_chance(logits.softmax(dim=1), possible)
 
 
 def open_distillation_loss(
@@ -26,12 +26,15 @@ def open_distillation_loss(
     `teacher` has all columns but the last. What it leaves of 1 is its "none of my types", which
     any of the `untaught` columns satisfies. So it never stands in a new type's way.
     """
-    taught = (teacher * logits[:, :-1]).sum(dim=1)
-    return _total(logits, possible) - taught - (1 - teacher.sum(dim=1)) * _total(logits, untaught)
+    chances = logits.softmax(dim=1)
+    taught = (teacher * logits.log_softmax(dim=1)[:, :-1]).sum(dim=1)
+    left = (1 - teacher.sum(dim=1)) * _log_chance(chances, untaught)
+    return _log_chance(chances, possible) - taught - left
 
 
-def _total(logits: Tensor, chosen: Tensor) -> Tensor:
-    return logits.masked_fill(~chosen, ABSENT).logsumexp(dim=1)
+def _log_chance(chances: Tensor, chosen: Tensor) -> Tensor:
+    """Several times as quick as a masked logsumexp, most of whose terms underflow."""
+    return ((chances * chosen).sum(dim=1) + 1e-30).log()
 
 
 def distillation_loss(

@@ -39,7 +39,7 @@ def fit(
 ) -> None:
     """Takes one optimiser step for each batch."""
     head = model.head
-    shared = [*head.project.parameters(), *head.length.parameters(), *head.norm.parameters()]
+    shared = [weight for name, weight in head.named_parameters() if name not in ("rows", "bias")]
     slowing = schedule.head_slowing if tune_encoder else 1
     groups: list[Group] = [
         (shared, slowing * schedule.head_rate),

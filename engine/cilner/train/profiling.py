@@ -10,8 +10,13 @@ from cilner.model.span_model import SpanModel
 from cilner.model.windows import Indices
 from cilner.train.lessons import Lesson
 from cilner.train.targets import Flags, Syllabus
+from cilner.train.task import Task
 
 MARKS_AT_ONCE = 2000
+# Text that was chosen for a new type is poor in the adopted ones, which fill all other text.
+COMMONNESS_OF_ADOPTED = 15.0
+# The label that taggers trained on CoNLL give to whatever fits no other. It yields readily.
+CATCH_ALL = "MISC"
 
 
 class Profiler:
@@ -34,7 +39,7 @@ class Profiler:
         for lesson, own, described in zip(lessons, marks, by_lesson, strict=True):
             self._gathered[lesson] = described, torch.from_numpy(own[:, 2])
 
-    def finish(self) -> None:
+    def finish(self, task: Task) -> None:
         profiles, device = self._model.profiles, self._model.device
         features, rows = (torch.cat(own) for own in zip(*self._gathered.values(), strict=True))
         self._gathered.clear()
@@ -42,7 +47,9 @@ class Profiler:
             profiles.note(*(own.to(device) for own in part))
         if not self._wanted:
             profiles.counts.zero_()
-        profiles.solve(torch.from_numpy(self._implies))
+        general = set(task.adopted) - {CATCH_ALL}
+        commonness = [COMMONNESS_OF_ADOPTED if label in general else 1.0 for label in task.labels]
+        profiles.solve(torch.from_numpy(self._implies), torch.tensor(commonness, device=device))
 
     def _unnoted(self, lesson: Lesson) -> Indices:
         """Each mark counts once: in its own window, in one update, and as its narrowest type."""

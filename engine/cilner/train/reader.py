@@ -6,15 +6,15 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from cilner.model.devices import mixed_precision, pieces_a_batch
+from cilner.model.devices import pieces_a_batch
 from cilner.model.family import Family
 from cilner.model.memory import in_parts_that_fit
 from cilner.model.windows import Window, batch_by_length
 from cilner.progress import Stage
 from cilner.train.lessons import Lesson
 
-# Each cache holds about 7,000 sentences. Past that, the encoder is asked again.
-CACHE_BYTES = 400_000_000
+# About 14,000 sentences for the default method. Past that, the encoder is asked again.
+CACHE_BYTES = 1_400_000_000
 
 Use = Callable[[Sequence[Lesson], Tensor], None]
 
@@ -31,13 +31,12 @@ class Reader:
             yield [lessons[index] for index in batch]
 
     def read(self, lessons: Sequence[Lesson]) -> Tensor:
-        """The last hidden states now, to tune the encoder through."""
+        """The states now, to tune the encoder through."""
         lower = self._remember(self._lower, lessons, self._model.encoder.lower)
-        with mixed_precision(self._model.device):
-            return self._model.encoder.upper([lesson.window for lesson in lessons], lower).float()
+        return self._model.encoder.upper([lesson.window for lesson in lessons], lower)
 
     def recall(self, lessons: Sequence[Lesson]) -> Tensor:
-        """The last hidden states, for as long as the encoder is not tuned."""
+        """The states, for as long as the encoder is not tuned."""
         return self._remember(self._last, lessons, self._model.encoder.read)
 
     @torch.no_grad()
@@ -66,8 +65,7 @@ class Reader:
     ) -> Tensor:
         if all(lesson in cache.states for lesson in lessons):
             return cache.padded(lessons).to(self._model.device).float()
-        with mixed_precision(self._model.device):
-            states = compute([lesson.window for lesson in lessons]).float()
+        states = compute([lesson.window for lesson in lessons]).float()
         cache.keep(lessons, states)
         return states
 

@@ -38,5 +38,5 @@ def start_model(method: Method, origin: Bundle | str, device: str | None, seed: 
             model = family.from_pretrained(origin)
     layers = int(method.values.get("tuned-layers", model.encoder.tuned_layers))
     if layers != model.encoder.tuned_layers:
-        model.encoder = Encoder(model.encoder.transformer, layers)
+        model.encoder = Encoder(model.encoder.transformer, layers, model.encoder.depths)
     return model.to(chosen)

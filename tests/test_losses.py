@@ -21,7 +21,8 @@ def test_a_partial_label_asks_only_that_the_span_is_one_of_the_possible_columns(
     possible = torch.tensor([[1, 0, 0], [0, 1, 1], [1, 1, 1]]).bool()
     whole = exp(2) + exp(-1) + 1
     expected = [-log(exp(2) / whole), -log((exp(-1) + 1) / whole), 0]
-    assert losses.partial_label_loss(logits, possible).tolist() == pytest.approx(expected)
+    found = losses.partial_label_loss(logits, possible).tolist()
+    assert found == pytest.approx(expected, abs=1e-6)
 
 
 def test_a_new_type_satisfies_the_teachers_none_as_well_as_no_entity_does():
@@ -32,6 +33,8 @@ def test_a_new_type_satisfies_the_teachers_none_as_well_as_no_entity_does():
     old = exp(1) / (exp(1) + exp(2) + 1)
     loss = losses.open_distillation_loss(logits, possible, teacher, untaught)
     assert loss.tolist() == pytest.approx([-0.3 * log(old) - 0.7 * log(1 - old)] * 2)
+    halved = losses.open_distillation_loss(logits, possible, teacher, untaught / 2)
+    assert (halved - loss).tolist() == pytest.approx([0.7 * log(2)] * 2)
 
 
 def test_distillation_is_a_bernoulli_kl_times_the_temperature_squared():

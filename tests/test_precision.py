@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModelForTokenClassification, pipeline
 from cilner import CilnerError, Project
 from cilner.model import precision
 from cilner.model.quantise import quantise_rows
-from corpus import MEDICINE, TRAVEL, sentences
+from corpus import MEDICINE, TRAVEL, entities, sentences
 
 TEXTS = [document.text for document in sentences(MEDICINE + TRAVEL, 40, [], seed=4)]
 SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 600}
@@ -70,6 +70,16 @@ def test_a_trained_model_can_read_in_reduced_precision(name, trained, monkeypatc
     monkeypatch.setenv("CILNER_PRECISION", name)
     reduced = found(trained)
     assert reduced != exact and len(reduced.keys() & exact.keys()) > 0.95 * len(exact)
+
+
+def test_an_update_can_learn_in_bfloat16(trained, monkeypatch):
+    if "bf16" not in precision.measure_rates(8, 1):
+        pytest.skip("this build of torch has no bf16")
+    monkeypatch.setenv("CILNER_PRECISION", "bf16")
+    trained.import_documents("medicine", sentences(MEDICINE, 30, ["DRUG"]))
+    trained.update(accept=True)
+    monkeypatch.setenv("CILNER_PRECISION", "fp32")
+    assert entities(trained, "Anna took aspirin") == [("Anna", "PER"), ("aspirin", "DRUG")]
 
 
 @pytest.mark.parametrize(

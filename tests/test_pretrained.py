@@ -2,9 +2,10 @@
 
 import pytest
 
+from cilner import Project
 from cilner.demo import create_sample
 from cilner.demo.sample import SECOND
-from corpus import entities
+from corpus import MEDICINE, entities, sentences
 
 pytestmark = pytest.mark.pretrained
 
@@ -36,3 +37,11 @@ def test_the_default_does_not_even_with_no_memory_and_a_type_absent(sample):
     assert result.drift.new_types["DRUG"].score.counts.f1 > 0.75
     found = entities(sample, "Anna took aspirin in Paris.", version=result.version.number)
     assert found == [("Anna", "PER"), ("aspirin", "DRUG"), ("Paris", "LOC")]
+
+
+def test_case_3_ten_examples_leave_ordinary_words_alone(tmp_path):
+    with Project.create(tmp_path / "project") as project:
+        project.import_documents("medicine", sentences(MEDICINE, 10, ["DRUG"]))
+        project.update(accept=True)
+        assert entities(project, "We are looking at it today.") == []
+        assert entities(project, "She took naproxen today.") == [("naproxen", "DRUG")]

@@ -54,6 +54,14 @@ def test_an_entitys_score_is_shared_by_its_distance_from_each_mean():
     assert found[0].numpy() == pytest.approx(0.6 * shares / shares.sum(), abs=1e-4)
 
 
+def test_a_commoner_type_has_that_many_times_the_odds():
+    made, span = noted(*marks(50), 50), torch.ones(1, 6)
+    before = made.rescore(torch.full((1, 3), 0.3), span)[0]
+    made.solve(torch.eye(3), torch.tensor([15.0, 1, 1]))
+    gains = made.rescore(torch.full((1, 3), 0.3), span)[0] / before
+    assert (gains / gains[2]).tolist() == pytest.approx([15, 1, 1], rel=1e-3)
+
+
 def test_a_type_with_no_profile_keeps_its_own_score():
     made = noted(*marks(50), 50)
     made.forget(1)

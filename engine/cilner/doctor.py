@@ -9,6 +9,7 @@ import torch
 from cilner.model import nvidia
 from cilner.model.devices import choose_device, cuda_failure, needs_loss_scaling, pieces_a_batch
 from cilner.model.hub import choose_encoder
+from cilner.model.precision import cpu_prefers_bfloat16
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,7 +45,7 @@ def examine(device_name: str | None = None, lang: str = "en") -> Diagnosis:
         precision = f"mixed, with {'float16' if needs_loss_scaling(device) else 'bfloat16'}"
     else:
         name = "Apple GPU" if device.type == "mps" else torch.backends.cpu.get_cpu_capability()
-        precision = "float32"
+        precision = "mixed, with bfloat16" if cpu_prefers_bfloat16(device) else "float32"
     return Diagnosis(
         device=str(device),
         name=name,

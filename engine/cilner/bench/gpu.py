@@ -20,7 +20,7 @@ from cilner.project import Project
 Row = dict[str, Any]
 
 _BASE = {"vocab_size": 50265, "hidden_size": 768, "num_attention_heads": 12}
-# The sizes of distilroberta-base and roberta-base.
+# The sizes of the two English defaults, but for the smaller one's vocabulary.
 SHAPES = {
     name: _BASE | {"intermediate_size": 3072, "num_hidden_layers": layers}
     for name, layers in (("usual", 6), ("larger", 12))

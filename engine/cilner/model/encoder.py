@@ -12,7 +12,7 @@ from transformers import PreTrainedModel
 from cilner.errors import ModelError
 from cilner.model.cache import StateCache, fingerprint
 from cilner.model.devices import mixed_precision
-from cilner.model.precision import UNASKED, choose_precision
+from cilner.model.precision import cpu_prefers_bfloat16
 from cilner.model.transformer import inputs_for, run
 from cilner.model.windows import Window
 
@@ -63,8 +63,7 @@ class Encoder(nn.Module):
     def precision(self) -> AbstractContextManager[None]:
         """Half precision, where the device is quicker in it."""
         device = self.transformer.device
-        is_quicker = device.type == "cpu" and choose_precision(self.width, UNASKED) == "bf16"
-        return mixed_precision(device, cpu_too=is_quicker)
+        return mixed_precision(device, cpu_too=cpu_prefers_bfloat16(device, self.width))
 
     def keep_states_in(self, folder: Path) -> None:
         """From now on `read` and `lower` do no work twice, even in another process."""

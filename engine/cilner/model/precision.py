@@ -25,6 +25,7 @@ FULL = "fp32"
 UNASKED = ("bf16",)
 # In a narrower model, converting costs more than the multiplication saves.
 LEAST_WIDTH = 256
+USUAL_WIDTH = 768
 # A less exact precision must beat a more exact one by this much.
 LEAST_GAIN = 1.08
 GELU_DEPTH = 0.171
@@ -110,11 +111,15 @@ def choose_precision(width: int, among: Collection[str] = tuple(REDUCED)) -> str
     return named
 
 
+def cpu_prefers_bfloat16(device: torch.device, width: int = USUAL_WIDTH) -> bool:
+    return device.type == "cpu" and choose_precision(width, UNASKED) == "bf16"
+
+
 def measure_rates(
     rows: int = 256, rounds: int = 10, clock: Callable[[], float] = perf_counter
 ) -> dict[str, float]:
     """Operations a second in each precision that works here, with the cost of converting."""
-    states, affine = _made_up_layer(rows, 768)
+    states, affine = _made_up_layer(rows, USUAL_WIDTH)
     ways = {FULL: affine} | {n: p.convert(affine, states) for n, p in REDUCED.items() if _trial(n)}
     best = dict.fromkeys(ways, float("inf"))
     for turn in range(rounds):

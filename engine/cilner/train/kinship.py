@@ -14,6 +14,8 @@ from cilner.train.task import Task
 
 FEWEST_MARKS_TO_TELL = 5
 SHARE_THAT_MEANS_A_KIND = 0.85
+# Few marks do not keep a type off the ordinary words of earlier text. With more, this costs recall.
+OPENNESS_WITH_FEW_MARKS = 0.7
 
 
 def make_syllabus(task: Task, method: Method, overlaps: Iterable[tuple[int, int]] = ()) -> Syllabus:
@@ -32,7 +34,8 @@ def make_syllabus(task: Task, method: Method, overlaps: Iterable[tuple[int, int]
         row < len(task.thresholds) and label not in task.relearn
         for row, label in enumerate(task.labels)
     ]
-    return Syllabus(method, np.array(inherited), implies, excludes)
+    openness = OPENNESS_WITH_FEW_MARKS if task.is_thin else 1.0
+    return Syllabus(method, np.array(inherited), implies, excludes, openness)
 
 
 def find_overlaps(

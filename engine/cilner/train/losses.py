@@ -24,7 +24,7 @@ def open_distillation_loss(
     """For each span, the cross-entropy from the teacher, among the `possible` columns.
 
     `teacher` has all columns but the last. What it leaves of 1 is its "none of my types", which
-    any of the `untaught` columns satisfies. So it never stands in a new type's way.
+    each `untaught` column satisfies by its weight there. So it cannot rule a new type out.
     """
     chances = logits.softmax(dim=1)
     taught = (teacher * logits.log_softmax(dim=1)[:, :-1]).sum(dim=1)

@@ -8,15 +8,13 @@ from cilner.data import Check, Document, Span
 from cilner.text.passages import excerpt, split_passages
 from cilner.train.task import Task
 
-FEW_MARKS = 120
-
 
 def make_stand_ins(task: Task, seed: int) -> list[Document]:
     """The names are the type's example terms, and then those that were marked elsewhere."""
-    afresh = {*task.labels[len(task.thresholds) :], *task.relearn}.difference(task.adopted)
-    marks = [(d, span) for d in task.new for span in d.undisputed if span.label in afresh]
-    if len(marks) >= FEW_MARKS:
+    if not task.is_thin:
         return []
+    afresh = task.afresh
+    marks = [(d, span) for d in task.new for span in d.undisputed if span.label in afresh]
     shuffler, names = random.Random(seed), {}
     for label in sorted({span.label for _, span in marks}):
         marked = [d.text[span.start : span.end] for d, span in marks if span.label == label]

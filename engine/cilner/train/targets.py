@@ -25,6 +25,8 @@ class Syllabus:
     """[a, b]: an entity of type a is also of type b."""
     excludes: Flags
     """[a, b]: a span marked as a is not of type b, even where nobody checked for b."""
+    openness: float = 1.0
+    """Where nobody checked for a new type, how good an answer it is beside no entity."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +40,8 @@ class Targets:
     """What the span may be, for all that people said of it."""
     teacher: NDArray[np.float32]
     """The teacher's probability of each type. The rest of 1 goes to the columns in `untaught`."""
-    untaught: Flags
-    """The possible columns that the teacher cannot tell apart: new types, and no entity."""
+    untaught: NDArray[np.float32]
+    """Weights of the possible columns that the teacher cannot tell apart: new types, and none."""
     labels: Indices
     """The row of each span that is an entity, else `NO_TYPE`."""
     outside: Flags
@@ -72,9 +74,9 @@ def make_targets(batch: Batch, spans: Indices, syllabus: Syllabus) -> Targets:
     possible[marked, :-1] |= entity[marked] & ~(entity[marked] @ is_kind_of)
 
     teacher = np.zeros(known.shape, dtype=np.float32)
-    untaught = possible.copy()
+    untaught = possible.astype(np.float32)
     if len(batch.rated):
-        untaught[~marked, :-1] &= ~syllabus.inherited
+        untaught[~marked, :-1] *= syllabus.openness * ~syllabus.inherited
         _ask_teacher(teacher, batch, spans, syllabus, ~known & ~marked[:, None])
 
     entities = np.vstack([batch.relabeled, batch.marks])

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 
 from cilner.data import Document, Span
 
+FEW_MARKS = 120
+
 
 @dataclass(frozen=True, slots=True)
 class Task:
@@ -27,6 +29,16 @@ class Task:
     """General text, for the profiles alone: it was checked for no new type."""
     head_start: Mapping[str, bytes] | None = None
     """The parts of a model that has learnt nearly this task, over the same encoder."""
+
+    @property
+    def afresh(self) -> set[str]:
+        """The types that people's marks must teach from nothing."""
+        return {*self.labels[len(self.thresholds) :], *self.relearn}.difference(self.adopted)
+
+    @property
+    def is_thin(self) -> bool:
+        afresh = self.afresh
+        return sum(s.label in afresh for d in self.new for s in d.undisputed) < FEW_MARKS
 
 
 @dataclass(frozen=True, slots=True)

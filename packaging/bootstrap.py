@@ -47,7 +47,8 @@ def main(arguments: "list[str]") -> int:
         return 0
     if command == ["test"]:
         set_up("dev")
-        in_parallel = ["--numprocesses=logical", "--maxprocesses=4", "--dist=loadfile"]
+        workers = ["--numprocesses=logical", "--maxprocesses=4"]
+        in_parallel = [*workers, "--dist=loadfile", "--no-loadscope-reorder"]
         return run([venv_python(), "-m", "pytest", *in_parallel, *rest], cwd=ROOT)
     set_up("all")
     return run([venv_python(), "-m", "cilner", "demo", *arguments])

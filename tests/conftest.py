@@ -19,6 +19,13 @@ os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 # Sums round differently with the number of threads, and tiny models gain nothing from more.
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+SLOWEST = ("test_real_server", "test_update", "test_ray", "test_pretrained", "test_new_process")
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that no worker is left alone with one at the end."""
+    items.sort(key=lambda item: item.path.stem not in SLOWEST)
+
 
 @pytest.fixture(autouse=True)
 def user_folders(tmp_path_factory, monkeypatch):

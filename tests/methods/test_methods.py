@@ -124,6 +124,14 @@ def test_each_switch_changes_what_is_learnt_and_a_seed_repeats_it(started, name)
     assert learnt(usual) == weights[0]
 
 
+def test_paper_2s_threshold_is_a_setting(started):
+    project = started("skd")
+    assert project.tagger().thresholds == {"PER": 0.2, "LOC": 0.2}
+    project.import_documents("medicine", sentences(MEDICINE, 12, ["DRUG"]))
+    project.update(method="skd", settings={"effort": 0.05, "threshold": 0.5}, accept=True)
+    assert set(project.tagger().thresholds.values()) == {0.5}
+
+
 @pytest.mark.parametrize(
     "settings",
     [

@@ -71,9 +71,16 @@ SPAN_DISTILLATION = (
     Setting("temperature", 1.0, numbers=(0.5, 4)),
     Setting("distil-weight", 1.0, numbers=(0.1, 4)),
 )
-SKD = (TUNED_LAYERS, Setting("span-loss", "globalpointer", ("printed", "bce")), *SPAN_DISTILLATION)
+SKD = (
+    TUNED_LAYERS,
+    Setting("span-loss", "globalpointer", ("printed", "bce")),
+    *SPAN_DISTILLATION,
+    # The paper gives none. After a few hundred marks, a half finds under half of the entities.
+    Setting("threshold", 0.2, numbers=(0.01, 0.99)),
+)
 SPANKL = (
     TUNED_LAYERS,
     Setting("span-loss", "bce", ("globalpointer", "printed")),
     *SPAN_DISTILLATION,
+    Setting("threshold", 0.5, numbers=(0.01, 0.99)),
 )

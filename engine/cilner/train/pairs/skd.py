@@ -12,7 +12,7 @@ from cilner.train.course import Course, Snapshot, learner, windows_of, with_drop
 from cilner.train.lessons import Lesson
 from cilner.train.losses import distillation_loss
 from cilner.train.pairs.losses import SPAN_LOSSES
-from cilner.train.pairs.steering import THRESHOLD, Steering
+from cilner.train.pairs.steering import Steering
 from cilner.train.pairs.targets import make_targets
 from cilner.train.task import Learnt
 
@@ -39,7 +39,7 @@ def learn(course: Course[PairModel]) -> Learnt:
         weight_decay=WEIGHT_DECAY,
         after_step=steering.after_step if steering else lambda done: None,
     )
-    return course.finish(THRESHOLD)
+    return course.finish(float(course.method.values["threshold"]))
 
 
 def _loss(

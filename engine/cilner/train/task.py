@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from cilner.data import Document, Span
 
 FEW_MARKS = 120
+# An adopted model's entities are taught too, and a new type needs more to hold its own among them.
+FEW_MARKS_BESIDE_ADOPTED = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -37,8 +39,8 @@ class Task:
 
     @property
     def is_thin(self) -> bool:
-        afresh = self.afresh
-        return sum(s.label in afresh for d in self.new for s in d.undisputed) < FEW_MARKS
+        afresh, few = self.afresh, FEW_MARKS_BESIDE_ADOPTED if self.adopted else FEW_MARKS
+        return sum(s.label in afresh for d in self.new for s in d.undisputed) < few
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,7 +9,7 @@ from transformers import AutoConfig, AutoModel
 from cilner import CilnerError
 from cilner.model.span_model import SpanModel
 
-SIZES = {"hidden_size": 32, "num_hidden_layers": 4, "num_attention_heads": 2, "vocab_size": 600}
+SIZES = {"hidden_size": 32, "num_hidden_layers": 6, "num_attention_heads": 2, "vocab_size": 600}
 IDS = dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id"), 0)
 TEXTS = ["Anna took aspirin in Paris.", "Bo"]
 
@@ -33,6 +33,16 @@ def test_the_two_halves_and_the_restored_encoder_give_what_the_whole_does(
     assert torch.equal(model.encoder.upper(windows, model.encoder.lower(windows)), whole)
     restored = SpanModel.from_parts(model.to_parts(), "cpu")
     assert torch.allclose(restored.encoder(windows), whole, atol=1e-5)
+
+
+@pytest.mark.parametrize("kind", ["bert", "distilbert", "xlm-roberta"])
+@torch.no_grad()
+def test_the_span_family_reads_the_third_and_fifth_of_six_layers(kind, tiny_encoder, tmp_path):
+    model = model_of(kind, tiny_encoder, tmp_path)
+    (window,) = model.cut(TEXTS[0])
+    whole = AutoModel.from_pretrained(tmp_path / kind)
+    states = whole(torch.from_numpy(window.pieces)[None], output_hidden_states=True).hidden_states
+    assert torch.allclose(model.encoder([window]), torch.cat([states[3], states[5]], -1), atol=1e-5)
 
 
 def test_an_encoder_with_no_stack_of_layers_is_refused(tiny_encoder, tmp_path):

@@ -46,12 +46,29 @@ def test_an_entitys_score_is_shared_by_its_distance_from_each_mean():
     covariance = made.scatter.numpy() / 50
     sizes = covariance.diagonal() + 0.01 * np.sort(covariance.diagonal())[2]
     inverse = np.linalg.inv(covariance + profiles.SHRINKAGE * np.diag(sizes))
-    distances = np.array([(span - mean) @ inverse @ (span - mean).T for mean in made.means.numpy()])
+    # As if each type had some more marks, all at the centre.
+    doubt = np.tile(features.mean(axis=0), (profiles.MARKS_OF_DOUBT, 1))
+    means = [np.vstack([features[rows == row], doubt]).mean(axis=0) for row in range(3)]
+    distances = np.array([(span - mean) @ inverse @ (span - mean).T for mean in means])
     scores = np.array([0.1, 0.2, 0.3])
     shares = np.exp(-distances.ravel() / 2 / profiles.TEMPERATURE) * np.bincount(rows)
     shares *= scores**profiles.ROW_WEIGHT
     found = made.rescore(torch.tensor(scores[None]).float(), torch.tensor(span).float())
     assert found[0].numpy() == pytest.approx(0.6 * shares / shares.sum(), abs=1e-4)
+
+
+def test_profiles_of_format_2_weigh_the_rows_as_they_did_until_the_next_update():
+    saved = noted(*marks(50), 50).state_dict()
+    del saved["row_weight"]
+    earlier, span = Profiles(saved), torch.ones(1, 6)
+
+    def odds_gained():
+        even, doubled = earlier.rescore(torch.tensor([[0.2] * 3, [0.4, 0.2, 0.2]]), span)
+        return float(doubled[0] / doubled[1] / (even[0] / even[1]))
+
+    assert odds_gained() == pytest.approx(2**0.6, rel=1e-3)
+    earlier.solve(torch.eye(3))
+    assert odds_gained() == pytest.approx(2**profiles.ROW_WEIGHT, rel=1e-3)
 
 
 def test_a_commoner_type_has_that_many_times_the_odds():

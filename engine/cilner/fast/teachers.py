@@ -28,7 +28,6 @@ DOUBT_A_MISS = 2.0
 _CONSTANTS = {
     "length_buckets": head.LENGTH_BUCKETS,
     "neighbour_share": profiles.NEIGHBOUR_SHARE,
-    "row_weight": profiles.ROW_WEIGHT,
     "score_temperature": prototypes.SCORE_TEMPERATURE,
     "surrounding_pieces": profiles.SURROUNDING_PIECES,
     "worth_a_profile": WORTH_A_PROFILE,
@@ -109,6 +108,7 @@ class TrainedTeacher(Teacher):
             # The means and the scatter serve only later updates.
             needed = ("counts", "weights", "offsets", "implies")
             saved |= {f"profiles.{name}": getattr(source.profiles, name) for name in needed}
+            saved["row_weight"] = source.profiles.row_weight
             saved["shapes"] = head.SHAPE_GAIN * saved["shapes"]
             saved["depths"] = torch.tensor([source.encoder.depths])
             saved["exclusive"] = torch.tensor([source.exclusive])

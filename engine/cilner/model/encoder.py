@@ -35,7 +35,7 @@ class Encoder(nn.Module):
         self.tuned_layers = tuned_layers
         self.depths = depths
         """With 2, a piece's vector is its state at the cut, and then its last."""
-        layers = _find_layers(transformer)
+        layers = list(_find_layers(transformer))
         self._frozen, self._tuned = layers[:-tuned_layers], layers[-tuned_layers:]
         for layer in self._tuned:
             layer.requires_grad_(True)
@@ -72,24 +72,24 @@ class Encoder(nn.Module):
     @torch.no_grad()
     def read(self, windows: Sequence[Window]) -> Tensor:
         """As `forward`, where no gradient is wanted."""
-        return self._through_cache(self.parameters(), self.depths, windows, self)
+        return self._through_cache(self.parameters(), f"last, tap {self.tap}", windows, self)
 
     @torch.no_grad()
     def lower(self, windows: Sequence[Window]) -> Tensor:
         """What the frozen layers hand to the tuned ones."""
         frozen = (weight for weight in self.parameters() if not weight.requires_grad)
-        return self._through_cache(frozen, 0, windows, self._run_to_the_cut)
+        return self._through_cache(frozen, "cut", windows, self._run_to_the_cut)
 
     def _through_cache(
         self,
         weights: Iterable[Tensor],
-        kind: int,
+        which_states: str,
         windows: Sequence[Window],
         compute: Callable[[Sequence[Window]], Tensor],
     ) -> Tensor:
         if self._cache is None:
             return compute(windows)
-        key = fingerprint(weights) + bytes([kind])
+        key = fingerprint(weights) + which_states.encode()
         return self._cache.read(key, windows, compute).to(self.transformer.device)
 
     def _run(self, windows: Sequence[Window]) -> Tensor:
@@ -135,12 +135,18 @@ class Encoder(nn.Module):
         return isinstance(outputs[0], tuple)
 
 
-def _find_layers(transformer: PreTrainedModel) -> list[nn.Module]:
+def drop_top_layers(transformer: PreTrainedModel, count: int) -> None:
+    kept = transformer.config.num_hidden_layers - count
+    del _find_layers(transformer)[kept:]
+    transformer.config.num_hidden_layers = kept
+
+
+def _find_layers(transformer: PreTrainedModel) -> nn.ModuleList:
     config = transformer.config
     if not config.is_encoder_decoder and transformer.main_input_name == "input_ids":
         for module in transformer.modules():
             if isinstance(module, nn.ModuleList) and len(module) == config.num_hidden_layers:
-                return list(module)
+                return module
     raise ModelError(
         f"The encoder '{config.name_or_path}' is a {config.model_type} model, which is not a plain "
         "stack of text layers. Choose a BERT-like encoder with `cilner init --encoder`."

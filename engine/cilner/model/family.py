@@ -12,7 +12,7 @@ import torch
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from transformers import MODEL_MAPPING
+from transformers import MODEL_MAPPING, PreTrainedModel
 
 from cilner.data import Span
 from cilner.model.devices import choose_device, pieces_a_batch
@@ -20,7 +20,6 @@ from cilner.model.encoder import Encoder
 from cilner.model.hub import load_pretrained
 from cilner.model.memory import in_parts_that_fit
 from cilner.model.quick import QuickEncoder
-from cilner.model.stack import LAYOUTS
 from cilner.model.transformer import count_positions, restore, serialise_config, serialise_weights
 from cilner.model.windows import Indices, Window, Windower, batch_by_length
 
@@ -36,9 +35,6 @@ Result = TypeVar("Result")
 class Family(nn.Module, ABC):
     """A `Scorer`. Its windows overlap enough to hold any span of up to `longest` words."""
 
-    depths = 1
-    """At how many depths a new model of the family would read its encoder."""
-
     def __init__(self, encoder: Encoder, head: nn.Module, windower: Windower, longest: int) -> None:
         super().__init__()
         self.encoder = encoder
@@ -46,6 +42,11 @@ class Family(nn.Module, ABC):
         self.windower = windower
         self.longest = longest
         self._quick: QuickEncoder | None = None
+
+    @classmethod
+    def make_encoder(cls, transformer: PreTrainedModel) -> Encoder:
+        """How a new model of the family reads a pretrained transformer."""
+        return Encoder(transformer, TUNED_LAYERS)
 
     @classmethod
     @abstractmethod
@@ -70,9 +71,7 @@ class Family(nn.Module, ABC):
     def from_pretrained(cls, name: str) -> Self:
         """A model with no types yet."""
         transformer, tokenizer = load_pretrained(name)
-        # In other architectures the states between layers may not be normalised.
-        depths = cls.depths if transformer.config.model_type in LAYOUTS else 1
-        encoder = Encoder(transformer, TUNED_LAYERS, depths)
+        encoder = cls.make_encoder(transformer)
         windower = Windower(tokenizer.backend_tokenizer, count_positions(transformer))
         return cls(encoder, cls.make_head(encoder.width, None), windower, FIRST_SPAN_LIMIT)
 

@@ -18,9 +18,12 @@ SURROUNDING_PIECES = 16
 NEIGHBOUR_SHARE = 1 / 6
 # There are about as many features as marks, so their correlations are only half believed.
 SHRINKAGE = 1.0
-TEMPERATURE = 3.0
+TEMPERATURE = 5.0
+# The mean of a few marks lies far out by chance alone. With this many it is half believed.
+MARKS_OF_DOUBT = 10
 # How much a type's own row counts beside its profile.
-ROW_WEIGHT = 0.6
+ROW_WEIGHT = 0.3
+ROW_WEIGHT_IN_FORMAT_2 = 0.6
 
 
 class Profiles(nn.Module):
@@ -29,12 +32,14 @@ class Profiles(nn.Module):
     scatter: Tensor
     weights: Tensor
     offsets: Tensor
+    row_weight: Tensor
     implies: Tensor
     """[a, b]: an entity of type a is also of type b."""
 
     def __init__(self, tensors: Mapping[str, Tensor]) -> None:
         super().__init__()
-        for name, tensor in tensors.items():
+        unsaved = {"row_weight": torch.tensor([ROW_WEIGHT_IN_FORMAT_2])}
+        for name, tensor in {**unsaved, **tensors}.items():
             self.register_buffer(name, tensor)
 
     @classmethod
@@ -58,7 +63,7 @@ class Profiles(nn.Module):
         """
         described = self.counts > 0
         merits = functional.linear(features, self.weights, self.offsets)
-        merits = merits + ROW_WEIGHT * scores.clamp(min=1e-9).log()
+        merits = merits + self.row_weight * scores.clamp(min=1e-9).log()
         shares = merits.masked_fill(~described, -1e9).softmax(dim=1) * described
         entity = (scores * described).sum(dim=1, keepdim=True)
         return entity * shares + scores * ~described
@@ -93,6 +98,7 @@ class Profiles(nn.Module):
         A type is taken to be `commonness` times as common as its number of marks says.
         """
         self.implies = implies.to(self.implies)
+        self.row_weight = torch.full_like(self.row_weight, ROW_WEIGHT)
         marks = self.counts.sum().clamp(min=1)
         variances = self.scatter.diagonal() / marks
         # Copies of one mark have no spread at all.
@@ -100,7 +106,8 @@ class Profiles(nn.Module):
         system = self.scatter / marks / sizes / sizes[:, None]
         system.diagonal().add_(SHRINKAGE)
         centre = self.counts @ self.means / marks
-        apart = (self.means - centre) / sizes
+        belief = self.counts / (self.counts + MARKS_OF_DOUBT)
+        apart = belief[:, None] * (self.means - centre) / sizes
         # Not every device can factorise a matrix.
         directions = torch.cholesky_solve(apart.T.cpu(), torch.linalg.cholesky(system.cpu()))
         directions = directions.T.to(apart.device) / TEMPERATURE

@@ -8,15 +8,20 @@ import safetensors.torch
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
+from transformers import PreTrainedModel
 
-from cilner.model.encoder import Encoder
+from cilner.model.encoder import Encoder, drop_top_layers
 from cilner.model.family import Family, Found, spans_that_reach
 from cilner.model.head import Pieces, SpanHead, with_no_entity
 from cilner.model.profiles import Profiles, describe_spans
+from cilner.model.stack import LAYOUTS
 from cilner.model.transformer import serialise_weights
 from cilner.model.windows import Indices, Window, Windower
 
 HEAD_WIDTH = 256
+# An encoder's top layers are given over to guessing masked words, and tell types apart less well.
+UNREAD_ONE_LAYER_IN = 6
+LAYERS_BETWEEN_DEPTHS = 2
 PROFILES = "profiles.safetensors"
 # Nearly all spans are far under this. They keep their rows' scores, and so cost no more.
 WORTH_A_PROFILE = 0.01
@@ -28,7 +33,6 @@ class SpanModel(Family):
     """Scores every span of up to `longest` words for every type."""
 
     family = "spans"
-    depths = 2
     head: SpanHead
 
     def __init__(self, encoder: Encoder, head: SpanHead, windower: Windower, longest: int) -> None:
@@ -36,6 +40,14 @@ class SpanModel(Family):
         self.profiles = Profiles.empty(encoder.width, len(head.rows))
         self.exclusive = True
         """False in a model of format 1, whose rows were trained as separate sigmoids."""
+
+    @classmethod
+    def make_encoder(cls, transformer: PreTrainedModel) -> Encoder:
+        # In other architectures the states between layers may not be normalised.
+        if transformer.config.model_type not in LAYOUTS:
+            return super().make_encoder(transformer)
+        drop_top_layers(transformer, transformer.config.num_hidden_layers // UNREAD_ONE_LAYER_IN)
+        return Encoder(transformer, LAYERS_BETWEEN_DEPTHS, depths=2)
 
     @classmethod
     def make_head(cls, encoder_width: int, weights: Mapping[str, Tensor] | None) -> SpanHead:

@@ -14,7 +14,7 @@ from cilner.train.task import Task
 
 MARKS_AT_ONCE = 2000
 # Text that was chosen for a new type is poor in the adopted ones, which fill all other text.
-COMMONNESS_OF_ADOPTED = 15.0
+COMMONNESS_OF_ADOPTED = 10.0
 # The label that taggers trained on CoNLL give to whatever fits no other. It yields readily.
 CATCH_ALL = "MISC"
 

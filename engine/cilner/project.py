@@ -31,11 +31,11 @@ from cilner.model.tagger import Tagger
 from cilner.progress import OnProgress, ignore_progress
 from cilner.starting import DATABASE as DATABASE
 from cilner.starting import start_project
+from cilner.update.plan import UpdateSettings
+from cilner.update.run import UpdateResult, run_update
 from cilner.versions.history import Version, Versions
-from cilner.versions.plan import UpdateSettings
 from cilner.versions.pruning import Pruning, prune
 from cilner.versions.reports import report_drift
-from cilner.versions.update import UpdateResult, run_update
 
 AnyPath = str | PathLike[str]
 

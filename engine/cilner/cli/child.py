@@ -12,7 +12,7 @@ from cilner.errors import Cancelled, CilnerError
 from cilner.progress import Progress
 
 if TYPE_CHECKING:
-    from cilner.versions.update import UpdateResult
+    from cilner.update.run import UpdateResult
 
 
 def run_as_child(update: Callable[..., "UpdateResult"]) -> None:

@@ -16,8 +16,8 @@ from cilner.train.methods import METHODS
 from cilner.train.settings import either, parse_settings
 
 if TYPE_CHECKING:
+    from cilner.update.run import UpdateResult
     from cilner.versions.history import Version
-    from cilner.versions.update import UpdateResult
 
 Chosen = Annotated[str | None, Argument(metavar="[VERSION]", help="A version's number.")]
 ChosenByOption = Annotated[

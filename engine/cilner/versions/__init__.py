@@ -1,1 +1,1 @@
-"""Immutable versions, the update that makes one, and the pointer to the accepted one."""
+"""The history of versions, and which one is accepted."""

@@ -8,7 +8,7 @@ from typing import Self
 from cilner.errors import InputError
 from cilner.train.methods import METHODS
 from cilner.train.settings import Value, parse_settings
-from cilner.versions.plan import UpdateSettings
+from cilner.update.plan import UpdateSettings
 
 JOINT, JOINT_AT_EACH_STEP = JOINT_ROWS = "joint", "joint-each-step"
 SPACY_CHAINED, SPACY_REHEARSAL = SPACY_ROWS = "spacy-chained", "spacy-rehearsal"

@@ -16,9 +16,9 @@ from cilner.model.bundle import Bundle, Manifest
 from cilner.model.tagger import NO_FAMILY
 from cilner.train.methods import USUAL_EXEMPLARS, Method, find_method, methods_of
 from cilner.train.settings import Value, either
-from cilner.versions.exemplars import Exemplar, pick_exemplars, recall_exemplars
+from cilner.update.exemplars import Exemplar, pick_exemplars, recall_exemplars
+from cilner.update.material import Material, Memory, gather, parse_memory
 from cilner.versions.history import Version, Versions
-from cilner.versions.material import Material, Memory, gather, parse_memory
 
 THIN_MARKS = 25
 

@@ -16,11 +16,11 @@ from cilner.model.bundle import Bundle, Manifest, Row
 from cilner.model.tagger import NO_FAMILY, Tagger, load_adopted
 from cilner.progress import OnProgress, Stage
 from cilner.train.task import Task
+from cilner.update.exemplars import save_exemplars
+from cilner.update.plan import Plan, UpdateSettings, describe, make_plan
+from cilner.update.warm_start import count_pending, find_head_start
 from cilner.user import cache_folder
-from cilner.versions.exemplars import save_exemplars
-from cilner.versions.head_start import count_pending, find_head_start
 from cilner.versions.history import Version, Versions
-from cilner.versions.plan import Plan, UpdateSettings, describe, make_plan
 from cilner.versions.reports import SAMPLE, read_observations
 
 

@@ -1,0 +1,1 @@
+"""From pending marks to a candidate: what to read, the plan, and the warm start."""

@@ -4,6 +4,7 @@ To change the format, append a step. Never edit one that has been released.
 """
 
 from collections.abc import Callable
+from functools import partial
 
 from sqlite_utils import Database
 
@@ -122,10 +123,24 @@ create table versions (
 )
 """
 
+# A table that refers to a document cascades from it, so that removing a source leaves no text.
+_SECOND_TABLES = """
+-- What a type was called before it was renamed or merged into another.
+create table former_names (
+    folded_name text primary key,
+    name text not null,
+    type_id integer not null references types on delete cascade
+) without rowid;
+"""
 
-def _create_tables(db: Database) -> None:
-    for statement in _FIRST_TABLES.split(";\n"):
+
+def _run(statements: str, db: Database) -> None:
+    # executescript would commit the migration's transaction.
+    for statement in statements.split(";\n"):
         db.execute(statement)
 
 
-MIGRATIONS: list[Callable[[Database], None]] = [_create_tables]
+MIGRATIONS: list[Callable[[Database], None]] = [
+    partial(_run, _FIRST_TABLES),
+    partial(_run, _SECOND_TABLES),
+]

@@ -11,7 +11,7 @@ from pathlib import Path
 from PySide6.QtCore import QMessageLogContext, QObject, QTimer, QtMsgType, qInstallMessageHandler
 from PySide6.QtWidgets import QApplication
 
-from cilner.user import user_folder
+from cilner import user_folder
 from cilner_desktop.state.jobs import explain
 from cilner_desktop.window import Window
 

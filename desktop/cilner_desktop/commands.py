@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 import cilner
-from cilner.cli.options import AsJson
+from cilner.cli import AsJson
 
 
 def register(app: Typer, bench: Typer) -> None:

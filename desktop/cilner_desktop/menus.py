@@ -8,8 +8,7 @@ from PySide6.QtCore import QObject, QUrl
 from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence, QUndoGroup
 from PySide6.QtWidgets import QMenu
 
-from cilner import __version__
-from cilner.user import user_folder
+from cilner import __version__, user_folder
 from cilner_desktop.pages.importing import choose_files, choose_folder
 from cilner_desktop.theme import CHOICES
 from cilner_desktop.widgets.basics import label, literal

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QSettings
 
-from cilner.user import user_folder
+from cilner import user_folder
 
 RECENT_PROJECTS = 8
 

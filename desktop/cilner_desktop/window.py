@@ -8,13 +8,12 @@ from PySide6.QtCore import QSize, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QResizeEvent
 from PySide6.QtWidgets import QDialog, QFileDialog, QMainWindow, QStackedWidget
 
-from cilner import CilnerError
-from cilner.project import DATABASE
+from cilner import DATABASE, CilnerError
 from cilner_desktop.menus import Menus
 from cilner_desktop.pages.importing import ImportDialog
 from cilner_desktop.pages.start import NewProjectDialog, StartPage
 from cilner_desktop.preferences import Preferences
-from cilner_desktop.state.jobs import Helper, Lane
+from cilner_desktop.state.jobs import Helper, JobQueue
 from cilner_desktop.state.session import Session
 from cilner_desktop.theme import ICONS, theme
 from cilner_desktop.widgets.basics import Notice
@@ -35,9 +34,9 @@ class Window(QMainWindow):
         theme().choose(self.preferences.theme)
         self.workspace: Workspace | None = None
         self._helper = Helper(None)
-        self._lane = Lane(self._helper.runner(), self)
-        self._lane.failed.connect(partial(self.announce, "error"))
-        self.start = StartPage(self._lane)
+        self._queue = JobQueue(self._helper.runner(), self)
+        self._queue.failed.connect(partial(self.announce, "error"))
+        self.start = StartPage(self._queue)
         self.start.new_wanted.connect(self.new_project)
         self.start.open_wanted.connect(self.choose_project)
         self.start.chosen.connect(self.open_project)
@@ -66,7 +65,7 @@ class Window(QMainWindow):
             self.open_project(Path(folder))
 
     def new_project(self, files: Sequence[Path] = ()) -> None:
-        dialog = NewProjectDialog(self, self._lane, files[0].stem if files else "My project")
+        dialog = NewProjectDialog(self, self._queue, files[0].stem if files else "My project")
         dialog.created.connect(lambda folder: self.open_project(folder, files))
         dialog.open()
 
@@ -127,7 +126,7 @@ class Window(QMainWindow):
             return
         self.preferences.geometry = self.saveGeometry()
         self.close_project()
-        self._lane.close()
+        self._queue.close()
         self._helper.close()
 
     def quit(self) -> None:
@@ -150,7 +149,7 @@ class Window(QMainWindow):
             return
         self.close_project()
         self.notice.hide()
-        self._lane.cancel(self.start)
+        self._queue.cancel(self.start)
         self._helper.rest()
         self.workspace = workspace = Workspace(session)
         session.setParent(workspace)

@@ -1,14 +1,35 @@
 """Add entity types to an NER model by marking only the new ones."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from cilner.about import __version__
-from cilner.data import Check, Document, Span
-from cilner.errors import Cancelled, CilnerError
-from cilner.progress import Progress
+from cilner.data import Check, Document, Span, whole_text as whole_text
+from cilner.errors import (
+    BusyError as BusyError,
+    Cancelled,
+    CilnerError,
+    InputError as InputError,
+    ModelError as ModelError,
+    NothingToLearnError as NothingToLearnError,
+    ProjectError as ProjectError,
+    explain_disk_errors as explain_disk_errors,
+)
+from cilner.lazy import lazy_exports
+from cilner.progress import (
+    OnProgress as OnProgress,
+    Progress,
+    Stage as Stage,
+    ignore_progress as ignore_progress,
+)
 
 if TYPE_CHECKING:
-    from cilner.project import Project
+    from cilner.project import DATABASE as DATABASE, Project
+    from cilner.user import user_folder as user_folder
+else:
+    # spaCy imports this package whenever anyone makes a pipeline, so the store loads on demand.
+    __getattr__ = lazy_exports(
+        __name__, {"project": ["DATABASE", "Project"], "user": ["user_folder"]}
+    )
 
 __all__ = [
     "Cancelled",
@@ -20,12 +41,3 @@ __all__ = [
     "Span",
     "__version__",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    # spaCy imports this package whenever anyone makes a pipeline, so the store loads on demand.
-    if name == "Project":
-        from cilner.project import Project
-
-        return Project
-    raise AttributeError(f"module 'cilner' has no attribute '{name}'")

@@ -16,12 +16,11 @@ from typing import Any
 
 import httpx
 
-from cilner import Document, Project
+from cilner import CilnerError, Document, Project
 from cilner.background import cilner_command
-from cilner.bench.memory import peak_megabytes
-from cilner.cli.output import say, show_json, show_table
-from cilner.demo.sample import FIRST, SECOND, TEST
-from cilner.errors import CilnerError
+from cilner.bench import peak_megabytes
+from cilner.cli import say, show_json, show_table
+from cilner.demo import FIRST, SECOND, TEST
 from cilner_labelstudio.labeling import BLANK_CONFIG, add_labels
 from cilner_labelstudio.tokens import backend_auth
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
-from cilner.cli.options import AsJson, Device, ProjectPath, split_names
-from cilner.errors import CilnerError, InputError
+from cilner import CilnerError, InputError
+from cilner.cli import AsJson, Device, ProjectPath, split_names
 
 Timeout = Annotated[
     float, Option(metavar="SECONDS", min=0.1, help="How long to wait for each answer.")

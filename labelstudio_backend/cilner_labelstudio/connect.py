@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from cilner import Project
-from cilner.errors import InputError
+from cilner import InputError, Project
 from cilner_labelstudio.labeling import BLANK_CONFIG, add_labels
 from cilner_labelstudio.link import Link, require_link, visiting
 from cilner_labelstudio.server import RemoteProject, Server, clean_url

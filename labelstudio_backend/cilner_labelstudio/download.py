@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sized
 from itertools import groupby
 from typing import IO
 
-from cilner.formats.jsonstream import json_records
-from cilner.formats.source import Source
-from cilner.progress import OnProgress, Stage
+from cilner import OnProgress, Stage
+from cilner.formats import Source, json_records
 from cilner_labelstudio.link import Visit
 from cilner_labelstudio.server import PAGE, TASK_FIELDS, Json
 

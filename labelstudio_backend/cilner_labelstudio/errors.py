@@ -1,6 +1,6 @@
 """What goes wrong between cilner and Label Studio."""
 
-from cilner.errors import CilnerError, InputError
+from cilner import CilnerError, InputError
 
 
 class ServerError(CilnerError):

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import Any, Literal
 
-from cilner.errors import InputError
-from cilner.text.plural import plural
+from cilner import InputError
+from cilner.text import plural
 
 LATEST_LABELS_SHOWN = 8
 

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING
 
 from filelock import FileLock, Timeout
 
-from cilner import Project
-from cilner.errors import BusyError, ProjectError
+from cilner import BusyError, Project, ProjectError
 from cilner_labelstudio.errors import ConfigError, ServerError
 from cilner_labelstudio.labeling import Config, add_labels, parse_config
 from cilner_labelstudio.names import Names

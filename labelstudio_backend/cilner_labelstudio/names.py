@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cilner import Project
-from cilner.documents.types import fold
+from cilner.documents import fold
 from cilner_labelstudio.labeling import Config, Label
 
 _KEY = "labelstudio/type-ids"

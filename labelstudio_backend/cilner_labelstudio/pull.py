@@ -9,12 +9,10 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
-from cilner import Check, Document, Project, Span
-from cilner.documents.sources import Removal
-from cilner.errors import InputError
+from cilner import Check, Document, InputError, OnProgress, Project, Span, ignore_progress
+from cilner.documents import Removal
 from cilner.formats import Note
-from cilner.progress import OnProgress, ignore_progress
-from cilner.text.plural import plural
+from cilner.text import plural
 from cilner_labelstudio.download import Download
 from cilner_labelstudio.history import FIRST_USE, Answer, History, UnknownHistoryError
 from cilner_labelstudio.link import Visit, visiting

@@ -4,12 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
-from cilner import Project
+from cilner import InputError, OnProgress, Project, Stage, ignore_progress
 from cilner.assist import Assistant
-from cilner.documents.stored import StoredDocument
-from cilner.errors import InputError
-from cilner.progress import OnProgress, Stage, ignore_progress
-from cilner.text.plural import plural
+from cilner.documents import StoredDocument
+from cilner.text import plural
 from cilner_labelstudio.link import Visit, visiting
 from cilner_labelstudio.server import Json, Server
 from cilner_labelstudio.tasks import Ticket, to_prediction

@@ -16,7 +16,7 @@ import httpx
 from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
-from cilner.errors import InputError
+from cilner import InputError
 from cilner_labelstudio.errors import ServerError
 from cilner_labelstudio.refusals import detail_of, explain
 from cilner_labelstudio.tokens import WHERE_TOKENS_ARE, require_token

@@ -6,11 +6,8 @@ from dataclasses import asdict, dataclass, replace
 from datetime import datetime
 from typing import Any, Self
 
-from cilner import Document, Span, formats
-from cilner.data import whole_text
-from cilner.formats.options import DEFAULT_OPTIONS, OnNote
-from cilner.formats.shapes.fields import Context
-from cilner.formats.shapes.labelstudio import read_task
+from cilner import Document, Span, formats, whole_text
+from cilner.formats import DEFAULT_OPTIONS, Context, OnNote, read_task
 from cilner_labelstudio.labeling import Config
 from cilner_labelstudio.names import Names
 

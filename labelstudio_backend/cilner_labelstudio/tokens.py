@@ -5,7 +5,7 @@ from contextlib import suppress
 
 import keyring
 
-from cilner.errors import InputError
+from cilner import InputError
 
 TOKEN_VARIABLE = "LABEL_STUDIO_API_KEY"
 URL_VARIABLE = "LABEL_STUDIO_URL"

@@ -11,7 +11,7 @@ from cilner import Document
 from cilner_desktop import window as window_module
 from cilner_desktop.state import marking
 from cilner_desktop.state import session as session_module
-from cilner_desktop.state.desk import Shelf
+from cilner_desktop.state.context import ModelCache
 from cilner_desktop.state.feed import Filter
 from cilner_desktop.state.hints import Hints
 from cilner_desktop.state.jobs import in_thread
@@ -24,11 +24,11 @@ NOTHING_HELD = Qt.KeyboardModifier.NoModifier
 class HelperInThreads:
     """Stands in for a helper process, each of which would spend seconds importing torch."""
 
-    def __init__(self, project, lanes=1):
-        self._shelf = Shelf(project)
+    def __init__(self, project, queues=1):
+        self._cache = ModelCache(project)
 
-    def runner(self, lane=0):
-        return in_thread(self._shelf)
+    def runner(self, queue=0):
+        return in_thread(self._cache)
 
     def close(self):
         pass

@@ -251,8 +251,8 @@ def test_the_theme_and_recent_projects_are_remembered(analyst, project, tmp_path
 def test_a_cluster_becomes_a_type_and_curves_are_drawn(analyst, project, monkeypatch):
     cluster = Cluster(("Monday", "Friday"), (), 12, 0.9)
     curve = LearningCurve("DAY", (CurvePoint(1, 9, 0.5),), "rising", "Go on.", "held-out marks", 9)
-    monkeypatch.setattr(tasks, "discover", lambda types, desk: [cluster])
-    monkeypatch.setattr(tasks, "learning_curves", lambda types, desk: [curve])
+    monkeypatch.setattr(tasks, "discover", lambda types, context: [cluster])
+    monkeypatch.setattr(tasks, "learning_curves", lambda types, context: [curve])
     page = analyst.open(project, "Types")
     page.tabs.setCurrentIndex(1)
     analyst.click(page.ideas.button)

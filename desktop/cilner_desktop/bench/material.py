@@ -5,8 +5,7 @@ import random
 from collections.abc import Iterator
 from pathlib import Path
 
-from cilner import Document, Project, Span
-from cilner.data import whole_text
+from cilner import Document, Project, Span, whole_text
 
 MARKED_SENTENCES = 200
 LONG_DOCUMENT_CHARACTERS = 1_000_000

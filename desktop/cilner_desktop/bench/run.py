@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from cilner import CilnerError
-from cilner.cli.output import say, show, show_json, show_table
+from cilner.cli import say, show, show_json, show_table
 from cilner_desktop.bench.material import make_project, write_batch
 from cilner_desktop.requirements import require_qt
 

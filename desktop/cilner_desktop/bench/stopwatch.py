@@ -12,7 +12,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
 from cilner import CilnerError
-from cilner.cli.output import say
+from cilner.cli import say
 from cilner_desktop.application import start_qt
 from cilner_desktop.bench.material import SYLLABLES
 from cilner_desktop.pages.annotate import AnnotatePage

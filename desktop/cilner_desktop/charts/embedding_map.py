@@ -9,8 +9,7 @@ import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF
 
-from cilner.drift.report import DriftReport
-from cilner.drift.wording import fate, in_context
+from cilner.drift import DriftReport, fate, in_context
 from cilner_desktop.charts.chart import SYMBOLS, Chart, Spot
 from cilner_desktop.state.drifting import MapPoint, Sentences
 from cilner_desktop.theme import theme

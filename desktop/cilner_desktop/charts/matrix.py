@@ -8,7 +8,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter
 
-from cilner.drift.report import DriftReport
+from cilner.drift import DriftReport
 from cilner_desktop.charts.chart import Chart, Spot
 from cilner_desktop.state.drifting import Sentences, tabulate
 from cilner_desktop.theme import theme

@@ -8,8 +8,16 @@ from itertools import cycle
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 
-from cilner.drift.report import DriftReport, Score, TypeDrift
-from cilner.drift.wording import NOT_MEASURED, OUTCOME_NAMES, new_type_cells, points, score_cells
+from cilner.drift import (
+    NOT_MEASURED,
+    OUTCOME_NAMES,
+    DriftReport,
+    Score,
+    TypeDrift,
+    new_type_cells,
+    points,
+    score_cells,
+)
 from cilner_desktop.charts.chart import SYMBOLS, Chart, Spot
 from cilner_desktop.charts.training import PERCENTS
 from cilner_desktop.state.drifting import sentences_of

@@ -6,8 +6,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, Qt, Signal
 from PySide6.QtWidgets import QSlider, QWidget
 
-from cilner.drift.report import DriftReport
-from cilner.drift.wording import points
+from cilner.drift import DriftReport, points
 from cilner_desktop.charts.chart import Chart, Spot
 from cilner_desktop.charts.training import PERCENTS
 from cilner_desktop.state.drifting import THRESHOLDS, Trade, trade_off
@@ -78,7 +77,7 @@ class Thresholds(QWidget):
     def _measure(self) -> None:
         if (report := self._report) and (name := self.type.currentData()):
             self._session.reports.submit(
-                lambda desk: trade_off(desk.project, report, name), self._show, replaces=self
+                lambda context: trade_off(context.project, report, name), self._show, replaces=self
             )
 
     def _show(self, trade: Trade) -> None:

@@ -9,7 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from cilner import Project
-from cilner.text.plural import plural
+from cilner.text import plural
 from cilner_desktop.labelstudio_panel.cards import BackendCard, ConnectionCard, ExchangeCard
 from cilner_desktop.labelstudio_panel.command import Command, Outcome
 from cilner_desktop.widgets.basics import Line, Notice, button, column, panel, row

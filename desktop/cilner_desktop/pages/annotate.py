@@ -6,8 +6,8 @@ from itertools import islice
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtGui import QHideEvent, QKeyEvent, QShowEvent
 
-from cilner.documents.types import EntityType
-from cilner.text.plural import plural
+from cilner.documents import EntityType
+from cilner.text import plural
 from cilner_desktop.pages.importing import choose_files
 from cilner_desktop.pages.occurrences import mark_every_occurrence
 from cilner_desktop.pages.page import Page

@@ -71,7 +71,7 @@ class CheckPage(Page):
         if self.report is None:
             self.vacancy.explain("Checking…")
         # Behind the edits that are still being saved, so that it lists nothing just mended.
-        self.session.writes.submit(lambda desk: None, lambda _: self._start(), replaces=self)
+        self.session.writes.submit(lambda context: None, lambda _: self._start(), replaces=self)
 
     def mark_every_occurrence(self) -> None:
         mark_every_occurrence(self.session, self.editor)

@@ -6,9 +6,8 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from cilner import Span
-from cilner.documents.sampling import Passage
-from cilner.drift.report import Change
-from cilner.drift.wording import OUTCOME_NAMES, in_context
+from cilner.documents import Passage
+from cilner.drift import OUTCOME_NAMES, Change, in_context
 from cilner_desktop.pages.occurrences import mark_every_occurrence
 from cilner_desktop.state.drifting import Mistakes, Sentences
 from cilner_desktop.state.edits import Place

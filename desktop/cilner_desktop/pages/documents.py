@@ -8,8 +8,8 @@ from pathlib import Path
 from PySide6.QtWidgets import QTabWidget
 
 from cilner import Project
-from cilner.documents.sources import EDITOR, Removal, Source
-from cilner.text.plural import plural
+from cilner.documents import EDITOR, Removal, Source
+from cilner.text import plural
 from cilner_desktop.pages.importing import choose_files, choose_folder
 from cilner_desktop.pages.page import Page
 from cilner_desktop.state import tasks
@@ -113,7 +113,7 @@ class DocumentsPage(Page):
         self.vacancy.fill()
         if self.tabs.currentIndex():
             self.session.reports.submit(
-                lambda desk: desk.project.sources(), self.sources.fill, replaces=self
+                lambda context: context.project.sources(), self.sources.fill, replaces=self
             )
         else:
             self._search()
@@ -121,7 +121,7 @@ class DocumentsPage(Page):
     def _search(self) -> None:
         wanted, types = self.filters.filter, self.session.checking_for
         self.session.searches.submit(
-            lambda desk: find_documents(desk.project, wanted, types),
+            lambda context: find_documents(context.project, wanted, types),
             partial(self._list, wanted),
             replaces=self,
         )

@@ -6,9 +6,8 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QStackedWidget
 
-from cilner.drift.report import DriftReport
-from cilner.drift.wording import points
-from cilner.text.plural import plural
+from cilner.drift import DriftReport, points
+from cilner.text import plural
 from cilner_desktop.pages.comparison import Comparison
 from cilner_desktop.pages.drift_plots import PLOTS, Plot
 from cilner_desktop.pages.page import Page
@@ -121,7 +120,7 @@ class DriftPage(Page):
         self._read_for = wanted
         self.vacancy.explain("Reading the report…")
         self.session.reports.submit(
-            lambda desk: desk.project.drift(number),
+            lambda context: context.project.drift(number),
             self._show,
             on_error=partial(self.vacancy.explain, "The report cannot be read"),
             replaces=self,

@@ -8,7 +8,7 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from cilner import Progress
-from cilner.drift.report import DriftReport
+from cilner.drift import DriftReport
 from cilner_desktop.charts.embedding_map import MapChart
 from cilner_desktop.charts.matrix import MatrixChart
 from cilner_desktop.charts.scores import BeforeAfterChart, HistoryChart

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QTabWidget
 
-from cilner.documents.types import EntityType
+from cilner.documents import EntityType
 from cilner_desktop.pages.page import Page
 from cilner_desktop.pages.type_dialogs import MergeDialog, RedefineDialog, SplitDialog, TypeDialog
 from cilner_desktop.state import tasks
@@ -86,7 +86,9 @@ class TypesPage(Page):
                 ("Add Type…", self._add),
             )
         self.session.reports.submit(
-            lambda desk: desk.project.documents.count_marks(), self._show_counts, replaces=self
+            lambda context: context.project.documents.count_marks(),
+            self._show_counts,
+            replaces=self,
         )
 
     def present(self, subject: object) -> None:
@@ -147,8 +149,8 @@ class TypesPage(Page):
         self.clusters.fill([])
         self.ideas.explain("Reading your text…", "You can go on working meanwhile.")
         work = partial(tasks.discover, self.session.checking_for)
-        lane = self.session.learning
-        self.session.chore("Finding candidates", work, self._list_clusters, lane=lane, on_end=end)
+        queue = self.session.learning
+        self.session.chore("Finding candidates", work, self._list_clusters, queue=queue, on_end=end)
 
     def _list_clusters(self, clusters: list["Cluster"]) -> None:
         self.ideas.fill()

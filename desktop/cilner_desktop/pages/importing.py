@@ -8,9 +8,8 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QPlainTextEdit, QWidget
 
 from cilner import Document, formats
-from cilner.documents.importing import ImportReport
-from cilner.documents.types import PALETTE
-from cilner.text.plural import plural
+from cilner.documents import PALETTE, ImportReport
+from cilner.text import plural
 from cilner_desktop.state import tasks
 from cilner_desktop.state.marking import Shown
 from cilner_desktop.state.session import Session

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt, QTimer
 from PySide6.QtWidgets import QCheckBox, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from cilner import Span
-from cilner.text.plural import plural
+from cilner.text import plural
 from cilner_desktop.state import tasks
 from cilner_desktop.state.journal import Edit
 from cilner_desktop.state.session import Session

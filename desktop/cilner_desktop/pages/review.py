@@ -89,7 +89,7 @@ class ReviewPage(Page):
         # Behind the edits that are still being saved, so that it lists nothing just decided.
         find = QUEUES[self.tabs.currentIndex()][1]
         self.session.writes.submit(
-            lambda desk: None,
+            lambda context: None,
             lambda _: self.session.files.submit(find, self._list, replaces=self),
             replaces=self,
         )

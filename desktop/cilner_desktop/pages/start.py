@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 from cilner import Progress
 from cilner_desktop.preferences import free_folder
 from cilner_desktop.state import tasks
-from cilner_desktop.state.jobs import Lane, Work
+from cilner_desktop.state.jobs import JobQueue, Work
 from cilner_desktop.theme import ICONS
 from cilner_desktop.widgets.basics import (
     STRETCH,
@@ -52,9 +52,9 @@ class StartPage(QWidget):
     open_wanted = Signal()
     chosen = Signal(Path)
 
-    def __init__(self, lane: Lane) -> None:
+    def __init__(self, queue: JobQueue) -> None:
         super().__init__()
-        self._lane = lane
+        self._queue = queue
         self.new = button("New Project…", self.new_wanted.emit, "primary")
         self.sample = button(
             "Open the Sample",
@@ -66,7 +66,7 @@ class StartPage(QWidget):
             partial(self._prepare, "", tasks.run_demo),
             tip="Trains two versions on the sample and opens their drift. It takes a few minutes.",
         )
-        self._meter = Meter(lambda: lane.cancel(self))
+        self._meter = Meter(lambda: queue.cancel(self))
         self.recent: Table[Path] = Table(
             "Recent projects",
             Column("Recent projects", lambda path: path.name, 220),
@@ -116,7 +116,7 @@ class StartPage(QWidget):
     def _prepare(self, title: str, work: Work[Path]) -> None:
         self._set_busy(True)
         self._meter.display(title, Progress("Starting"))
-        self._lane.submit(
+        self._queue.submit(
             work,
             self.chosen.emit,
             on_progress=partial(self._meter.display, title),
@@ -133,9 +133,9 @@ class StartPage(QWidget):
 class NewProjectDialog(Dialog):
     created = Signal(Path)
 
-    def __init__(self, parent: QWidget, lane: Lane, name: str = "My project") -> None:
+    def __init__(self, parent: QWidget, queue: JobQueue, name: str = "My project") -> None:
         super().__init__(parent, "New project", "Create")
-        self._lane = lane
+        self._queue = queue
         suggested = free_folder(name)
         self.name = field("Name", suggested.name)
         self.name.selectAll()
@@ -179,7 +179,7 @@ class NewProjectDialog(Dialog):
                 self.problem.say("info", "Loading that model…")
             settings = {key: value for key, value in given.items() if value}
             work = partial(tasks.create_project, location / name, settings)
-            self._lane.submit(work, self._finish, on_error=self.refuse)
+            self._queue.submit(work, self._finish, on_error=self.refuse)
 
     def _finish(self, folder: Path) -> None:
         if self.is_open:

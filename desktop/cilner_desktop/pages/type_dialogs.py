@@ -6,7 +6,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog, QPlainTextEdit, QWidget
 
 from cilner import Project
-from cilner.documents.types import PALETTE, EntityType
+from cilner.documents import PALETTE, EntityType
 from cilner_desktop.state.session import KEYS, Session
 from cilner_desktop.theme import swatch
 from cilner_desktop.widgets.basics import STRETCH, button, choice, field, label, panel, row

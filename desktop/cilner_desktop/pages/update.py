@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QTabWidget
 
-from cilner.text.plural import plural
-from cilner.train.methods import METHODS, methods_of
+from cilner.text import plural
+from cilner.update import METHODS, methods_of
 from cilner_desktop.charts.training import LearningChart, LossChart
 from cilner_desktop.pages.page import Page
 from cilner_desktop.state import tasks
@@ -105,7 +105,9 @@ class UpdatePage(Page):
         learnt = [t.name for t in self.session.active_types if self.session.is_learnt(t)]
         refill(self.relearn, [("No type", None), *((name, name) for name in learnt)])
         self.relearn.setEnabled(bool(learnt))
-        self.session.reports.submit(lambda desk: desk.project.pending(), self._list, replaces=self)
+        self.session.reports.submit(
+            lambda context: context.project.pending(), self._list, replaces=self
+        )
         self._show_state()
 
     def present(self, subject: object) -> None:
@@ -132,8 +134,8 @@ class UpdatePage(Page):
 
         self.enough.explain("Working it out…", "You can go on working meanwhile.")
         work = partial(tasks.learning_curves, self.session.checking_for)
-        lane = self.session.learning
-        self.session.chore("Learning curves", work, self._show_curves, lane=lane, on_end=end)
+        queue = self.session.learning
+        self.session.chore("Learning curves", work, self._show_curves, queue=queue, on_end=end)
 
     def _offer_memories(self) -> None:
         method = METHODS[self.method.currentData()]

@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtGui import QFontDatabase
 from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QPlainTextEdit, QWidget
 
-from cilner.export.fast import read_report
-from cilner.versions.history import Version
+from cilner.export import read_report
+from cilner.versions import Version
 from cilner_desktop.preferences import free_folder
 from cilner_desktop.state import tasks
 from cilner_desktop.state.session import Session

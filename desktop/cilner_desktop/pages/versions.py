@@ -6,8 +6,8 @@ from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QFrame, QPlainTextEdit
 
 from cilner import Span
-from cilner.text.plural import plural
-from cilner.versions.history import Version
+from cilner.text import plural
+from cilner.versions import Version
 from cilner_desktop.pages.page import Page
 from cilner_desktop.pages.version_actions import (
     ACCEPTABLE,

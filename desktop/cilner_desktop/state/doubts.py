@@ -6,9 +6,8 @@ from itertools import islice
 from pathlib import PurePath
 
 from cilner import Document, Span
-from cilner.documents.sources import EDITOR
-from cilner.documents.stored import Entry
-from cilner_desktop.state.desk import Desk
+from cilner.documents import EDITOR, Entry
+from cilner_desktop.state.context import JobContext
 
 MOST_AT_ONCE = 1000
 CONTEXT_CHARACTERS = 300
@@ -24,13 +23,13 @@ class Doubt:
     why: str
 
 
-def find_relabeled(desk: Desk) -> list[Doubt]:
+def find_relabeled(context: JobContext) -> list[Doubt]:
     """The guesses that nobody has ruled on, the least certain first."""
 
     def unsettled() -> Iterator[Doubt]:
-        seen, guesses = set(), iter(desk.project.guesses.find())
+        seen, guesses = set(), iter(context.project.guesses.find())
         while page := list(islice(guesses, GUESSES_READ_AT_ONCE)):
-            stored = desk.project.documents.read({guess.document_id for guess in page})
+            stored = context.project.documents.read({guess.document_id for guess in page})
             documents = {one.id: one.merged() for one in stored if not one.held_out}
             for guess in page:
                 span, document = Span(*guess.span.key), documents.get(guess.document_id)
@@ -52,8 +51,8 @@ def find_relabeled(desk: Desk) -> list[Doubt]:
     return list(islice(unsettled(), MOST_AT_ONCE))
 
 
-def find_conflicts(desk: Desk) -> list[Doubt]:
-    known = {entity_type.name for entity_type in desk.project.types.active()}
+def find_conflicts(context: JobContext) -> list[Doubt]:
+    known = {entity_type.name for entity_type in context.project.types.active()}
     doubts = (
         _doubt(
             stored.id,
@@ -62,7 +61,7 @@ def find_conflicts(desk: Desk) -> list[Doubt]:
             f"Marked {conflict.span.label} by {_names(conflict.marked_by)}, "
             f"but not by {_names(conflict.denied_by)}.",
         )
-        for stored in desk.project.documents.in_conflict()
+        for stored in context.project.documents.in_conflict()
         for conflict in stored.conflicts()
         if conflict.span.label in known
     )

@@ -8,17 +8,19 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from cilner import Progress, Project, Span
-from cilner.documents.sampling import take_turns, up_to
-from cilner.drift.changes import OUTCOMES
-from cilner.drift.report import Change, DriftReport
-from cilner.drift.sample import SCORE_FLOOR, Observation
-from cilner.drift.scoring import Counts, count_matches
-from cilner.errors import ModelError
-from cilner.model.bundle import Manifest
-from cilner.model.decode import decode_flat
-from cilner.progress import Stage
-from cilner_desktop.state.desk import Desk
+from cilner import ModelError, Progress, Project, Span, Stage
+from cilner.documents import take_turns, up_to
+from cilner.drift import (
+    OUTCOMES,
+    SCORE_FLOOR,
+    Change,
+    Counts,
+    DriftReport,
+    Observation,
+    count_matches,
+)
+from cilner.model import Manifest, decode_flat
+from cilner_desktop.state.context import JobContext
 
 MOST_POINTS_ON_THE_MAP = 300
 CHARACTERS_ON_THE_MAP = 12_000
@@ -70,13 +72,13 @@ def tabulate(report: DriftReport) -> dict[tuple[str | None, str | None], list[Ch
     return dict(cells)
 
 
-def read_lineage(number: int, desk: Desk) -> list[DriftReport]:
+def read_lineage(number: int, context: JobContext) -> list[DriftReport]:
     """The reports of a version's ancestors and its own, oldest first."""
     reports: list[DriftReport] = []
     next_number: int | None = number
     while next_number is not None:
-        desk.report(Progress("Reading"))
-        reports.insert(0, desk.project.drift(next_number))
+        context.report(Progress("Reading"))
+        reports.insert(0, context.project.drift(next_number))
         next_number = reports[0].parent
     return reports
 
@@ -89,13 +91,13 @@ class MapPoint:
     after: tuple[float, float]
 
 
-def draw_map(number: int, desk: Desk) -> list[MapPoint]:
+def draw_map(number: int, context: JobContext) -> list[MapPoint]:
     """The same spans as a version and its parent see them, on one plane.
 
     The projection is linear, so that a longer arrow is a larger movement. Its plane is the one
     that best spreads the types' centres.
     """
-    report = desk.project.drift(number)
+    report = context.project.drift(number)
     changes = _sample_for_map(report)
     if len(changes) < 3:
         return []
@@ -103,7 +105,7 @@ def draw_map(number: int, desk: Desk) -> list[MapPoint]:
     views = []
     for version in filter(None, (report.parent, number)):
         try:
-            vectors = _embed(version, mentions, desk)
+            vectors = _embed(version, mentions, context)
         except ModelError:
             # An adopted parent has no vectors, and the map is then of this version alone.
             if version == number:
@@ -137,9 +139,11 @@ def _sample_for_map(report: DriftReport) -> list[Change]:
     return sorted(chosen, key=lambda change: order[id(change.passage)])[:MOST_POINTS_ON_THE_MAP]
 
 
-def _embed(version: int, mentions: Sequence[tuple[str, Span]], desk: Desk) -> NDArray[np.float32]:
-    tagger = desk.tagger(version)
-    stage = Stage(desk.report, f"Reading with version {version}", len(mentions))
+def _embed(
+    version: int, mentions: Sequence[tuple[str, Span]], context: JobContext
+) -> NDArray[np.float32]:
+    tagger = context.tagger(version)
+    stage = Stage(context.report, f"Reading with version {version}", len(mentions))
     vectors = []
     for start in range(0, len(mentions), MENTIONS_AT_ONCE):
         vectors.append(tagger.embed(mentions[start : start + MENTIONS_AT_ONCE]))

@@ -9,12 +9,10 @@ from time import sleep
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from cilner import CilnerError, Document, Progress, Project
-from cilner.documents.sources import EDITOR
-from cilner.documents.stored import Entry, StoredDocument
-from cilner.errors import BusyError, InputError, ProjectError
-from cilner_desktop.state.desk import Desk
-from cilner_desktop.state.jobs import Lane
+from cilner import BusyError, CilnerError, Document, InputError, Progress, Project, ProjectError
+from cilner.documents import EDITOR, Entry, StoredDocument
+from cilner_desktop.state.context import JobContext
+from cilner_desktop.state.jobs import JobQueue
 from cilner_desktop.state.journal import UNDO_STEPS, Edit, Journal, Step
 
 SECONDS_BEFORE_TRYING_AGAIN = 2
@@ -41,7 +39,7 @@ class Edits(QObject):
     """An undo or a redo changed this passage."""
     failed = Signal(str)
 
-    def __init__(self, project: Project, writes: Lane, parent: QObject | None = None) -> None:
+    def __init__(self, project: Project, writes: JobQueue, parent: QObject | None = None) -> None:
         super().__init__(parent)
         self._project, self._writes = project, writes
         self._unsaved: dict[int, Step] = {}
@@ -82,7 +80,7 @@ class Edits(QObject):
         return replace(stored, entries=tuple(entries))
 
     def close(self) -> None:
-        """Call this after closing the lane. What it did not save stays for the next window."""
+        """Call this after closing the queue. What it did not save stays for the next window."""
         with suppress(CilnerError, OSError):
             if self._journal.is_saved():
                 self._journal.clear()
@@ -134,24 +132,24 @@ class _Command(QUndoCommand):
             self._edits.revisited.emit(self._place)
 
 
-def _save(journal: Journal, step: Step, desk: Desk) -> None:
+def _save(journal: Journal, step: Step, context: JobContext) -> None:
     """Keeps trying, since a later step must not overtake this one."""
     while True:
         try:
             return journal.save(step)
         except BusyError:
-            desk.report(Progress("Your last marks are waiting for an import to finish."))
+            context.report(Progress("Your last marks are waiting for an import to finish."))
         except ProjectError as error:
-            desk.report(Progress(f"Your last marks are not saved yet. {error}"))
+            context.report(Progress(f"Your last marks are not saved yet. {error}"))
             sleep(SECONDS_BEFORE_TRYING_AGAIN)
 
 
-def _recover(journal: Journal, desk: Desk) -> None:
+def _recover(journal: Journal, context: JobContext) -> None:
     try:
         for step in journal.steps():
             # Its document may have been removed since.
             with suppress(InputError):
-                _save(journal, step, desk)
+                _save(journal, step, context)
         journal.clear()
     finally:
         journal.close()

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Literal
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from cilner import Document, Project, Span
-from cilner.text.passages import split_passages
+from cilner.text import split_passages
 from cilner_desktop.state import tasks
 from cilner_desktop.state.edits import Place
 from cilner_desktop.state.session import Session
@@ -122,7 +122,7 @@ class Feed(QObject):
             seen = {*self._places, *self.skipped}
             unseen = (place for place in self._source if place not in seen)
             self._session.searches.submit(
-                lambda desk: next(unseen, None), self._stand_in, replaces=self._patience
+                lambda context: next(unseen, None), self._stand_in, replaces=self._patience
             )
 
     def _stand_in(self, place: Place | None) -> None:
@@ -143,7 +143,7 @@ class Feed(QObject):
             session.advice.submit(work, done, on_error=self._give_up, replaces=self)
         else:
             session.searches.submit(
-                lambda desk: list(islice(source, AHEAD)),
+                lambda context: list(islice(source, AHEAD)),
                 self._add,
                 on_error=self._give_up,
                 replaces=self,

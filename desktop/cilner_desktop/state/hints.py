@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from cilner import Span
-from cilner.text.plural import plural
+from cilner.text import plural
 from cilner_desktop.state import tasks
 from cilner_desktop.state.edits import Place
 from cilner_desktop.state.session import Session

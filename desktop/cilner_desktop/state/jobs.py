@@ -12,12 +12,11 @@ from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, Qt, Signal
 
-from cilner import Cancelled, CilnerError, Progress
-from cilner.progress import OnProgress, ignore_progress
-from cilner_desktop.state.desk import Desk, Shelf, serve
+from cilner import Cancelled, CilnerError, OnProgress, Progress, ignore_progress
+from cilner_desktop.state.context import JobContext, ModelCache, serve
 
 T = TypeVar("T")
-Work = Callable[[Desk], T]
+Work = Callable[[JobContext], T]
 Runner = Callable[[Work[Any], OnProgress], Any]
 
 log = logging.getLogger(__name__)
@@ -32,25 +31,25 @@ def explain(error: BaseException) -> str:
     return f"Something went wrong: {cause}. Your marks are safe. Help > Show Log has the details."
 
 
-def in_thread(shelf: Shelf) -> Runner:
-    return lambda work, on_progress: work(Desk(shelf, on_progress))
+def in_thread(cache: ModelCache) -> Runner:
+    return lambda work, on_progress: work(JobContext(cache, on_progress))
 
 
 class Helper:
     """A process for work that would hold Python's lock, and so stall the window, in a thread.
 
-    It starts with its first job, and again after a crash. Its lanes run side by side.
+    It starts with its first job, and again after a crash. Its queues run side by side.
     """
 
-    def __init__(self, project: Path | None, lanes: int = 1) -> None:
-        self._project, self._lanes = project, lanes
+    def __init__(self, project: Path | None, queues: int = 1) -> None:
+        self._project, self._queues = project, queues
         self._lock = threading.Lock()
         self._process: Any = None
         self._pipes: list[Any] = []
         self._closed = False
 
-    def runner(self, lane: int = 0) -> Runner:
-        return partial(self._run, lane)
+    def runner(self, queue: int = 0) -> Runner:
+        return partial(self._run, queue)
 
     def rest(self) -> None:
         """Ends the process, and so frees its memory, until the next job."""
@@ -63,8 +62,8 @@ class Helper:
         self._closed = True
         self.rest()
 
-    def _run(self, lane: int, work: Work[Any], on_progress: OnProgress) -> Any:
-        pipe, process = self._connect(lane)
+    def _run(self, queue: int, work: Work[Any], on_progress: OnProgress) -> Any:
+        pipe, process = self._connect(queue)
         try:
             pipe.send(work)
             while (answer := pipe.recv())[0] == "progress":
@@ -79,19 +78,19 @@ class Helper:
             raise answer[1]
         return answer[1]
 
-    def _connect(self, lane: int) -> tuple[Any, Any]:
+    def _connect(self, queue: int) -> tuple[Any, Any]:
         with self._lock:
             if self._closed:
                 raise Cancelled
             if self._process is None or not self._process.is_alive():
                 context = multiprocessing.get_context("spawn")
-                ours, theirs = zip(*(context.Pipe() for _ in range(self._lanes)), strict=True)
+                ours, theirs = zip(*(context.Pipe() for _ in range(self._queues)), strict=True)
                 process = context.Process(target=serve, args=(self._project, theirs), daemon=True)
                 process.start()
                 for pipe in theirs:
                     pipe.close()
                 self._process, self._pipes = process, list(ours)
-            return self._pipes[lane], self._process
+            return self._pipes[queue], self._process
 
 
 def _is_wanted(on_progress: OnProgress, progress: Progress) -> bool:
@@ -116,7 +115,7 @@ class Job:
         self.cancelled = True
 
 
-class Lane(QObject):
+class JobQueue(QObject):
     """Runs jobs one at a time, in the order given."""
 
     failed = Signal(str)

@@ -13,8 +13,7 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from cilner import Check, Project, Span
-from cilner.errors import explain_disk_errors
+from cilner import Check, Project, Span, explain_disk_errors
 
 FOLDER = "unsaved"
 UNDO_STEPS = 200

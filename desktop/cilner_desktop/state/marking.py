@@ -8,7 +8,7 @@ from typing import Literal
 from PySide6.QtCore import QObject, Signal
 
 from cilner import Check, Document, Span
-from cilner.model.decode import cross
+from cilner.model import cross
 from cilner_desktop.state.edits import Place
 from cilner_desktop.state.journal import Edit
 from cilner_desktop.state.session import Session

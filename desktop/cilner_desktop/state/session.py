@@ -7,12 +7,12 @@ from typing import Any, Literal, TypeVar
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from cilner import CilnerError, Progress, Project
-from cilner.documents.types import HOTKEYS, EntityType
-from cilner.model.decode import Ancestors, find_ancestors
-from cilner.versions.history import Version
-from cilner_desktop.state.desk import Shelf
+from cilner.documents import HOTKEYS, EntityType
+from cilner.model import Ancestors, find_ancestors
+from cilner.versions import Version
+from cilner_desktop.state.context import ModelCache
 from cilner_desktop.state.edits import Edits
-from cilner_desktop.state.jobs import Helper, Job, Lane, Work, in_thread
+from cilner_desktop.state.jobs import Helper, Job, JobQueue, Work, in_thread
 from cilner_desktop.state.updating import Updating
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ SECONDS_TO_FINISH_SAVING = 2
 
 
 class Session(QObject):
-    """Holds the types and versions, and the lanes in which all slow work is done."""
+    """Holds the types and versions, and the queues in which all slow work is done."""
 
     types_changed = Signal()
     """Also sent when the choice of types to check for changes."""
@@ -38,18 +38,18 @@ class Session(QObject):
     def __init__(self, path: Path, parent: QObject | None = None) -> None:
         self.project = Project(path)
         super().__init__(parent)
-        threads = in_thread(Shelf(self.project.path, project=self.project))
-        self._helpers = [Helper(self.project.path, lanes) for lanes in (1, 1, 2)]
+        threads = in_thread(ModelCache(self.project.path, project=self.project))
+        self._helpers = [Helper(self.project.path, queues) for queues in (1, 1, 2)]
         files, models, assistant = self._helpers
-        self.writes = Lane(threads, self)
-        self.searches = Lane(threads, self)
-        self.reports = Lane(threads, self)
-        self.files = Lane(files.runner(), self)
-        self.models = Lane(models.runner(), self)
-        self.advice = Lane(assistant.runner(0), self)
-        self.learning = Lane(assistant.runner(1), self)
-        for lane in self.findChildren(Lane):
-            lane.failed.connect(self.complain)
+        self.writes = JobQueue(threads, self)
+        self.searches = JobQueue(threads, self)
+        self.reports = JobQueue(threads, self)
+        self.files = JobQueue(files.runner(), self)
+        self.models = JobQueue(models.runner(), self)
+        self.advice = JobQueue(assistant.runner(0), self)
+        self.learning = JobQueue(assistant.runner(1), self)
+        for queue in self.findChildren(JobQueue):
+            queue.failed.connect(self.complain)
 
         self.edits = Edits(self.project, self.writes, self)
         self.edits.failed.connect(self.complain)
@@ -91,7 +91,7 @@ class Session(QObject):
 
     @property
     def idle(self) -> bool:
-        return all(lane.idle for lane in self.findChildren(Lane))
+        return all(queue.idle for queue in self.findChildren(JobQueue))
 
     def is_learnt(self, entity_type: EntityType) -> bool:
         version = self.accepted
@@ -127,7 +127,7 @@ class Session(QObject):
         self.check_for([*(self.checking_for if self.has_chosen_types else ()), name])
 
     def remember(self, key: str, value: Any) -> None:
-        self.writes.submit(lambda desk: desk.project.remember(key, value))
+        self.writes.submit(lambda context: context.project.remember(key, value))
 
     def change(
         self,
@@ -142,7 +142,7 @@ class Session(QObject):
             if on_done:
                 on_done(result)
 
-        self.writes.submit(lambda desk: action(desk.project), finish, on_error=on_error)
+        self.writes.submit(lambda context: action(context.project), finish, on_error=on_error)
 
     def chore(
         self,
@@ -150,7 +150,7 @@ class Session(QObject):
         work: Work[T],
         on_done: Callable[[T], object],
         *,
-        lane: Lane | None = None,
+        queue: JobQueue | None = None,
         on_error: Callable[[str], object] | None = None,
         on_end: Callable[[], object] | None = None,
     ) -> Job:
@@ -167,8 +167,8 @@ class Session(QObject):
             if on_end:
                 on_end()
 
-        lane = lane or self.files
-        job = lane.submit(work, on_done, on_error=on_error, on_progress=show, on_end=end)
+        queue = queue or self.files
+        job = queue.submit(work, on_done, on_error=on_error, on_progress=show, on_end=end)
         show(Progress(""))
         return job
 
@@ -199,9 +199,9 @@ class Session(QObject):
     def close(self) -> None:
         self._watch.stop()
         self.updating.close()
-        for lane in self.findChildren(Lane):
-            if lane is not self.writes:
-                lane.close()
+        for queue in self.findChildren(JobQueue):
+            if queue is not self.writes:
+                queue.close()
         for helper in self._helpers:
             helper.close()
         self.writes.close(SECONDS_TO_FINISH_SAVING)

@@ -10,9 +10,9 @@ from PySide6.QtCore import QObject, Signal
 
 from cilner import Progress
 from cilner.background import UpdateProcess
-from cilner.versions.history import Version
-from cilner_desktop.state.desk import Shelf
-from cilner_desktop.state.jobs import Job, Lane, in_thread
+from cilner.versions import Version
+from cilner_desktop.state.context import ModelCache
+from cilner_desktop.state.jobs import Job, JobQueue, in_thread
 
 # Before a project's first update: the default encoder on a two-core laptop.
 SECONDS_FOR_A_HUNDRED_MARKS = 60
@@ -37,7 +37,7 @@ class Updating(QObject):
     def __init__(self, project: Path, parent: QObject) -> None:
         super().__init__(parent)
         self._project = project
-        self._lane = Lane(in_thread(Shelf(project)), self)
+        self._queue = JobQueue(in_thread(ModelCache(project)), self)
         self._job: Job | None = None
         self._started = 0.0
         self.process: UpdateProcess | None = None
@@ -54,15 +54,15 @@ class Updating(QObject):
     def seconds(self) -> float:
         return monotonic() - self._started
 
-    def start(self, after: Lane, **settings: Any) -> None:
-        """Starts once the lane `after` has saved the marks made so far."""
+    def start(self, after: JobQueue, **settings: Any) -> None:
+        """Starts once the queue `after` has saved the marks made so far."""
         if self.running:
             return
         self.losses, self.made, self.problem = [], None, None
         self._started = monotonic()
         self._show(Progress("Starting"))
         self._job = waiting = after.submit(
-            lambda desk: None,
+            lambda context: None,
             on_end=lambda: self._end() if waiting.cancelled else self._launch(settings),
         )
 
@@ -75,7 +75,7 @@ class Updating(QObject):
             self._show(Progress("Cancelling"))
 
     def close(self) -> None:
-        self._lane.close()
+        self._queue.close()
         if self.process:
             self.process.cancel()
 
@@ -86,8 +86,8 @@ class Updating(QObject):
             self.problem = f"The update could not start: {error.strerror}. Try again."
             self._end()
             return
-        self._job = self._lane.submit(
-            lambda desk: process.wait(desk.report),
+        self._job = self._queue.submit(
+            lambda context: process.wait(context.report),
             lambda number: setattr(self, "made", number),
             on_error=lambda message: setattr(self, "problem", message),
             on_progress=self._show,

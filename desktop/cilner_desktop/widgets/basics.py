@@ -21,7 +21,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from cilner.text.plural import plural
+from cilner.text import plural
 
 W = TypeVar("W", bound=QWidget)
 

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QMenu
 
-from cilner.text.words import Word, split_words, words_touched
+from cilner.text import Word, split_words, words_touched
 from cilner_desktop.state.marking import Marking, Shown
 from cilner_desktop.state.session import Session
 from cilner_desktop.theme import swatch

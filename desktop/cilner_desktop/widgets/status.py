@@ -3,7 +3,7 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QStatusBar
 
-from cilner.text.plural import plural
+from cilner.text import plural
 from cilner_desktop.state.session import Session
 from cilner_desktop.widgets.basics import label
 from cilner_desktop.widgets.meter import Meter

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QFont, QFontMetricsF, QTextLayout, QTextLine, QTextOption
 
-from cilner.text.utf16 import Utf16Offsets
+from cilner.text import Utf16Offsets
 from cilner_desktop.state.marking import Shown
 
 BAR = 3

@@ -5,8 +5,36 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cilner.lazy import lazy_exports
+
 if TYPE_CHECKING:
     from typer import Typer
+
+    from cilner.cli.learning import show_update as show_update
+    from cilner.cli.options import (
+        AsJson as AsJson,
+        Device as Device,
+        ProjectPath as ProjectPath,
+        split_names as split_names,
+    )
+    from cilner.cli.output import (
+        progress_bar as progress_bar,
+        say as say,
+        show as show,
+        show_json as show_json,
+        show_table as show_table,
+        warn as warn,
+    )
+else:
+    # For the commands that the front ends add.
+    __getattr__ = lazy_exports(
+        __name__,
+        {
+            "learning": ["show_update"],
+            "options": ["AsJson", "Device", "ProjectPath", "split_names"],
+            "output": ["progress_bar", "say", "show", "show_json", "show_table", "warn"],
+        },
+    )
 
 __all__ = ["build_app", "main"]
 

@@ -1,10 +1,21 @@
 """Reads and writes people's files. docs/formats.md describes each format and rule."""
 
 from cilner.formats.following import follow
-from cilner.formats.options import SPLITS, Note, OnNote, ReadOptions
+from cilner.formats.jsonstream import json_records as json_records
+from cilner.formats.locate import Locator as Locator
+from cilner.formats.options import (
+    DEFAULT_OPTIONS as DEFAULT_OPTIONS,
+    SPLITS,
+    Note,
+    OnNote,
+    ReadOptions,
+)
 from cilner.formats.reading import READABLE, detect, read, read_stream
 from cilner.formats.rules import repair
+from cilner.formats.shapes.fields import Context as Context
+from cilner.formats.shapes.labelstudio import read_task as read_task
 from cilner.formats.shapes.native import to_json
+from cilner.formats.source import Source as Source
 from cilner.formats.writing import WRITABLE, write
 
 __all__ = [

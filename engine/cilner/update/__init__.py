@@ -1,1 +1,3 @@
 """From pending marks to a candidate: what to read, the plan, and the warm start."""
+
+from cilner.train.methods import METHODS as METHODS, methods_of as methods_of

@@ -7,8 +7,7 @@ from typing import Annotated, Any, TypeVar
 from fastapi import Depends, FastAPI, Request, Response
 from pydantic import BaseModel, ValidationError
 
-from cilner import Project
-from cilner.errors import CilnerError, InputError
+from cilner import CilnerError, InputError, Project
 from cilner_labelstudio.backend.events import Event, Tell
 from cilner_labelstudio.backend.guard import Guard
 from cilner_labelstudio.backend.interactive import Offers

@@ -4,8 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cilner import Project
-from cilner.drift.report import DriftReport
-from cilner.drift.wording import points
+from cilner.drift import DriftReport, points
 
 FEWEST_MARKS_TO_SCORE = 10
 

@@ -6,7 +6,7 @@ from collections import OrderedDict
 from collections.abc import Hashable, Iterable, Sequence
 
 from cilner import Span
-from cilner.formats.locate import Locator
+from cilner.formats import Locator
 
 TASKS_TO_REMEMBER = 2000
 REPEAT_SCORE = 0.5

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from time import monotonic
 
 from cilner import Project, Span
-from cilner.model.tagger import Tagger
+from cilner.model import Tagger
 from cilner_labelstudio.backend.events import Event, Tell
 
 # About a second of work on a CPU: the longest that one task waits behind a bulk request.

@@ -9,8 +9,7 @@ from typing import Self
 
 import uvicorn
 
-from cilner import Project
-from cilner.errors import InputError
+from cilner import InputError, Project
 from cilner_labelstudio.backend.app import Limits, build_app
 from cilner_labelstudio.backend.events import Event, Tell
 from cilner_labelstudio.backend.gate import Gate

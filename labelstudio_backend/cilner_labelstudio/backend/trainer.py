@@ -5,10 +5,8 @@ import traceback
 from collections.abc import Sequence
 from time import monotonic
 
-from cilner import Project
+from cilner import BusyError, Cancelled, CilnerError, NothingToLearnError, Progress, Project
 from cilner.background import UpdateProcess
-from cilner.errors import BusyError, Cancelled, CilnerError, NothingToLearnError
-from cilner.progress import Progress
 from cilner_labelstudio.backend.events import Event, Tell
 from cilner_labelstudio.backend.gate import Gate
 from cilner_labelstudio.link import require_link

@@ -9,9 +9,8 @@ from pathlib import Path
 
 import typer
 
-from cilner import Project
-from cilner.cli.output import say, show, show_json, show_table, warn
-from cilner.errors import InputError
+from cilner import InputError, Project
+from cilner.cli import say, show, show_json, show_table, warn
 from cilner_labelstudio import connect as linking
 from cilner_labelstudio import tokens
 from cilner_labelstudio.console import can_ask

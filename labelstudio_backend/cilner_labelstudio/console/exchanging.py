@@ -7,10 +7,8 @@ from pathlib import Path
 import typer
 
 from cilner import Project
-from cilner.cli.learning import show_update
-from cilner.cli.options import split_names
-from cilner.cli.output import progress_bar, say, show, show_json, warn
-from cilner.text.plural import plural
+from cilner.cli import progress_bar, say, show, show_json, show_update, split_names, warn
+from cilner.text import plural
 from cilner_labelstudio import pull as pulling
 from cilner_labelstudio.console import can_ask
 from cilner_labelstudio.history import FIRST_USE, Answer, History, UnknownHistoryError

@@ -9,9 +9,8 @@ from dataclasses import asdict
 from pathlib import Path
 from time import strftime
 
-from cilner import Project
-from cilner.cli.output import say, show_json
-from cilner.errors import CilnerError
+from cilner import CilnerError, Project
+from cilner.cli import say, show_json
 from cilner_labelstudio.backend.events import Event, Tell
 from cilner_labelstudio.backend.service import Service, Settings
 from cilner_labelstudio.link import require_link

@@ -4,7 +4,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from cilner import Project
-from cilner.cli.output import show, show_json
+from cilner.cli import show, show_json
 from cilner_labelstudio.link import find_link
 from cilner_labelstudio.tokens import find_token
 

@@ -11,9 +11,8 @@ from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from cilner import Cancelled, CilnerError, Progress, Project
-from cilner.model.tagger import Tagger
-from cilner.progress import OnProgress, ignore_progress
+from cilner import Cancelled, CilnerError, OnProgress, Progress, Project, ignore_progress
+from cilner.model import Tagger
 
 if TYPE_CHECKING:
     from cilner.assist import Assistant
@@ -23,7 +22,7 @@ VERSIONS_KEPT_LOADED = 2
 
 
 @dataclass
-class Shelf:
+class ModelCache:
     """The project, and the models that are kept loaded from one job to the next."""
 
     path: Path | None
@@ -33,18 +32,18 @@ class Shelf:
     taggers: dict[int, Tagger] = field(default_factory=dict)
 
 
-class Desk:
-    def __init__(self, shelf: Shelf, on_progress: OnProgress = ignore_progress) -> None:
-        self._shelf = shelf
+class JobContext:
+    def __init__(self, cache: ModelCache, on_progress: OnProgress = ignore_progress) -> None:
+        self._cache = cache
         self._on_progress = on_progress
         self._stage, self._due = "", 0.0
 
     @property
     def project(self) -> Project:
-        with self._shelf.lock:
-            if self._shelf.project is None:
-                self._shelf.project = Project(self._shelf.path or "")
-            return self._shelf.project
+        with self._cache.lock:
+            if self._cache.project is None:
+                self._cache.project = Project(self._cache.path or "")
+            return self._cache.project
 
     def report(self, progress: Progress) -> None:
         """Passes on a few reports a second. It raises `Cancelled` once the job is not wanted."""
@@ -56,15 +55,15 @@ class Desk:
         """The assistant, turned to these types. None leaves it as it is."""
         from cilner.assist import Assistant
 
-        with self._shelf.lock:
-            if self._shelf.assistant is None:
-                self._shelf.assistant = Assistant(self.project, types or ())
-            elif types is not None and self._shelf.assistant.types != tuple(types):
-                self._shelf.assistant.set_types(types)
-            return self._shelf.assistant
+        with self._cache.lock:
+            if self._cache.assistant is None:
+                self._cache.assistant = Assistant(self.project, types or ())
+            elif types is not None and self._cache.assistant.types != tuple(types):
+                self._cache.assistant.set_types(types)
+            return self._cache.assistant
 
     def tagger(self, number: int) -> Tagger:
-        versions, loaded = self.project.versions, self._shelf.taggers
+        versions, loaded = self.project.versions, self._cache.taggers
         bundle = versions.bundle(versions[number])
         tagger = loaded.pop(number, None)
         if tagger is None or tagger.manifest != bundle.manifest:
@@ -81,13 +80,13 @@ def serve(path: Path | None, pipes: Sequence[Any]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         os.nice(3)
-    shelf = Shelf(path)
+    cache = ModelCache(path)
     for pipe in pipes[1:]:
-        threading.Thread(target=_answer, args=(shelf, pipe), daemon=True).start()
-    _answer(shelf, pipes[0])
+        threading.Thread(target=_answer, args=(cache, pipe), daemon=True).start()
+    _answer(cache, pipes[0])
 
 
-def _answer(shelf: Shelf, pipe: Any) -> None:
+def _answer(cache: ModelCache, pipe: Any) -> None:
     def report(progress: Progress) -> None:
         pipe.send(("progress", progress))
         if not pipe.recv():
@@ -97,7 +96,7 @@ def _answer(shelf: Shelf, pipe: Any) -> None:
         while True:
             work = pipe.recv()
             try:
-                pipe.send(("result", work(Desk(shelf, report))))
+                pipe.send(("result", work(JobContext(cache, report))))
             except CilnerError as error:
                 pipe.send(("error", error))
             except Exception:

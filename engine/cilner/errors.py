@@ -4,9 +4,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from cilner.messages import Message, Remedy
+
 
 class CilnerError(Exception):
     """A mistake that the user can mend. Its message gives the place, the cause and the remedy."""
+
+    @property
+    def message(self) -> Message:
+        """The same words as `str` gives, with any remedies as data."""
+        given = self.args[0] if self.args else None
+        return given if isinstance(given, Message) else Message(str(self))
 
 
 class InputError(CilnerError):
@@ -39,8 +47,12 @@ class DeviceMemoryError(CilnerError):
     def __init__(self, message: str | None = None) -> None:
         super().__init__(
             message
-            or "The device ran out of memory, even for one sentence at a time. Close other "
-            "programs that use it, or if it is a GPU, give --device cpu."
+            or Message(
+                "The device ran out of memory, even for one sentence at a time. Close other "
+                "programs that use it, or if it is a GPU, ",
+                Remedy("use the processor", "update", {"device": "cpu"}),
+                ".",
+            )
         )
 
 

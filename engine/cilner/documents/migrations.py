@@ -131,6 +131,59 @@ create table former_names (
     name text not null,
     type_id integer not null references types on delete cascade
 ) without rowid;
+
+-- `key` is the phrase as it is matched.
+create table rules (
+    id integer primary key autoincrement,
+    type_id integer not null references types on delete cascade,
+    action text not null check (action in ('always', 'never')),
+    phrase text not null,
+    match_case integer not null,
+    key text not null,
+    unique (type_id, key, match_case)
+);
+
+-- One model's candidates for each document, as JSON lists of [start, end, type_id, score].
+create table passes (
+    id integer primary key autoincrement,
+    model text not null,
+    floors text not null,
+    used integer not null default 0
+);
+create table predictions (
+    document_id integer not null references documents on delete cascade,
+    pass_id integer not null references passes on delete cascade,
+    candidates text not null,
+    primary key (document_id, pass_id)
+) without rowid;
+
+-- The list of mentions, derived from marks, predictions and rules. It is up to date for the
+-- documents in `listed`. A text is listed once for each entry that gave it an id or meta.
+create table listed (document_id integer primary key references documents on delete cascade);
+create trigger unlist_on_insert after insert on entries
+    begin delete from listed where document_id = new.document_id; end;
+create trigger unlist_on_delete after delete on entries
+    begin delete from listed where document_id = old.document_id; end;
+create table mentions (
+    type_id integer not null references types on delete cascade,
+    form text not null,
+    text text not null,
+    entry_id integer not null references entries on delete cascade,
+    start integer not null,
+    end integer not null,
+    document_id integer not null,
+    source text not null check (source in ('person', 'model', 'rule')),
+    score real,
+    primary key (type_id, form, text, entry_id, start, end)
+) without rowid;
+create index mentions_by_entry on mentions (entry_id);
+create table meta_values (
+    entry_id integer not null references entries on delete cascade,
+    key text not null,
+    value text not null,
+    primary key (entry_id, key)
+) without rowid;
+create index meta_values_by_key on meta_values (key, value);
 """
 
 

@@ -7,10 +7,10 @@ import regex
 
 Word = tuple[int, int]
 
-_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
+UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _INVISIBLE = r"\s\p{Cc}\p{Cf}"
 _WORD = regex.compile(
-    rf"[\p{{L}}--[{_UNSPACED}]](?:[[\p{{L}}--[{_UNSPACED}]]\p{{M}}]|\p{{Cf}}+(?=\p{{L}}))*"
+    rf"[\p{{L}}--[{UNSPACED}]](?:[[\p{{L}}--[{UNSPACED}]]\p{{M}}]|\p{{Cf}}+(?=\p{{L}}))*"
     rf"|\p{{Nd}}+\p{{M}}*"
     rf"|(?![{_INVISIBLE}])\X(?<![\s])"
     rf"|[^{_INVISIBLE}]",

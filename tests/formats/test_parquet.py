@@ -6,7 +6,7 @@ import pytest
 
 from cilner import Document, Span
 from cilner.errors import InputError
-from cilner.formats import ReadOptions, parquet, read, write
+from cilner.formats import ReadOptions, read, rows, write
 
 pyarrow = pytest.importorskip("pyarrow")
 files = pytest.importorskip("pyarrow.parquet")
@@ -26,7 +26,7 @@ files = pytest.importorskip("pyarrow.parquet")
     ],
 )
 def test_ids_and_meta_come_back_exactly(tmp_path, monkeypatch, values, kind):
-    monkeypatch.setattr(parquet, "ROWS_A_GROUP", 2)
+    monkeypatch.setattr(rows, "ROWS_A_GROUP", 2)
     write([Document("Hi", id=v, meta=v) for v in values], tmp_path / "out", "parquet")
     assert kind in str(files.read_schema(tmp_path / "out").field("id").type)
     back = [(document.id, document.meta) for document in read(tmp_path / "out")]
@@ -51,6 +51,6 @@ def test_bad_files_and_a_missing_pyarrow_are_explained(tmp_path, monkeypatch):
     path.write_bytes(path.read_bytes()[:-20])
     with pytest.raises(InputError, match="cannot be read as a Parquet file"):
         list(read(path))
-    monkeypatch.setattr(parquet, "find_spec", lambda name: None)
+    monkeypatch.setattr(rows, "find_spec", lambda name: None)
     with pytest.raises(InputError, match="pip install pyarrow"):
         list(read(path))

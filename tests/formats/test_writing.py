@@ -133,7 +133,7 @@ def test_text_never_becomes_a_formula(text):
     assert not any(cell.lstrip().startswith(tuple("=+-@")) for cell in next(csv.reader(lines[1:])))
     assert f'{text}"' in lines[1]
     cells = load_workbook(io.BytesIO(written([document], "xlsx"))).active[2]
-    assert (cells[-1].value, {cell.data_type for cell in cells}) == (text, {"n", "s"})
+    assert (cells[7].value, {cell.data_type for cell in cells}) == (text, {"n", "s"})
 
 
 def test_a_text_too_long_for_a_cell_is_reported(notes):

@@ -12,10 +12,11 @@ from cilner.errors import InputError
 from cilner.formats import limits
 from cilner.formats.options import OnNote, ReadOptions
 from cilner.formats.record import Placed, Record
+from cilner.formats.rows import RISKY
 from cilner.formats.shapes.fields import TEXT_NAMES
 from cilner.formats.source import Source
 from cilner.formats.tables import (
-    MARK_COLUMNS,
+    is_dump,
     SAMPLE_ROWS,
     Row,
     find_header,
@@ -29,9 +30,6 @@ if TYPE_CHECKING:
 
 _SEPARATORS = "\t;|,"
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\r?\n')
-# An apostrophe before these keeps a spreadsheet from running the cell. It is itself among them,
-# so that reading can take it off again.
-_RISKY = re.compile(r"\s*[=+\-@＝＋－＠]|['\t\r\n]")
 
 
 def looks_like_table(source: Source, options: ReadOptions) -> bool:
@@ -122,7 +120,7 @@ def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
     top = _sample_rows(source.sample, separator)
     header = find_header(top, options.text_column)
     single = header is not None and len(top[header]) == 1
-    ours = header is not None and tuple(top[header]) == MARK_COLUMNS
+    ours = header is not None and is_dump(top[header])
     lines = (line for _, line in source.lines())
     padded = header is not None and {cell[:1] for cell in top[header][1:]} == {" "}
     quoted = _is_quoted(source.sample, separator)
@@ -131,7 +129,7 @@ def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
     try:
         for cells in reader:
             if ours:
-                cells = [c[1:] if c[:1] == "'" and _RISKY.match(c, 1) else c for c in cells]
+                cells = [c[1:] if c[:1] == "'" and RISKY.match(c, 1) else c for c in cells]
             if start > 1 or not _EXCEL_HINT.match(source.sample):
                 # With one column, a comma outside quotes can only be part of the text.
                 yield source.place(start), [separator.join(cells)] if single else cells
@@ -141,16 +139,3 @@ def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
             f"{source.place(start)}: the row's quotes do not pair up ({error}). Put the whole cell "
             "in quotes and double those within it, or give --format text if this is not a table."
         ) from None
-
-
-def write_csv(documents: Placed, file: IO[bytes], on_note: OnNote) -> None:
-    buffer = io.StringIO()
-    # Quoting all text keeps it in one cell even where a spreadsheet splits at semicolons.
-    writer = csv.writer(buffer, quoting=csv.QUOTE_NONNUMERIC)
-    # Without a byte-order mark, Excel reads UTF-8 as a legacy code page.
-    file.write(f"{','.join(MARK_COLUMNS)}\r\n".encode("utf-8-sig"))
-    for _, row in mark_rows(documents):
-        writer.writerow(f"'{c}" if isinstance(c, str) and _RISKY.match(c) else c for c in row)
-        file.write(buffer.getvalue().encode())
-        buffer.seek(0)
-        buffer.truncate()

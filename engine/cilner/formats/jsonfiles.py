@@ -8,6 +8,7 @@ from cilner.data import Document
 from cilner.formats.jsonstream import json_records
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions
 from cilner.formats.record import Placed, Record, excerpt
+from cilner.formats.rows import write_json_records
 from cilner.formats.shapes import labelstudio, lists, native, prodigy, tagged
 from cilner.formats.shapes.fields import Context, span_keys
 from cilner.formats.source import Source
@@ -85,13 +86,8 @@ def write_json(
     shape: Callable[[Document, Context], Any],
     array: bool = False,
 ) -> None:
-    """One record a line, in an array for the tools that want one."""
-    encode = json.JSONEncoder(ensure_ascii=False, default=str).encode
-    file.write(b"[" if array else b"")
-    for number, (place, document) in enumerate(documents, 1):
-        line = encode(shape(document, Context(place, DEFAULT_OPTIONS, on_note, number)))
-        # These three are legal in JSON, yet many readers of lines break at them.
-        for character in () if line.isascii() else "\x85\u2028\u2029":
-            line = line.replace(character, f"\\u{ord(character):04x}")
-        file.write((f"{',' if number > 1 else ''}\n{line}" if array else f"{line}\n").encode())
-    file.write(b"\n]\n" if array else b"")
+    records = (
+        shape(document, Context(place, DEFAULT_OPTIONS, on_note, number))
+        for number, (place, document) in enumerate(documents, 1)
+    )
+    write_json_records(records, file, array)

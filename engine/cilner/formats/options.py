@@ -30,7 +30,7 @@ class Note:
     """One line of the report on a file."""
 
     place: str
-    kind: Literal["repaired", "refused", "skipped"]
+    kind: Literal["repaired", "refused", "skipped", "assumed", "warning"]
     message: str
 
     def __str__(self) -> str:

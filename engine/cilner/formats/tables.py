@@ -6,19 +6,34 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, groupby, islice
-from typing import Any
+from typing import IO, Any
 
 from cilner.data import Document
 from cilner.errors import InputError
 from cilner.formats.options import Note, OnNote, ReadOptions
 from cilner.formats.record import Placed, Record, excerpt
+from cilner.formats.rows import write_rows
 from cilner.formats.shapes.fields import TEXT_NAMES, Context, Marks, span_items, span_keys
 from cilner.formats.shapes.labelstudio import read_row
+from cilner.formats.shapes.native import read_native
 
 Row = tuple[str, Sequence[str]]
 """A row's place and its cells."""
 
-MARK_COLUMNS = ("document", "id", "start", "end", "label", "words", "score", "text")
+MARK_COLUMNS = {
+    "document": int,
+    "id": object,
+    "start": int,
+    "end": int,
+    "label": str,
+    "words": str,
+    "score": float,
+    "text": str,
+    "meta": str,
+    "checked_for": object,
+}
+_HUGE = 10_000_000
+"""Characters of repeated text that earn a warning."""
 SAMPLE_ROWS = 200
 _TITLE_ROWS = 20
 _SPAN_COLUMNS = ("start", "end", "label")
@@ -111,6 +126,8 @@ def read_rows(
         if cells != header or len(cells) == 1  # files joined end to end repeat their header
     )
     named = ((context, _named(cells, table, context)) for context, cells in body)
+    if is_dump(table.names):
+        return _read_dump(named)
     if set(_SPAN_COLUMNS) <= set(map(plain_name, table.names)):
         return _read_marks(named, table.names[table.text])
     return _read_texts(named, table.names[table.text])
@@ -185,15 +202,43 @@ def _read_marks(rows: Iterable[tuple[Context, dict[str, str]]], column: str) -> 
         yield marks.record(id=key or None, checks=() if guessed else None)
 
 
-def mark_rows(documents: Placed) -> Iterator[tuple[str, list[Any]]]:
-    """One row a mark, under `MARK_COLUMNS`. A document without marks has one row."""
+def _read_dump(rows: Iterable[tuple[Context, dict[str, str]]]) -> Iterator[Record]:
+    for _, group in groupby(rows, lambda row: row[1]["document"]):
+        members = list(group)
+        context, first = members[0]
+        fields = {"text": first["text"], "id": first["id"] or None}
+        fields |= {key: json.loads(first[key]) for key in ("meta", "checked_for") if first.get(key)}
+        spans = [c | {"text": c["words"], "score": c["score"] or None} for _, c in members]
+        yield from read_native(fields | {"spans": [s for s in spans if s["label"]]}, context)
+
+
+def is_dump(names: Sequence[str]) -> bool:
+    """Whether `write_table` wrote these columns. Its first release had only eight."""
+    return list(names[:8]) == list(MARK_COLUMNS)[:8]
+
+
+def write_table(
+    documents: Placed, file: IO[bytes], on_note: OnNote, format: str, compact: bool = False
+) -> None:
+    write_rows(MARK_COLUMNS, _mark_rows(documents, on_note, compact), file, format, on_note)
+
+
+def _mark_rows(documents: Placed, on_note: OnNote, compact: bool) -> Iterator[list[Any]]:
+    """One row a mark. A document without marks has one row."""
+    repeated = 0
     for number, (place, document) in enumerate(documents, 1):
-        for mark in _mark_cells(document) or [[None] * 5]:
-            key = None if document.id is None else str(document.id)
-            yield place, [number, key, *mark, document.text]
-
-
-def _mark_cells(document: Document) -> list[list[Any]]:
-    return [
-        [*span.key, document.text[span.start : span.end], span.score] for span in document.spans
-    ]
+        text = document.text
+        meta = None if document.meta is None else json.dumps(document.meta, ensure_ascii=False)
+        whole = [text, meta, None if document.checks is None else sorted(document.checked_for)]
+        marks = [[*s.key, text[s.start : s.end], s.score] for s in document.spans] or [[None] * 5]
+        more = 0 if compact else (len(marks) - 1) * (len(text) + len(meta or ""))
+        if repeated <= _HUGE < (repeated := repeated + more):
+            message = (
+                f"the table repeats a text for each of its marks, which adds {repeated // 10**6} "
+                "MB or more. With --compact it holds each text once"
+            )
+            on_note(Note(place, "warning", message))
+        for mark in marks:
+            yield [number, document.id, *mark, *whole]
+            if compact:
+                whole = [None] * 3

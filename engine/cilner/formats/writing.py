@@ -12,7 +12,6 @@ from cilner.data import Document
 from cilner.errors import InputError
 from cilner.formats.brat import write_brat
 from cilner.formats.conll import write_conll
-from cilner.formats.delimited import write_csv
 from cilner.formats.docbin import write_docbin
 from cilner.formats.jsonfiles import write_json
 from cilner.formats.options import Note, OnNote, ignore_note
@@ -20,12 +19,16 @@ from cilner.formats.parquet import write_parquet
 from cilner.formats.plain import write_text
 from cilner.formats.record import Placed, excerpt
 from cilner.formats.shapes import labelstudio, lists, native, prodigy, tagged
-from cilner.formats.xlsx import write_xlsx
+from cilner.formats.tables import write_table
+from cilner.outputs import check_output, explain_write_errors, output_file
 
 _PARTS: dict[str, Callable[[Document], object]] = {
     "marks": lambda document: any(span.score is None for span in document.spans),
     "guesses": lambda document: any(span.score is not None for span in document.spans),
     "checked types": lambda document: document.checks is not None,
+    "checked passages": lambda document: any(
+        not check.labels <= document.checked_for for check in document.checks or ()
+    ),
     "rejected spans": lambda document: document.rejected,
     "unsure spans": lambda document: document.unsure,
     "id": lambda document: document.id is not None,
@@ -35,12 +38,14 @@ _PARTS: dict[str, Callable[[Document], object]] = {
 }
 _MARKS = {"marks"}
 _RECORD = {"marks", "id", "meta"}
-_ROWS = {"marks", "guesses", "id"}
+_ROWS = {*_RECORD, "guesses", "checked types"}
+_TABLES = ("csv", "tsv", "xlsx")
 _array = partial(write_json, array=True)
 
 # Each format's writer, and the parts of a document that it holds.
 _WRITERS: dict[str, tuple[Callable[[Placed, IO[bytes], OnNote], None], set[str]]] = {
     "jsonl": (partial(write_json, shape=lambda document, _: native.to_json(document)), {*_PARTS}),
+    "json": (partial(_array, shape=lambda document, _: native.to_json(document)), {*_PARTS}),
     "conll": (partial(write_conll, scheme="bio"), _MARKS),
     "conll-io": (partial(write_conll, scheme="io"), _MARKS),
     "conll-bilou": (partial(write_conll, scheme="bilou"), _MARKS),
@@ -54,12 +59,12 @@ _WRITERS: dict[str, tuple[Callable[[Placed, IO[bytes], OnNote], None], set[str]]
     "spacy-json": (partial(_array, shape=tagged.to_spacy_json), _MARKS),
     "spacy-pairs": (partial(_array, shape=lists.to_pair), _MARKS),
     "docbin": (write_docbin, _MARKS),
-    "csv": (write_csv, _ROWS),
-    "xlsx": (write_xlsx, _ROWS),
+    **{name: (partial(write_table, format=name), _ROWS) for name in _TABLES},
     "parquet": (write_parquet, {*_RECORD, "guesses"}),
     "text": (write_text, set()),
 }
 WRITABLE = (*_WRITERS, "brat")
+HOLDING_GUESSES = tuple(name for name, (_, holds) in _WRITERS.items() if "guesses" in holds)
 
 
 def write(
@@ -67,31 +72,32 @@ def write(
     destination: Path | IO[bytes],
     format: str = "jsonl",
     on_note: OnNote = ignore_note,
+    *,
+    compact: bool = False,
 ) -> None:
-    """Write to a stream, or to a path that appears whole or not at all. brat takes a folder."""
+    """Write to a stream, or to a path that appears whole or not at all. brat takes a folder.
+
+    A table has a row for each mark. If it is `compact`, only a document's first row has its text.
+    """
     format = "conll" if format == "conll-bio" else format
     if format not in WRITABLE:
         raise InputError(f"--format {excerpt(format)} is not one of {', '.join(WRITABLE)}.")
     writer, holds = _WRITERS.get(format, (None, {"marks", "id"}))
+    if format in _TABLES:
+        writer = partial(write_table, format=format, compact=compact)
     placed = _placed(documents, format, holds, on_note)
     if not isinstance(destination, Path):
         if writer is None:
             raise InputError("brat keeps each document in two files. Name a folder to write to.")
         writer(placed, destination, on_note)
-        return
-    try:
-        if writer is None:
-            _require_empty(destination)
+    elif writer is None:
+        with explain_write_errors(destination):
+            _require_empty(check_output(destination))
             with atomic_folder(destination) as folder:
                 write_brat(placed, folder, on_note)
-        else:
-            with atomic_write(destination) as file:
-                writer(placed, file, on_note)
-    except OSError as error:
-        raise InputError(
-            f"{destination}: cannot be written ({error.strerror or error}). Check that its folder "
-            "exists, may be written to and has room, and that no program has the file open."
-        ) from None
+    else:
+        with output_file(destination) as file:
+            writer(placed, file, on_note)
 
 
 def _require_empty(folder: Path) -> None:

@@ -14,14 +14,11 @@ from cilner.formats.conll import read_conll
 from cilner.formats.office import zip_members
 from cilner.formats.options import Note, OnNote, ReadOptions
 from cilner.formats.record import Placed, Record, excerpt
+from cilner.formats.rows import SHEET_ROWS
 from cilner.formats.source import Source, parsing
 from cilner.formats.tables import MARK_COLUMNS, SAMPLE_ROWS, Row, find_table, mark_rows, read_rows
 
-_CELL_CHARACTERS = 32_767
 _COVER_ROWS = 5
-_SHEET_ROWS = 1_048_576
-# What XML cannot hold, Excel writes as _x000D_. Text that looks like that has its _ escaped.
-_TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 
@@ -81,7 +78,7 @@ def _as_lines(rows: Iterable[Sequence[str]]) -> str:
 def _rows(sheet: Any, name: str) -> Iterator[Row]:
     with parsing(name, "Excel"):
         sheet.reset_dimensions()  # some programs state a sheet's size wrongly
-        for number, values in enumerate(islice(sheet.values, _SHEET_ROWS), 1):
+        for number, values in enumerate(islice(sheet.values, SHEET_ROWS), 1):
             yield f"{name}, row {number}", [_text(value) for value in values]
 
 
@@ -91,33 +88,3 @@ def _text(value: Any) -> str:
     if isinstance(value, datetime):
         return value.date().isoformat() if value.time() == time() else value.isoformat()
     return "" if value is None else str(value)
-
-
-def write_xlsx(documents: Placed, file: IO[bytes], on_note: OnNote) -> None:
-    from openpyxl import Workbook
-    from openpyxl.cell import WriteOnlyCell
-
-    def text_cell(text: str, place: str) -> Any:
-        text = _TO_ESCAPE.sub(lambda match: f"_x{ord(match[0]):04X}_", text)
-        if len(text) > _CELL_CHARACTERS and place not in cut:
-            cut.add(place)
-            message = f"a cell holds only the first {_CELL_CHARACTERS:,} characters of its text"
-            on_note(Note(place, "skipped", message))
-        cell = WriteOnlyCell(sheet, text[:_CELL_CHARACTERS])
-        cell.data_type = "s"  # or openpyxl would make a formula of "=..."
-        cell.quotePrefix = text.startswith(("=", "+", "-", "@"))  # and Excel, when it is edited
-        return cell
-
-    def new_sheet() -> Any:
-        added = workbook.create_sheet(f"Marks {len(workbook.worksheets) + 1}")
-        added.append(MARK_COLUMNS)
-        return added
-
-    workbook = Workbook(write_only=True)
-    sheet = new_sheet()
-    cut: set[str] = set()
-    for number, (place, row) in enumerate(mark_rows(documents), 1):
-        if number % (_SHEET_ROWS - 1) == 0:
-            sheet = new_sheet()
-        sheet.append([text_cell(cell, place) if isinstance(cell, str) else cell for cell in row])
-    workbook.save(file)

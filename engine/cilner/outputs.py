@@ -1,6 +1,7 @@
 """The files and folders that a user names for output. None may be a project's own."""
 
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
@@ -11,8 +12,8 @@ from cilner.atomic import atomic_write
 from cilner.errors import InputError
 
 DATABASE = "project.db"
-_OWN_FILES = (DATABASE, *(f"{DATABASE}-{end}" for end in ("wal", "shm", "journal")), "update.lock")
-_OWN_FOLDERS = ("versions", "cache", "unsaved")
+# What a project keeps in its folder. Windows and macOS ignore case.
+_OWN = re.compile(r".+\.db(?:-wal|-shm|-journal)?|.+\.lock|versions|cache|unsaved", re.IGNORECASE)
 
 
 def check_output(path: str | PathLike[str]) -> Path:
@@ -20,9 +21,7 @@ def check_output(path: str | PathLike[str]) -> Path:
     path = Path(path).expanduser()
     for spelling in _spellings(path):
         for member in (spelling, *spelling.parents):
-            # Windows and macOS ignore case.
-            is_own = member.name.casefold() in (*_OWN_FILES, *_OWN_FOLDERS)
-            if is_own and os.path.isfile(member.with_name(DATABASE)):  # noqa: PTH113
+            if _OWN.fullmatch(member.name) and member.with_name(DATABASE).is_file():
                 raise InputError(
                     f"{path}: the project {member.parent} keeps its own data in {member.name}, "
                     "so nothing was written. Name a place outside the project's folder."

@@ -28,6 +28,7 @@ from cilner.fast.report import USUAL_AGREEMENT
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions, ignore_note
 from cilner.model.memory import on_cpu_if_need_be
 from cilner.model.tagger import Tagger
+from cilner.outputs import check_output
 from cilner.progress import OnProgress, ignore_progress
 from cilner.starting import DATABASE as DATABASE
 from cilner.starting import start_project
@@ -257,11 +258,11 @@ class Project:
         """
         from cilner.export.pipeline import export_pipeline
 
-        chosen = self.versions.resolve(version)
+        place, chosen = check_output(folder), self.versions.resolve(version)
         return export_pipeline(
             self,
             chosen,
-            Path(folder).expanduser(),
+            place,
             wheel=wheel,
             fast=fast,
             agreement=agreement,
@@ -276,7 +277,8 @@ class Project:
         self, folder: AnyPath | None = None, *, on_progress: OnProgress = ignore_progress
     ) -> Backup:
         """Copies the project into a new folder, by default a dated one beside it."""
-        return back_up(self._database, None if folder is None else Path(folder), on_progress)
+        place = None if folder is None else check_output(folder)
+        return back_up(self._database, place, on_progress)
 
     def prune(
         self, *versions: int | str, keep: int | None = None, dry_run: bool = False

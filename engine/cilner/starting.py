@@ -12,9 +12,8 @@ from cilner.errors import InputError, ProjectError, explain_disk_errors
 from cilner.model.bundle import Bundle
 from cilner.model.hub import default_encoder, locate_encoder
 from cilner.model.tagger import NO_FAMILY
+from cilner.outputs import DATABASE as DATABASE
 from cilner.versions.adoption import adopt_bundle
-
-DATABASE = "project.db"
 
 
 def start_project(folder: Path, encoder: str | None, lang: str | None, adopt: str | None) -> None:

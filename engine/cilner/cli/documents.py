@@ -120,17 +120,23 @@ def remove(
 def dump(
     project: ProjectPath,
     format: Annotated[
-        str, Option(metavar="F", help="jsonl, conll, text, or another format.")
-    ] = "jsonl",
+        str | None,
+        Option(
+            metavar="F", help="jsonl, conll, csv and more. By default the output's extension."
+        ),
+    ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write here, not to standard output.")
     ] = None,
+    compact: options.Compact = False,
 ) -> None:
     """Print every document with people's marks."""
     from cilner import formats
+    from cilner.formats.rows import output_format
 
-    documents = cilner.Project(project).dump()
-    formats.write(documents, output or sys.stdout.buffer, format, lambda note: say(str(note)))
+    format = format or (output_format(output, formats.WRITABLE) if output else "jsonl")
+    documents, destination = cilner.Project(project).dump(), output or sys.stdout.buffer
+    formats.write(documents, destination, format, lambda note: say(str(note)), compact=compact)
 
 
 def _show_import(report: "ImportReport") -> None:

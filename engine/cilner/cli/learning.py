@@ -9,7 +9,7 @@ from typer import Argument, Option, Typer
 import cilner
 from cilner.cli.child import run_as_child
 from cilner.cli.drift import show_drift
-from cilner.cli.options import AsJson, Device, ProjectPath, split_names
+from cilner.cli.options import AsJson, Device, ProjectPath, checked_output, split_names
 from cilner.cli.output import progress_bar, say, show, show_json, show_table, warn
 from cilner.text.plural import plural
 from cilner.train.methods import METHODS
@@ -93,7 +93,8 @@ def update(
 def drift(
     project: ProjectPath,
     html: Annotated[
-        Path | None, Option(metavar="FILE", help="Also write the report as a page.")
+        Path | None,
+        Option(metavar="FILE", help="Also write the report as a page.", callback=checked_output),
     ] = None,
     version: Annotated[
         str | None, Option(metavar="N", help="This version, not the newest.")

@@ -34,6 +34,17 @@ Split = Annotated[
     Option(metavar="UNIT", help="What a document is in plain text: line, paragraph or file."),
 ]
 
+Compact = Annotated[
+    bool, Option("--compact", help="In a table, give a text only on its document's first row.")
+]
+
+
+def checked_output(path: Path | None) -> Path | None:
+    """The callback of an option that names a file or folder to write."""
+    from cilner.outputs import check_output
+
+    return path and check_output(path)
+
 
 def split_names(names: str | None) -> tuple[str, ...] | None:
     return None if names is None else tuple(filter(None, map(str.strip, names.split(","))))

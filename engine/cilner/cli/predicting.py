@@ -39,8 +39,9 @@ def predict(
     split: options.Split = None,
     output: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Write JSON Lines here, or Parquet if it ends in .parquet."),
+        Option(metavar="FILE", help="Write here: .jsonl, .json, .csv, .tsv, .xlsx or .parquet."),
     ] = None,
+    compact: options.Compact = False,
     ray: Annotated[
         str | None, Option(metavar="local|auto|HOST:PORT", help="Share the work out on Ray.")
     ] = None,
@@ -50,11 +51,14 @@ def predict(
 ) -> None:
     """Print one JSON line of entities for each document."""
     from cilner import formats
+    from cilner.formats.rows import output_format
+    from cilner.formats.writing import HOLDING_GUESSES
 
     if workers and ray is None:
         raise InputError("--workers counts Ray's workers. Add --ray local, or leave it out.")
     if output and file and output.resolve() == file.resolve():
         raise InputError(f"--output {output}: that is the input, and its marks would be lost.")
+    kind = output_format(output, HOLDING_GUESSES) if output else "jsonl"
     opened = cilner.Project(project)
     how = options.read_options(format, encoding, text_column, split=split, texts_only=True)
     results = sys.stdout.buffer
@@ -71,8 +75,7 @@ def predict(
             bursts = iter([filter(None, _read(file, how))])
         if output:
             documents = (document for burst in bursts for document in _tagged(burst, tag))
-            kind = "parquet" if output.suffix.lower() == ".parquet" else "jsonl"
-            formats.write(documents, output, kind)
+            formats.write(documents, output, kind, lambda note: say(str(note)), compact=compact)
             return
         for burst in bursts:
             formats.write(_tagged(burst, tag), results)

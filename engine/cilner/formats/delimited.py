@@ -6,21 +6,20 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from itertools import islice
-from typing import IO, TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any
 
 from cilner.errors import InputError
 from cilner.formats import limits
 from cilner.formats.options import OnNote, ReadOptions
-from cilner.formats.record import Placed, Record
+from cilner.formats.record import Record
 from cilner.formats.rows import RISKY
 from cilner.formats.shapes.fields import TEXT_NAMES
 from cilner.formats.source import Source
 from cilner.formats.tables import (
-    is_dump,
     SAMPLE_ROWS,
     Row,
     find_header,
-    mark_rows,
+    is_dump,
     plain_name,
     read_rows,
 )

@@ -1,6 +1,5 @@
 """JSON files: tells which tool's shape each record has."""
 
-import json
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 

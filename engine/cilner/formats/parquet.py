@@ -3,14 +3,10 @@
 import base64
 import json
 import math
-import tempfile
 from collections.abc import Iterator
 from datetime import date, time
-from importlib.util import find_spec
-from itertools import islice
 from typing import IO, Any
 
-from cilner.errors import InputError
 from cilner.formats.jsonfiles import read_record
 from cilner.formats.options import OnNote, ReadOptions
 from cilner.formats.record import Placed, Record

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from itertools import chain, groupby, islice
 from typing import IO, Any
 
-from cilner.data import Document
 from cilner.errors import InputError
 from cilner.formats.options import Note, OnNote, ReadOptions
 from cilner.formats.record import Placed, Record, excerpt

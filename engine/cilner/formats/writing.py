@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO
 
-from cilner.atomic import atomic_folder, atomic_write
+from cilner.atomic import atomic_folder
 from cilner.data import Document
 from cilner.errors import InputError
 from cilner.formats.brat import write_brat

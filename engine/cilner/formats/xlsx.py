@@ -6,17 +6,17 @@ import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import datetime, time
 from itertools import islice
-from typing import IO, Any
+from typing import Any
 
 from cilner.errors import InputError
 from cilner.formats.columns import find_layout
 from cilner.formats.conll import read_conll
 from cilner.formats.office import zip_members
 from cilner.formats.options import Note, OnNote, ReadOptions
-from cilner.formats.record import Placed, Record, excerpt
+from cilner.formats.record import Record, excerpt
 from cilner.formats.rows import SHEET_ROWS
 from cilner.formats.source import Source, parsing
-from cilner.formats.tables import MARK_COLUMNS, SAMPLE_ROWS, Row, find_table, mark_rows, read_rows
+from cilner.formats.tables import SAMPLE_ROWS, Row, find_table, read_rows
 
 _COVER_ROWS = 5
 _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")

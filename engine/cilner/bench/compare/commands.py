@@ -7,14 +7,17 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from cilner.bench.compare.options import SPACY_EPOCHS, Options
-from cilner.cli.options import AsJson, Device, Nested, split_names
+from cilner.cli.options import AsJson, Device, Nested, checked_output, split_names
 from cilner.cli.output import show, show_json, show_records
 from cilner.errors import InputError
 
 if TYPE_CHECKING:
     from cilner.bench.compare.summary import Table
 
-Work = Annotated[Path, Option(metavar="DIR", help="For the results. Run again to resume.")]
+Work = Annotated[
+    Path,
+    Option(metavar="DIR", help="For the results. Run again to resume.", callback=checked_output),
+]
 Encoder = Annotated[str | None, Option(metavar="NAME", help="As for init.")]
 Lang = Annotated[str, Option(metavar="CODE", help="As for init.")]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**62, help="The random seed.")]
@@ -78,7 +81,12 @@ def compare(
     device: Device = None,
     jobs: Jobs = 1,
     results: Annotated[
-        Path | None, Option(metavar="FILE", help="By default results.json in the --work folder.")
+        Path | None,
+        Option(
+            metavar="FILE",
+            help="By default results.json in the --work folder.",
+            callback=checked_output,
+        ),
     ] = None,
     keep: Annotated[bool, Option("--keep", help="Keep each finished run's project.")] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Check and list the runs only.")] = False,
@@ -127,7 +135,10 @@ def report(
         str | None, Option(metavar="ROW,ROW", help="Only these rows or sets, in this order.")
     ] = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Also write the report and its plots here.")
+        Path | None,
+        Option(
+            metavar="DIR", help="Also write the report and its plots here.", callback=checked_output
+        ),
     ] = None,
     as_json: AsJson = False,
 ) -> None:

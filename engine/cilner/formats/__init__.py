@@ -11,6 +11,9 @@ from cilner.formats.options import (
     ReadOptions,
 )
 from cilner.formats.reading import READABLE, detect, read, read_stream
+from cilner.formats.rows import ROW_FORMATS as ROW_FORMATS
+from cilner.formats.rows import output_format as output_format
+from cilner.formats.rows import write_rows as write_rows
 from cilner.formats.rules import repair
 from cilner.formats.shapes.fields import Context as Context
 from cilner.formats.shapes.labelstudio import read_task as read_task

@@ -26,10 +26,14 @@ from cilner.drift.scoring import Evaluation
 from cilner.errors import InputError, ProjectError, explain_disk_errors
 from cilner.fast.report import USUAL_AGREEMENT
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions, ignore_note
+from cilner.mentions.predictions import Predictions
+from cilner.model.bundle import Bundle
 from cilner.model.memory import on_cpu_if_need_be
 from cilner.model.tagger import Tagger
 from cilner.outputs import check_output
 from cilner.progress import OnProgress, ignore_progress
+from cilner.rules.store import Rules
+from cilner.rules.tagger import apply_rules, bundle_rules
 from cilner.starting import DATABASE as DATABASE
 from cilner.starting import start_project
 from cilner.update.plan import UpdateSettings
@@ -64,6 +68,8 @@ class Project:
         self.reshaping = Reshaping(self._database)
         self.guesses = Guesses(self._database)
         self.versions = Versions(self._database)
+        self.rules = Rules(self._database)
+        self.predictions = Predictions(self._database, self.rules, self.tagger)
         self._tagger: tuple[str | None, Tagger] | None = None
 
     @classmethod
@@ -208,14 +214,24 @@ class Project:
         """Puts the accepted version's parent, or the named version, back in use."""
         return self.versions.rollback(version)
 
-    def tagger(self, version: int | str | None = None, *, device: str | None = None) -> Tagger:
-        """A version, loaded. The last one asked for is kept, so asking again is cheap."""
+    def bundle(self, version: int | str | None = None) -> Bundle:
+        """A version and the project's rules as data, to be loaded somewhere else."""
+        stored = self.versions.bundle(self.versions.resolve(version))
+        return bundle_rules(stored, self.rules.compile())
+
+    def tagger(
+        self, version: int | str | None = None, *, device: str | None = None, rules: bool = True
+    ) -> Tagger:
+        """A version, loaded, under the project's rules as they are now unless `rules` is False.
+
+        The last one asked for is kept, so asking again is cheap.
+        """
         bundle = self.versions.bundle(self.versions.resolve(version))
         loaded = self._tagger
         if not loaded or (loaded[0], loaded[1].manifest) != (device, bundle.manifest):
             tagger = on_cpu_if_need_be(partial(Tagger.from_bundle, bundle), device)
             loaded = self._tagger = device, tagger
-        return loaded[1]
+        return apply_rules(loaded[1], self.rules.compile() if rules else None)
 
     def predict(
         self, texts: Iterable[str], *, version: int | str | None = None, nested: bool = False

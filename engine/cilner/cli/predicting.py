@@ -69,7 +69,7 @@ def predict(
         else:
             from cilner.cluster import on_ray
 
-            bundle = opened.versions.bundle(opened.versions.resolve(version))
+            bundle = opened.bundle(version)
             tag = partial(stack.enter_context(on_ray(ray, bundle, device, workers)), nested=nested)
             # Workers take long to start, so a pause in the input is no reason to run them.
             bursts = iter([filter(None, _read(file, how))])

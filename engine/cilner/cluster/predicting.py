@@ -16,7 +16,8 @@ from cilner.cluster.connection import LOCAL, connected
 from cilner.data import Span
 from cilner.errors import CilnerError, InputError
 from cilner.model.bundle import Bundle
-from cilner.model.tagger import Tagger, in_chunks
+from cilner.model.tagger import in_chunks
+from cilner.rules.tagger import load_tagger
 
 Row = dict[str, Any]
 
@@ -91,7 +92,7 @@ class Worker:
     def __init__(self, model: Any, device: str, nested: bool) -> None:
         import ray
 
-        self._tagger = Tagger.from_bundle(ray.get(model), device)
+        self._tagger = load_tagger(ray.get(model), device)
         self._nested = nested
 
     def __call__(self, row: Row) -> Row:

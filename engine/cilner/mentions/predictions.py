@@ -17,12 +17,9 @@ from cilner.rules.store import Rules
 from cilner.rules.tagger import apply_rules
 from cilner.versions.history import Versions
 
-FLOOR = 0.02
+FLOOR = 0.005
 """Spans are stored down to this score, so that near misses can be found and thresholds moved."""
 PASSES_KEPT = 3
-
-LoadTagger = Callable[[int, str | None], Tagger]
-"""Loads a version, by its number and without rules, on a device."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,7 +39,9 @@ class Predictions:
     new pass, and versions that differ only in their thresholds share one.
     """
 
-    def __init__(self, database: Database, rules: Rules, load_tagger: LoadTagger) -> None:
+    def __init__(
+        self, database: Database, rules: Rules, load_tagger: Callable[..., Tagger]
+    ) -> None:
         self._database = database
         self._versions = Versions(database)
         self._rules = rules
@@ -76,7 +75,7 @@ class Predictions:
         if not missing:
             return 0
         stage = Stage(on_progress, "Finding mentions", len(missing))
-        tagger = self._load_tagger(number, device)
+        tagger = self._load_tagger(number, device=device, rules=False)
         pass_id = self._start_pass(tagger.manifest)
         type_ids = {row.name: row.type_id for row in tagger.manifest.rows}
         for page in _pages(missing):

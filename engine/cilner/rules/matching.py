@@ -71,7 +71,7 @@ class RuleSet:
         self._by_phrase: dict[str, list[Rule]] = defaultdict(list)
         self._lengths: dict[str, set[int]] = defaultdict(set)
         # For one phrase, a rule that matches case comes first, and then the newer one.
-        for rule in sorted(reversed(self.rules), key=lambda rule: not rule.match_case):
+        for rule in sorted(self.rules, key=lambda rule: rule.match_case)[::-1]:
             phrase = fold(rule.phrase)
             if words := _WORD.findall(phrase):
                 self._by_phrase[phrase].append(rule)

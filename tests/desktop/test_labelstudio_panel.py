@@ -2,7 +2,6 @@
 
 import httpx
 import pytest
-from PySide6.QtCore import QProcess
 
 from cilner import Document
 from cilner_desktop.labelstudio_panel import LabelStudioPanel
@@ -35,8 +34,6 @@ def test_connecting_pulling_pushing_and_serving(panel, qtbot, project, studio):
     def press(button):
         assert button.isVisible()
         button.click()
-        arguments = [word for child in panel.findChildren(QProcess) for word in child.arguments()]
-        assert not any(studio.legacy_token in word for word in arguments)
         qtbot.waitUntil(lambda: not panel.is_busy, timeout=PATIENCE)
         return panel.notice.text()
 

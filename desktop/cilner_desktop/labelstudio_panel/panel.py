@@ -9,6 +9,7 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QProgressBar, QWidget
 
 from cilner import Project
+from cilner.messages import Message
 from cilner.text import plural
 from cilner_desktop.labelstudio_panel.cards import BackendCard, ConnectionCard, ExchangeCard
 from cilner_desktop.labelstudio_panel.command import Command, Outcome
@@ -39,7 +40,7 @@ class LabelStudioPanel(QWidget):
         self.exchange = ExchangeCard(self._pull, self._push)
         self.backend = BackendCard(self._toggle_backend)
         self._command = Command(project.path, self)
-        self._server = Command(project.path, self, streams=True)
+        self._server = Command(project.path, self)
         self._doing = Line(role="muted")
         bar = QProgressBar(maximum=0, textVisible=False)
         bar.setMaximumWidth(140)
@@ -105,7 +106,8 @@ class LabelStudioPanel(QWidget):
         elif outcome.error:
             self.notice.say("error", outcome.error)
         else:
-            message = "\n".join([self._on_report(outcome.report), *outcome.warnings]).strip()
+            lines = self._on_report(outcome.report), *outcome.warnings
+            message = Message.joined(filter(None, lines), "\n")
             self.notice.say("warning" if outcome.warnings else "good", message)
         self._set_busy(False)
 
@@ -163,7 +165,7 @@ class LabelStudioPanel(QWidget):
             self.backend.show_running("Stopping…")
             self._server.stop()
             return
-        options = ["--as-child", *self.backend.options(), *["--register"] * bool(self._link)]
+        options = [*self.backend.options(), *["--register"] * bool(self._link)]
         self.backend.show_running("Loading the model…")
         self._server.start("serve", options, self._credentials)
 
@@ -182,4 +184,4 @@ class LabelStudioPanel(QWidget):
         self.backend.show_stopped()
         self.backend.toggle_button.setEnabled(not self.is_busy)
         if not outcome.was_stopped:
-            self.notice.say("error", f"The backend stopped. {outcome.error}")
+            self.notice.say("error", Message("The backend stopped. ", outcome.error))

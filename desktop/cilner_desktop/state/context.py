@@ -1,17 +1,13 @@
 """What background work is handed, in a thread or in a helper process. No Qt here."""
 
-import os
-import signal
-import sys
 import threading
-import traceback
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
-from cilner import Cancelled, CilnerError, OnProgress, Progress, Project, ignore_progress
+from cilner import OnProgress, Progress, Project, ignore_progress
 from cilner.model import Tagger
 
 if TYPE_CHECKING:
@@ -75,31 +71,9 @@ class JobContext:
         return tagger
 
 
-def serve(path: Path | None, pipes: Sequence[Any]) -> None:
-    """A helper process: a thread for each pipe, until the window closes or dies."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    if sys.platform != "win32":
-        os.nice(3)
-    cache = ModelCache(path)
-    for pipe in pipes[1:]:
-        threading.Thread(target=_answer, args=(cache, pipe), daemon=True).start()
-    _answer(cache, pipes[0])
+_caches: dict[Path | None, ModelCache] = {}
 
 
-def _answer(cache: ModelCache, pipe: Any) -> None:
-    def report(progress: Progress) -> None:
-        pipe.send(("progress", progress))
-        if not pipe.recv():
-            raise Cancelled
-
-    try:
-        while True:
-            work = pipe.recv()
-            try:
-                pipe.send(("result", work(JobContext(cache, report))))
-            except CilnerError as error:
-                pipe.send(("error", error))
-            except Exception:
-                pipe.send(("error", RuntimeError(traceback.format_exc())))
-    except (EOFError, OSError):
-        os._exit(0)
+def run_job(path: Path | None, work: Callable[[JobContext], Any], on_progress: OnProgress) -> Any:
+    """A job in a helper process, all of whose jobs share one cache."""
+    return work(JobContext(_caches.setdefault(path, ModelCache(path)), on_progress))

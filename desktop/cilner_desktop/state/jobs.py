@@ -1,7 +1,6 @@
 """Work that runs behind the window, and answers in the window's thread."""
 
 import logging
-import multiprocessing
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -13,7 +12,8 @@ from typing import Any, TypeVar
 from PySide6.QtCore import QObject, Qt, Signal
 
 from cilner import Cancelled, CilnerError, OnProgress, Progress, ignore_progress
-from cilner_desktop.state.context import JobContext, ModelCache, serve
+from cilner.background import Worker
+from cilner_desktop.state.context import JobContext, ModelCache, run_job
 
 T = TypeVar("T")
 Work = Callable[[JobContext], T]
@@ -25,7 +25,7 @@ log = logging.getLogger(__name__)
 def explain(error: BaseException) -> str:
     """A user's mistake in its own words. Anything else is our fault, and goes to the log."""
     if isinstance(error, CilnerError):
-        return str(error)
+        return error.message
     log.error("Unexpected error", exc_info=error)
     cause = (str(error).strip() or type(error).__name__).splitlines()[-1]
     return f"Something went wrong: {cause}. Your marks are safe. Help > Show Log has the details."
@@ -35,70 +35,17 @@ def in_thread(cache: ModelCache) -> Runner:
     return lambda work, on_progress: work(JobContext(cache, on_progress))
 
 
-class Helper:
-    """A process for work that would hold Python's lock, and so stall the window, in a thread.
-
-    It starts with its first job, and again after a crash. Its queues run side by side.
-    """
+class Helper(Worker):
+    """A process for work that would hold Python's lock, and so stall the window, in a thread."""
 
     def __init__(self, project: Path | None, queues: int = 1) -> None:
-        self._project, self._queues = project, queues
-        self._lock = threading.Lock()
-        self._process: Any = None
-        self._pipes: list[Any] = []
-        self._closed = False
+        super().__init__("The window's background process", queues)
+        self._project = project
 
     def runner(self, queue: int = 0) -> Runner:
-        return partial(self._run, queue)
-
-    def rest(self) -> None:
-        """Ends the process, and so frees its memory, until the next job."""
-        with self._lock:
-            if self._process:
-                self._process.kill()
-                self._process.join()
-
-    def close(self) -> None:
-        self._closed = True
-        self.rest()
-
-    def _run(self, queue: int, work: Work[Any], on_progress: OnProgress) -> Any:
-        pipe, process = self._connect(queue)
-        try:
-            pipe.send(work)
-            while (answer := pipe.recv())[0] == "progress":
-                pipe.send(_is_wanted(on_progress, answer[1]))
-        except (EOFError, OSError):
-            process.join(1)
-            raise CilnerError(
-                "The window's background process stopped, most likely for lack of memory. "
-                "Your marks are safe. Close other programs and try again."
-            ) from None
-        if answer[0] == "error":
-            raise answer[1]
-        return answer[1]
-
-    def _connect(self, queue: int) -> tuple[Any, Any]:
-        with self._lock:
-            if self._closed:
-                raise Cancelled
-            if self._process is None or not self._process.is_alive():
-                context = multiprocessing.get_context("spawn")
-                ours, theirs = zip(*(context.Pipe() for _ in range(self._queues)), strict=True)
-                process = context.Process(target=serve, args=(self._project, theirs), daemon=True)
-                process.start()
-                for pipe in theirs:
-                    pipe.close()
-                self._process, self._pipes = process, list(ours)
-            return self._pipes[queue], self._process
-
-
-def _is_wanted(on_progress: OnProgress, progress: Progress) -> bool:
-    try:
-        on_progress(progress)
-    except Cancelled:
-        return False
-    return True
+        return lambda work, on_progress: self.run(
+            partial(run_job, self._project, work), on_progress, queue
+        )
 
 
 @dataclass(eq=False)

@@ -10,6 +10,7 @@ from cilner.lazy import lazy_exports
 if TYPE_CHECKING:
     from typer import Typer
 
+    from cilner.cli.child import run_command as run_command
     from cilner.cli.learning import show_update as show_update
     from cilner.cli.options import (
         AsJson as AsJson,
@@ -30,6 +31,7 @@ else:
     __getattr__ = lazy_exports(
         __name__,
         {
+            "child": ["run_command"],
             "learning": ["show_update"],
             "options": ["AsJson", "Device", "ProjectPath", "split_names"],
             "output": ["progress_bar", "say", "show", "show_json", "show_table", "warn"],

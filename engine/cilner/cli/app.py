@@ -17,6 +17,7 @@ from cilner.cli import (
     learning,
     machine,
     maintenance,
+    output,
     predicting,
 )
 from cilner.cli.output import say
@@ -27,6 +28,8 @@ INTERRUPTED = 130
 
 class _Root(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
+        if output.forward_to:
+            return super().invoke(ctx)
         try:
             return super().invoke(ctx)
         except (KeyboardInterrupt, Cancelled):

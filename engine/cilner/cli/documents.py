@@ -121,9 +121,7 @@ def dump(
     project: ProjectPath,
     format: Annotated[
         str | None,
-        Option(
-            metavar="F", help="jsonl, conll, csv and more. By default the output's extension."
-        ),
+        Option(metavar="F", help="jsonl, conll, csv and more. By default the output's extension."),
     ] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", help="Write here, not to standard output.")

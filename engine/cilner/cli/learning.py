@@ -1,5 +1,6 @@
 """The commands that make versions, compare them, and choose between them."""
 
+from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 import cilner
-from cilner.cli.child import run_as_child
 from cilner.cli.drift import show_drift
 from cilner.cli.options import AsJson, Device, ProjectPath, checked_output, split_names
 from cilner.cli.output import progress_bar, say, show, show_json, show_table, warn
@@ -76,7 +76,8 @@ def update(
         accept=accept,
     )
     if as_child:
-        run_as_child(run)
+        result = run(on_progress=lambda report: show_json({"progress": asdict(report)}, None))
+        show_json({"version": result.version.number}, None)
         return
     with progress_bar() as on_progress:
         result = run(on_progress=on_progress)

@@ -2,11 +2,12 @@
 
 import json
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from time import monotonic
 from typing import TYPE_CHECKING, Any
 
+from cilner.messages import Message
 from cilner.progress import OnProgress, Progress
 
 if TYPE_CHECKING:
@@ -14,6 +15,9 @@ if TYPE_CHECKING:
 
 SECONDS_BETWEEN_LOG_LINES = 15
 _CONTROL_CHARACTERS = dict.fromkeys({*range(32), *range(127, 160)} - {ord("\n")}, " ")
+
+forward_to: Callable[[Any], None] | None = None
+"""Set in a child process, whose parent takes the JSON results, warnings, remarks and progress."""
 
 
 def show(message: str = "", style: str | None = None) -> None:
@@ -23,18 +27,28 @@ def show(message: str = "", style: str | None = None) -> None:
 
 def say(message: str, style: str | None = None) -> None:
     """Prints a remark that is no part of the result."""
-    _console(stderr=True).print(_printable(message), style=style, soft_wrap=True)
+    if forward_to:
+        forward_to(Progress(message))
+    else:
+        _console(stderr=True).print(_printable(message), style=style, soft_wrap=True)
 
 
 def warn(message: str) -> None:
-    say(f"Warning: {message}", style="yellow")
+    if forward_to:
+        forward_to(Message(message))
+    else:
+        say(f"Warning: {message}", style="yellow")
 
 
 def show_json(value: Any, indent: int | None = 2) -> None:
     """Always UTF-8, whatever the console's code page."""
+    if forward_to:
+        forward_to(value)
+        return
     sys.stdout.flush()
     text = json.dumps(value, indent=indent, ensure_ascii=False)
     sys.stdout.buffer.write(text.encode(errors="backslashreplace") + b"\n")
+    sys.stdout.buffer.flush()
 
 
 def show_table(
@@ -68,7 +82,7 @@ def show_records(records: Iterable[dict[str, Any]], as_json: bool) -> None:
 def progress_bar() -> Iterator[OnProgress]:
     """A bar with the time left in a terminal, and an occasional line in a log."""
     console = _console(stderr=True)
-    if not console.is_terminal:
+    if forward_to or not console.is_terminal:
         yield _ProgressLog()
         return
     from rich import progress as bars

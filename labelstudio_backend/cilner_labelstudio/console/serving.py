@@ -9,7 +9,7 @@ from dataclasses import asdict
 from pathlib import Path
 from time import strftime
 
-from cilner import CilnerError, Project
+from cilner import Cancelled, CilnerError, Project
 from cilner.cli import say, show_json
 from cilner_labelstudio.backend.events import Event, Tell
 from cilner_labelstudio.backend.service import Service, Settings
@@ -51,7 +51,7 @@ def _register(project: Project, url: str, tell: Tell) -> None:
 
 
 def _stop_with_input(stopped: threading.Event) -> None:
-    """So that the backend does not outlive the window that started it."""
+    """So that the backend does not outlive the program that started it."""
     os.read(sys.stdin.fileno(), 1)
     stopped.set()
 
@@ -62,6 +62,5 @@ def _print_line(event: Event) -> None:
 
 
 def _print_json(event: Event) -> None:
-    with _printing, suppress(BrokenPipeError):
+    with _printing, suppress(BrokenPipeError, Cancelled):
         show_json(asdict(event), indent=None)
-        sys.stdout.buffer.flush()

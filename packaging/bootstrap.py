@@ -89,7 +89,7 @@ def install_torch() -> None:
     """Installs a build that suits this machine, or leaves it to cilner's plain requirement."""
     # What `cilner doctor` knows of cards and builds needs nothing that is not installed yet.
     sys.path.append(str(ROOT / "engine"))
-    from cilner.model.nvidia import TORCH_INDEX, read_cards
+    from cilner.model.runtime.nvidia import TORCH_INDEX, read_cards
 
     cards = read_cards(ask)
     builds = (cards and cards[0].builds) or ["cpu"]

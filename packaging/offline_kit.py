@@ -17,7 +17,7 @@ from contents import ROOT, required_distributions
 
 from cilner import CilnerError
 from cilner.model.hub import ENGLISH_ENCODER, load_pretrained, transformers_hushed
-from cilner.model.nvidia import TORCH_INDEX
+from cilner.model.runtime.nvidia import TORCH_INDEX
 
 INSTRUCTIONS = """\
 In this folder, with Python {python}:

@@ -10,8 +10,9 @@ import pytest
 import torch
 
 from cilner import CilnerError, Project
-from cilner.model import devices, hub, nvidia
-from cilner.model.memory import in_parts_that_fit, on_cpu_if_need_be
+from cilner.model import hub
+from cilner.model.runtime import devices, nvidia
+from cilner.model.runtime.memory import in_parts_that_fit, on_cpu_if_need_be
 from corpus import MEDICINE, TRAVEL, sentences
 
 PYTORCH = "--index-url https://download.pytorch.org/whl/"
@@ -75,7 +76,8 @@ def test_a_card_that_runs_no_kernel_is_passed_over(cli, machine, monkeypatch):
 
 
 def test_torchs_build_is_read_without_loading_it():
-    script = "import sys; from cilner.model import hub, nvidia; hub.choose_encoder('en'); "
+    script = "import sys; from cilner.model import hub; hub.choose_encoder('en'); "
+    script += "from cilner.model.runtime import nvidia; "
     script += "print(nvidia.cuda_of_torch(), 'torch' in sys.modules)"
     said = subprocess.check_output([sys.executable, "-c", script], text=True)
     assert said.split() == [str(torch.version.cuda), "False"]

@@ -8,8 +8,8 @@ from cilner.documents.sampling import Passage
 from cilner.drift import sample
 from cilner.drift.compare import compare
 from cilner.drift.sample import Observation
-from cilner.model.bundle import Manifest, Row
-from cilner.model.span_model import SpanModel
+from cilner.model.bundle import LabelSpec, Manifest
+from cilner.model.span.model import SpanModel
 from corpus import MEDICINE, TRAVEL, sentences, write_jsonl
 
 TEXT = "Anna Lee met the Bank of England in Oslo"
@@ -25,7 +25,11 @@ def report_on(*rows, marks=None):
 
     def manifest(version, names):
         return Manifest(
-            "spans", version, "", "en", tuple(Row(n, name, 0.5) for n, name in enumerate(names))
+            "spans",
+            version,
+            "",
+            "en",
+            tuple(LabelSpec(n, name, 0.5) for n, name in enumerate(names)),
         )
 
     return compare(seen, manifest(2, ["PER", "LOC", "BANK"]), manifest(1, ["PER", "LOC"]))

@@ -9,7 +9,7 @@ from cilner.documents.sampling import Passage
 from cilner.drift.compare import compare
 from cilner.drift.page import render_page, write_page
 from cilner.drift.sample import Observation
-from cilner.model.bundle import Manifest, Row
+from cilner.model.bundle import LabelSpec, Manifest
 
 
 class Page(HTMLParser):
@@ -35,7 +35,7 @@ class Page(HTMLParser):
 
 
 def manifest(version, labels):
-    rows = tuple(Row(index, label, 0.5) for index, label in enumerate(labels))
+    rows = tuple(LabelSpec(index, label, 0.5) for index, label in enumerate(labels))
     return Manifest("spans", version, "encoder", "en", rows)
 
 

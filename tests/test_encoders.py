@@ -7,7 +7,7 @@ import torch
 from transformers import AutoConfig, AutoModel
 
 from cilner import CilnerError
-from cilner.model.span_model import SpanModel
+from cilner.model.span.model import SpanModel
 
 SIZES = {"hidden_size": 32, "num_hidden_layers": 6, "num_attention_heads": 2, "vocab_size": 600}
 IDS = dict.fromkeys(("pad_token_id", "bos_token_id", "eos_token_id"), 0)

@@ -7,8 +7,8 @@ import torch
 from transformers import AutoConfig, AutoModelForTokenClassification, pipeline
 
 from cilner import CilnerError, Project
-from cilner.model import precision
-from cilner.model.quantise import quantise_rows
+from cilner.model.runtime import precision
+from cilner.model.runtime.quantise import quantise_rows
 from corpus import MEDICINE, TRAVEL, entities, sentences
 
 TEXTS = [document.text for document in sentences(MEDICINE + TRAVEL, 40, [], seed=4)]

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 from cilner import Document, Span
-from cilner.model import profiles
-from cilner.model.profiles import Profiles, describe_spans
-from cilner.model.span_model import SpanModel
+from cilner.model.span import profiles
+from cilner.model.span.model import SpanModel
+from cilner.model.span.profiles import Profiles, describe_spans
 from corpus import MEDICINE, sentences
 
 

@@ -3,9 +3,9 @@
 import pytest
 import torch
 
-from cilner.model.cache import StateCache
 from cilner.model.encoder import Encoder
-from cilner.model.span_model import SpanModel
+from cilner.model.runtime.cache import StateCache
+from cilner.model.span.model import SpanModel
 from corpus import MEDICINE, TRAVEL, entities, sentences
 
 BRIEF = {"effort": 0.05}

@@ -6,7 +6,7 @@ import pytest
 from transformers import AutoTokenizer, BertTokenizer
 
 from cilner import Document, Project, Span
-from cilner.model.span_model import SpanModel
+from cilner.model.span.model import SpanModel
 from cilner.text.shapes import Shape, number_shape
 from corpus import entities
 

@@ -12,7 +12,7 @@ import torch
 from cilner import Cancelled, CilnerError, Document, Project, Span
 from cilner.background import UpdateProcess, cilner_command
 from cilner.data import whole_text
-from cilner.model.span_model import SpanModel
+from cilner.model.span.model import SpanModel
 from cilner.train.schedule import Schedule
 from corpus import DOSAGE, FINANCE, MEDICINE, TRAVEL, entities, sentences
 

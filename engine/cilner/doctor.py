@@ -6,10 +6,15 @@ from typing import Any
 
 import torch
 
-from cilner.model import nvidia
-from cilner.model.devices import choose_device, cuda_failure, needs_loss_scaling, pieces_a_batch
 from cilner.model.hub import choose_encoder
-from cilner.model.precision import cpu_prefers_bfloat16
+from cilner.model.runtime import nvidia
+from cilner.model.runtime.devices import (
+    choose_device,
+    cuda_failure,
+    needs_loss_scaling,
+    pieces_a_batch,
+)
+from cilner.model.runtime.precision import cpu_prefers_bfloat16
 
 
 @dataclass(frozen=True, slots=True)

@@ -28,7 +28,7 @@ from cilner.fast.report import USUAL_AGREEMENT
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions, ignore_note
 from cilner.mentions.predictions import Predictions
 from cilner.model.bundle import Bundle
-from cilner.model.memory import on_cpu_if_need_be
+from cilner.model.runtime.memory import on_cpu_if_need_be
 from cilner.model.tagger import Tagger
 from cilner.outputs import check_output
 from cilner.progress import OnProgress, ignore_progress

@@ -17,7 +17,7 @@ from cilner import Cancelled, CilnerError, Document, Project
 from cilner.drift.scoring import count_agreement
 from cilner.fast import heads
 from cilner.fast.build import build_fast
-from cilner.model.bundle import Manifest, Row
+from cilner.model.bundle import LabelSpec, Manifest
 from cilner.model.tagger import FAMILIES, Tagger
 from cilner.progress import ignore_progress
 from corpus import FINANCE, MEDICINE, TRAVEL, sentences
@@ -150,7 +150,7 @@ def test_every_family_gives_its_own_scores(family, tiny_encoder):
         model.head.open_rows(3, [0, 1])
     for weight in filter(torch.is_floating_point, model.head.state_dict().values()):
         weight.normal_(std=0.2)
-    rows = tuple(Row(index, label, 0.2) for index, label in enumerate("ABC"))
+    rows = tuple(LabelSpec(index, label, 0.2) for index, label in enumerate("ABC"))
     source = Tagger(Manifest(family, 1, "tiny", "en", rows), model)
     bundle, _ = build_fast(source.to_bundle(), TEXTS[:3], TEXTS[3:5], 100, ignore_progress)
     expected, found = (

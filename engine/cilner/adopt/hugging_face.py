@@ -15,11 +15,11 @@ from transformers import MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING, PreTrainedModel
 from cilner.adopt.first_pieces import FirstPieceTagger
 from cilner.errors import ModelError
 from cilner.model import transformer
-from cilner.model.devices import choose_device, mixed_precision, pieces_a_batch
 from cilner.model.hub import load_pretrained
-from cilner.model.memory import in_parts_that_fit
-from cilner.model.precision import REDUCED, Precision, choose_precision
-from cilner.model.stack import Multiply, Stack, stack_of
+from cilner.model.runtime.devices import choose_device, mixed_precision, pieces_a_batch
+from cilner.model.runtime.memory import in_parts_that_fit
+from cilner.model.runtime.precision import REDUCED, Precision, choose_precision
+from cilner.model.runtime.stack import Multiply, Stack, stack_of
 from cilner.model.windows import Window, Windower, batch_by_length, first_pieces
 
 Read = Callable[[Sequence[Window]], Tensor]

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cilner.errors import ModelError, UnknownModelError
-from cilner.model.bundle import Adoption, Bundle, Manifest, Row, holds_bundle
+from cilner.model.bundle import Adoption, Bundle, LabelSpec, Manifest, holds_bundle
 from cilner.model.hub import default_encoder
 from cilner.model.tagger import NO_FAMILY, AdoptedModel, Tagger
 
@@ -32,7 +32,7 @@ def load_origin(name: str, lang: str | None) -> Bundle:
     licence = model.licence or find_licence(place)
     adoption = Adoption(model.kind, path.resolve().name if path.exists() else name, licence)
     lang = lang or model.lang or "en"
-    rows = tuple(Row(0, label, 0.0, adopted=label) for label in model.labels)
+    rows = tuple(LabelSpec(0, label, 0.0, adopted=label) for label in model.labels)
     return Bundle.of(
         Manifest(NO_FAMILY, 1, default_encoder(lang), lang, rows, adoption=adoption),
         model.to_parts(),

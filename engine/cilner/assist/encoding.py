@@ -6,8 +6,8 @@ from threading import Lock
 import numpy as np
 
 from cilner.assist.features import Floats
-from cilner.model.devices import choose_device, pieces_a_batch
-from cilner.model.span_model import SpanModel
+from cilner.model.runtime.devices import choose_device, pieces_a_batch
+from cilner.model.span.model import SpanModel
 from cilner.model.windows import batch_by_length
 from cilner.project import Project
 

@@ -14,7 +14,7 @@ import torch
 from cilner.bench import gpu_checks
 from cilner.bench.gpu_checks import LABELS, Trial, Unfit, mixed_sentences
 from cilner.bench.made_up import write_tiny_encoder
-from cilner.model.devices import choose_device
+from cilner.model.runtime.devices import choose_device
 from cilner.project import Project
 
 Row = dict[str, Any]

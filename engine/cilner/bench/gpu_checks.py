@@ -15,11 +15,11 @@ import torch
 from cilner.background import cilner_command
 from cilner.bench.made_up import sentences
 from cilner.data import Document, Span, whole_text
-from cilner.model.nvidia import VISIBLE
-from cilner.model.span_model import SpanModel
+from cilner.model.runtime.nvidia import VISIBLE
+from cilner.model.span.model import SpanModel
 from cilner.model.tagger import Tagger
 from cilner.project import Project
-from cilner.train.learn import learn
+from cilner.train.default import learn
 from cilner.train.methods import find_method
 from cilner.train.schedule import Schedule
 from cilner.train.task import Task

@@ -38,7 +38,7 @@ class _Root(TyperGroup):
         except CilnerError as error:
             say(f"Error: {error}", style="red")
         except RuntimeError as error:
-            from cilner.model.memory import is_out_of_memory
+            from cilner.model.runtime.memory import is_out_of_memory
 
             if not is_out_of_memory(error):
                 raise

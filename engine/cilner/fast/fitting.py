@@ -8,7 +8,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from cilner.fast.graph import Calibrated
-from cilner.model.stack import Affine
+from cilner.model.runtime.stack import Affine
 
 PROBE_WIDTH = 64
 PROBE_STEPS = 800

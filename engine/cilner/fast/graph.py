@@ -9,8 +9,8 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor
 
-from cilner.model.quantise import quantise_rows
-from cilner.model.stack import Affine, Norm
+from cilner.model.runtime.quantise import quantise_rows
+from cilner.model.runtime.stack import Affine, Norm
 
 OPSET = 17
 RUNTIME_DOMAIN = "com.microsoft"

@@ -7,7 +7,7 @@ import numpy as np
 from cilner.fast.fitting import Bottleneck
 from cilner.fast.graph import RUNTIME_DOMAIN, Calibrated, Graph
 from cilner.fast.shortcuts import EXIT_REACH, GATE_REACH, Exit, Gate
-from cilner.model.stack import Layer, Stack
+from cilner.model.runtime.stack import Layer, Stack
 
 
 def write_network(

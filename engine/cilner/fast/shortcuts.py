@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from cilner.fast.fitting import ROWS_AT_ONCE, Bottleneck, fit_low_rank, fit_probe, prune
-from cilner.model.stack import Affine, Layer, Stack
+from cilner.model.runtime.stack import Affine, Layer, Stack
 
 # How much a piece's doubt counts for itself and its neighbours. Two special tokens lie between
 # one window's words and the next's, so no text affects another in its batch.

@@ -12,7 +12,7 @@ from cilner.fast.runtime import NO_SHORTCUTS, Caution, Network, pack
 from cilner.fast.shortcuts import Exit, Gate, Reading, first_exit, fit_shortcuts
 from cilner.fast.taggers import FastModel
 from cilner.fast.teachers import Teacher
-from cilner.model.stack import Stack, attend
+from cilner.model.runtime.stack import Stack, attend
 from cilner.model.windows import Window, batch_by_length
 from cilner.progress import OnProgress, Stage
 

@@ -14,11 +14,12 @@ from cilner.errors import ModelError
 from cilner.fast.heads import HEADS
 from cilner.fast.runtime import Network
 from cilner.fast.taggers import FastClassifier, FastModel, FastScorer
-from cilner.model import head, profiles, prototypes
+from cilner.model import prototypes
 from cilner.model.bundle import Manifest
 from cilner.model.family import Family
-from cilner.model.span_model import WORTH_A_PROFILE, SpanModel
-from cilner.model.stack import LAYOUTS, Affine, affine_of, stack_of
+from cilner.model.runtime.stack import LAYOUTS, Affine, affine_of, stack_of
+from cilner.model.span import head, profiles
+from cilner.model.span.model import WORTH_A_PROFILE, SpanModel
 from cilner.model.windows import Window
 
 # How much hangs on a word in a sure entity, and how fast that grows as the call gets closer.

@@ -21,7 +21,7 @@ PRIVATE = "private-"
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class LabelSpec:
     """One output of a model, and the type that it stands for."""
 
     type_id: int
@@ -52,7 +52,7 @@ class Manifest:
     version: int
     encoder: str
     lang: str
-    rows: tuple[Row, ...]
+    rows: tuple[LabelSpec, ...]
     parts: Mapping[str, str] = field(default_factory=dict)
     """Each part's SHA-256, which also names its file. So versions share equal parts."""
     adoption: Adoption | None = None
@@ -76,7 +76,7 @@ class Manifest:
                 raise ModelError(
                     f"{place} was written by a newer cilner. Upgrade cilner to use it."
                 )
-            fields["rows"] = tuple(Row(**row) for row in fields["rows"])
+            fields["rows"] = tuple(LabelSpec(**row) for row in fields["rows"])
             if fields.get("adoption"):
                 fields["adoption"] = Adoption(**fields["adoption"])
             return cls(**fields)
@@ -173,3 +173,6 @@ def _read_file(path: Path) -> bytes:
 def _digest_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+Row = LabelSpec

@@ -10,9 +10,9 @@ from torch import Tensor, nn
 from transformers import PreTrainedModel
 
 from cilner.errors import ModelError
-from cilner.model.cache import StateCache, fingerprint
-from cilner.model.devices import mixed_precision
-from cilner.model.precision import cpu_prefers_bfloat16
+from cilner.model.runtime.cache import StateCache, fingerprint
+from cilner.model.runtime.devices import mixed_precision
+from cilner.model.runtime.precision import cpu_prefers_bfloat16
 from cilner.model.transformer import inputs_for, run
 from cilner.model.windows import Window
 

@@ -15,11 +15,11 @@ from torch import Tensor, nn
 from transformers import MODEL_MAPPING, PreTrainedModel
 
 from cilner.data import Span
-from cilner.model.devices import choose_device, pieces_a_batch
 from cilner.model.encoder import Encoder
 from cilner.model.hub import load_pretrained
-from cilner.model.memory import in_parts_that_fit
-from cilner.model.quick import QuickEncoder
+from cilner.model.runtime.devices import choose_device, pieces_a_batch
+from cilner.model.runtime.memory import in_parts_that_fit
+from cilner.model.runtime.quick import QuickEncoder
 from cilner.model.transformer import count_positions, restore, serialise_config, serialise_weights
 from cilner.model.windows import Indices, Window, Windower, batch_by_length
 

@@ -24,7 +24,7 @@ def default_encoder(lang: str) -> str:
 
 def choose_encoder(lang: str) -> tuple[str, str]:
     """The default encoder for this language and this machine, and why. It loads no torch."""
-    from cilner.model import nvidia
+    from cilner.model.runtime import nvidia
 
     usual, larger = (
         (ENGLISH_ENCODER, LARGER_ENGLISH_ENCODER)

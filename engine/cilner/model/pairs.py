@@ -9,7 +9,7 @@ from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 
 from cilner.model.family import Found, spans_that_reach
-from cilner.model.head import UNTRAINED_LOGIT
+from cilner.model.span.head import UNTRAINED_LOGIT
 from cilner.model.windows import Window
 from cilner.model.word_vectors import WordFamily, affine, carry_over, count_words, word_vectors
 

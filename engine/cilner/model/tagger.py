@@ -22,7 +22,7 @@ _NEVER = 2.0
 NO_FAMILY = "none"
 # Named and not imported, so that only the libraries which a version needs are loaded.
 FAMILIES = {
-    "spans": "cilner.model.span_model:SpanModel",
+    "spans": "cilner.model.span.model:SpanModel",
     "pairs": "cilner.model.pairs:PairModel",
     "rotary-pairs": "cilner.model.pairs:RotaryPairModel",
     "tags": "cilner.model.word_tags:TagModel",

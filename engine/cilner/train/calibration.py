@@ -10,8 +10,8 @@ from torch.nn import functional
 
 from cilner.data import Span
 from cilner.model.decode import decode_flat
-from cilner.model.memory import in_parts_that_fit
-from cilner.model.span_model import SpanModel
+from cilner.model.runtime.memory import in_parts_that_fit
+from cilner.model.span.model import SpanModel
 from cilner.model.windows import Indices
 from cilner.progress import OnProgress, Stage
 from cilner.train.batch import Batch

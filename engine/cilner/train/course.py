@@ -15,7 +15,7 @@ from torch.nn import functional
 from cilner.data import Document, Span
 from cilner.errors import NothingToLearnError
 from cilner.model.family import TUNED_LAYERS
-from cilner.model.memory import in_parts_that_fit
+from cilner.model.runtime.memory import in_parts_that_fit
 from cilner.model.windows import Window
 from cilner.model.word_vectors import WordFamily, count_words, word_vectors
 from cilner.progress import OnProgress, Stage

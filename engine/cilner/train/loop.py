@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 import torch
 from torch import Tensor, nn
 
-from cilner.model.devices import needs_loss_scaling
-from cilner.model.memory import in_parts_that_fit
+from cilner.model.runtime.devices import needs_loss_scaling
+from cilner.model.runtime.memory import in_parts_that_fit
 from cilner.progress import Stage
 from cilner.train.schedule import rate_factor
 

@@ -103,7 +103,7 @@ class Method:
         return replace(self, changed={**self.changed, **parsed})
 
 
-_DEFAULT = "cilner.train.learn:learn"
+_DEFAULT = "cilner.train.default:learn"
 
 METHODS = {
     method.name: method

@@ -8,8 +8,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from cilner.model.head import with_no_entity
-from cilner.model.span_model import SpanModel
+from cilner.model.span.head import with_no_entity
+from cilner.model.span.model import SpanModel
 from cilner.progress import Stage
 from cilner.train import losses
 from cilner.train.batch import Batch

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from cilner.model.span_model import SpanModel
+from cilner.model.span.model import SpanModel
 from cilner.model.windows import Indices
 from cilner.train.lessons import Lesson
 from cilner.train.targets import Flags, Syllabus

@@ -6,9 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from cilner.model.devices import pieces_a_batch
 from cilner.model.family import Family
-from cilner.model.memory import in_parts_that_fit
+from cilner.model.runtime.devices import pieces_a_batch
+from cilner.model.runtime.memory import in_parts_that_fit
 from cilner.model.windows import Window, batch_by_length
 from cilner.progress import Stage
 from cilner.train.lessons import Lesson

@@ -6,9 +6,9 @@ from typing import Any, Protocol, cast
 import torch
 
 from cilner.model.bundle import Bundle
-from cilner.model.devices import choose_device
 from cilner.model.encoder import Encoder
 from cilner.model.family import Family
+from cilner.model.runtime.devices import choose_device
 from cilner.model.tagger import FAMILIES
 from cilner.progress import OnProgress
 from cilner.train.methods import Method

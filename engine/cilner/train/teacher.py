@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from torch import Tensor
 
 from cilner.data import Span
-from cilner.model.span_model import SpanModel
+from cilner.model.span.model import SpanModel
 from cilner.relabel.hidden import find_hidden_entities
 from cilner.relabel.opinion import Opinion
 from cilner.train.batch import Batch, locate

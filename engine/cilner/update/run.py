@@ -12,7 +12,7 @@ from cilner.documents.guesses import Guesses
 from cilner.documents.sampling import Passage
 from cilner.drift.report import DriftReport
 from cilner.drift.sample import SCORE_FLOOR, Observation, observations_to_json
-from cilner.model.bundle import Bundle, Manifest, Row
+from cilner.model.bundle import Bundle, LabelSpec, Manifest
 from cilner.model.tagger import NO_FAMILY, Tagger, load_adopted
 from cilner.progress import OnProgress, Stage
 from cilner.train.task import Task
@@ -146,9 +146,9 @@ def _taught_by(teacher: Tagger, task: Task, on_progress: OnProgress) -> Task:
     return replace(task, new=new, replayed=replayed, background=background)
 
 
-def _make_rows(plan: Plan, thresholds: Sequence[float]) -> tuple[Row, ...]:
+def _make_rows(plan: Plan, thresholds: Sequence[float]) -> tuple[LabelSpec, ...]:
     return tuple(
-        Row(
+        LabelSpec(
             t.id,
             t.name,
             threshold,

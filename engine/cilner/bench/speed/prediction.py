@@ -67,7 +67,7 @@ def _export(model: str, texts: Sequence[str], work: Path) -> tuple[str, dict[str
 
     from cilner.adopt.hugging_face import TokenClassifier
     from cilner.errors import InputError
-    from cilner.model.precision import choose_precision, measure_rates
+    from cilner.model.runtime.precision import choose_precision, measure_rates
     from cilner.project import Project
 
     with Project.create(work / "adopted", adopt=model) as project:

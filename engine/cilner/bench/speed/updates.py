@@ -39,7 +39,7 @@ def time_updates(
         Project.create(work / "many", encoder=encoder) as other,
     ):
         # Loading the libraries is no part of an update.
-        import cilner.train.learn  # noqa: F401
+        import cilner.train.default  # noqa: F401
 
         updates = []
         for name, documents in (("first", first), (f"after {MORE_MARKS} more marks", more)):

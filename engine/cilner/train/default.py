@@ -9,8 +9,8 @@ import torch
 
 from cilner.data import Document, Span
 from cilner.errors import NothingToLearnError
-from cilner.model.profiles import Profiles
-from cilner.model.span_model import SpanModel
+from cilner.model.span.model import SpanModel
+from cilner.model.span.profiles import Profiles
 from cilner.progress import OnProgress, Stage, ignore_progress
 from cilner.train.calibration import calibrate
 from cilner.train.kinship import describe_overlap, find_overlaps, make_syllabus

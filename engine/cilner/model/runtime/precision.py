@@ -14,8 +14,8 @@ from torch import Tensor
 
 from cilner.atomic import atomic_write
 from cilner.errors import InputError
-from cilner.model.quantise import quantise_rows
-from cilner.model.stack import Affine, Multiply, Stack
+from cilner.model.runtime.quantise import quantise_rows
+from cilner.model.runtime.stack import Affine, Multiply, Stack
 from cilner.model.windows import Windower
 from cilner.user import user_folder
 

@@ -12,9 +12,9 @@ from transformers import PreTrainedModel
 
 from cilner.model.encoder import Encoder, drop_top_layers
 from cilner.model.family import Family, Found, spans_that_reach
-from cilner.model.head import Pieces, SpanHead, with_no_entity
-from cilner.model.profiles import Profiles, describe_spans
-from cilner.model.stack import LAYOUTS
+from cilner.model.runtime.stack import LAYOUTS
+from cilner.model.span.head import Pieces, SpanHead, with_no_entity
+from cilner.model.span.profiles import Profiles, describe_spans
 from cilner.model.transformer import serialise_weights
 from cilner.model.windows import Indices, Window, Windower
 

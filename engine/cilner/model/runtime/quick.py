@@ -7,8 +7,8 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from cilner.model.encoder import Encoder
-from cilner.model.precision import REDUCED, UNASKED, choose_precision
-from cilner.model.stack import Multiply, Stack, stack_of
+from cilner.model.runtime.precision import REDUCED, UNASKED, choose_precision
+from cilner.model.runtime.stack import Multiply, Stack, stack_of
 from cilner.model.windows import Window, Windower
 
 

@@ -64,7 +64,7 @@ def is_out_of_memory(error: BaseException) -> bool:
 
 
 def _chooses_a_gpu() -> bool:
-    from cilner.model.devices import choose_device
+    from cilner.model.runtime.devices import choose_device
 
     return choose_device().type != "cpu"
 

@@ -1,0 +1,1 @@
+"""Running a model on this machine: devices, memory, precision and the cache."""

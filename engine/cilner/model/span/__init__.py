@@ -1,0 +1,1 @@
+"""The default model: a span classifier over the encoder, and streaming LDA of the types."""

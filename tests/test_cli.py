@@ -17,15 +17,39 @@ def run_apart(*arguments, **environment):
     return subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
 
 
-def test_help_and_the_spacy_entry_point_load_neither_torch_nor_qt():
-    script = """
-import sys, cilner, cilner.cli
-cilner.Project
-cilner.cli.build_app()(["--help"], standalone_mode=False)
-print("loaded:", [name for name in ("torch", "PySide6", "fastapi", "spacy") if name in sys.modules])
+@pytest.mark.parametrize(
+    ("script", "shows", "also_unloaded"),
+    [
+        (
+            "cilner.Project; sys.argv[1:] = ['--help']; find('console_scripts', 'cilner')()",
+            "labelstudio",
+            ["spacy", "thinc", "fastapi", "matplotlib", "sklearn"],
+        ),
+        (
+            # thinc imports torch wherever it is installed, so spaCy itself is loaded without it.
+            "sys.modules['torch'] = None; import spacy; del sys.modules['torch']; "
+            "find('spacy_factories', 'cilner'); print(spacy.blank('en').has_factory('cilner'))",
+            "True",
+            ["cilner.project"],
+        ),
+    ],
+    ids=["help", "spacy"],
+)
+def test_the_entry_points_load_neither_torch_nor_qt(script, shows, also_unloaded):
+    heavy = ["torch", "transformers", "PySide6", *also_unloaded]
+    program = f"""
+import sys, cilner
+from importlib.metadata import entry_points
+def find(group, name):
+    return entry_points(group=group)[name].load()
+try:
+    {script}
+finally:
+    print("loaded:", [name for name in {heavy} if name in sys.modules])
 """
-    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert result.stdout.endswith("loaded: []\n"), result.stderr
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
+    assert shows in result.stdout and result.stdout.endswith("loaded: []\n")
 
 
 def test_predict_gives_a_line_for_each_document_in_order(cli, updated, tmp_path):

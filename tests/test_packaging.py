@@ -39,7 +39,7 @@ def test_the_copied_packages_run_alone_with_their_data_and_entry_points(script, 
     assert "bytecode is stale for 'typer" not in result.stderr and "typer" in result.stderr
     for data in (
         "cilner/demo/text/step-1.txt",
-        "cilner/cli/help.txt",
+        "cilner/drift/templates/page.css",
         "cilner_desktop/icons/app.svg",
     ):
         assert (tmp_path / data).is_file()

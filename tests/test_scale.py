@@ -1,4 +1,4 @@
-"""Large and endless input, files as output, and the ready-made help page."""
+"""Large and endless input, and files as output."""
 
 import json
 import os
@@ -9,22 +9,10 @@ import threading
 import pytest
 import spacy
 
-from cilner.cli import HELP_PAGE, build_app, main
+from cilner.cli import build_app
 from cilner.export.blank import blank_pipeline
 from cilner.formats import read, to_json
 from corpus import TRAVEL, sentences, write_jsonl
-
-
-def test_the_ready_made_help_page_is_the_true_one(cli, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", ["cilner", "--help"])
-    main()
-    # Line breaks and shortened summaries vary with the terminal and with typer's release.
-    ready, true = capsys.readouterr().out, cli("--help").stdout
-    assert _openings(ready) == _openings(true), f"Renew it: COLUMNS=80 cilner 2> {HELP_PAGE}"
-
-
-def _openings(page):
-    return [line.split()[:6] for line in page.splitlines() if line.strip()]
 
 
 def test_a_command_that_is_asked_for_by_name_is_the_only_one_built():

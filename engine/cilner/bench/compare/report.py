@@ -1,16 +1,15 @@
 """The tables as Markdown and as JSON, and the folder that holds them with their plots."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 from cilner.atomic import atomic_write
 from cilner.bench.compare.course import short_digest
-from cilner.bench.compare.plot import draw
-from cilner.bench.compare.results import Run
-from cilner.bench.compare.summary import Figure, Table
+from cilner.bench.compare.results import Run, Step
+from cilner.bench.compare.summary import SCORES, Figure, Line, Table, figure_of, percent
 from cilner.text.plural import plural
 
 # Each figure's heading, and its decimal places.
@@ -30,13 +29,30 @@ COLUMNS = {
 }
 _WITH_SPREAD = ("micro_f1", "macro_f1", "task_f1", "of_joint", "forgetting")
 
+Measure = Callable[[Step], float | None]
+
+
+def _score(name: str) -> Measure:
+    return lambda step: percent(SCORES[name](step.scores)) if step.scores else None
+
+
+PANELS: dict[str, Measure] = {
+    "Micro-F1": _score("micro_f1"),
+    "Macro-F1": _score("macro_f1"),
+    "Task-level F1": _score("task_f1"),
+    "F1 of the first task": _score("first_task_f1"),
+    "Seconds an update": lambda step: step.seconds,
+    "Peak memory, MB": lambda step: step.peak_mb,
+}
+
 
 def write_report(tables: Sequence[Table], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    files = {_plot_name(table): draw(table, _title(table)) for table in tables if table.lines}
-    for name, text in {**files, "report.md": to_markdown(tables, plots=True)}.items():
-        with atomic_write(folder / name) as file:
-            file.write(text.encode(errors="replace"))
+    for table in tables:
+        if table.lines:
+            _plot(table, folder / _plot_name(table))
+    with atomic_write(folder / "report.md") as file:
+        file.write(to_markdown(tables, plots=True).encode(errors="replace"))
 
 
 def to_markdown(tables: Iterable[Table], *, plots: bool = False) -> str:
@@ -122,6 +138,27 @@ def _cell(name: str, figure: Figure | None) -> str:
 
 def _progress(run: Run) -> str:
     return f"{_plain(run.row)}, seed {run.seed}, after {plural(run.steps_done, 'step')}"
+
+
+def _plot(table: Table, path: Path) -> None:
+    """The legend is by falling final micro-F1, as the curves end in the first panel."""
+    from cilner.bench.plot import write_plot
+
+    ranked = sorted(table.lines, key=lambda line: -line.figures["micro_f1"].mean)
+    labelled = {f"{line.figures['micro_f1'].mean:.1f} {line.label}": line for line in ranked}
+    panels = {
+        name: {label: _curve(line, measure) for label, line in labelled.items()}
+        for name, measure in PANELS.items()
+    }
+    write_plot(path, _title(table).encode(errors="replace").decode(), panels, "step")
+
+
+def _curve(line: Line, measure: Measure) -> dict[int, float]:
+    """The mean over the row's runs, at each step where any has the measure."""
+    steps = [step for run in line.runs for step in run.steps]
+    numbers = sorted({step.number for step in steps})
+    means = {n: figure_of(measure(s) for s in steps if s.number == n) for n in numbers}
+    return {number: figure.mean for number, figure in means.items() if figure}
 
 
 def _plot_name(table: Table) -> str:

@@ -83,6 +83,15 @@ def test_a_report_merges_files_and_gives_the_spread_over_orders(files, cli):
     ]
 
 
+def test_relabeling_has_no_recall_where_no_old_entity_was_hidden(cli, tmp_path):
+    first, second = (whole := run(FIRST, "default:all", 6)).steps
+    only_wrong_guesses = replace(second, relabeled=(Counts(0, 2, 0), Counts(0, 3, 0)))
+    Results(tmp_path / "r.json").save(replace(whole, steps=(first, only_wrong_guesses)))
+    (table,) = json.loads(cli("bench", "report", tmp_path / "r.json", "--json").stdout)
+    assert table["rows"][0]["relabel_precision"]["mean"] == 0
+    assert not {"relabel_recall", "relabel_word_recall"} & set(table["rows"][0])
+
+
 def test_some_rows_alone_keep_their_ratio_to_joint(files, cli):
     flags = ["--rows", "skd,default", "--json"]
     (table,) = json.loads(cli("bench", "report", files[0], *flags).stdout)

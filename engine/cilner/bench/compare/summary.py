@@ -99,7 +99,7 @@ def _measure(run: Run, others: Iterable[Run]) -> dict[str, float | None]:
         counts = metrics.pooled(step.relabeled[index] for step in run.steps if step.relabeled)
         guessed = counts.right + counts.spurious
         shares[f"{unit}_precision"] = counts.precision if guessed else None
-        shares[f"{unit}_recall"] = counts.recall if guessed else None
+        shares[f"{unit}_recall"] = counts.recall if guessed and counts.marks else None
     seconds = [step.seconds for step in run.steps]
     settled = seconds[SETTLED_STEP] if len(seconds) > SETTLED_STEP + 1 else None
     return {name: percent(share) for name, share in shares.items()} | {

@@ -3,13 +3,13 @@
 That command needs a build tool and the network, and copies the weights several times over.
 """
 
-import base64
-import hashlib
 import json
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
-from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile, ZipInfo
+from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipInfo
+
+from wheel.wheelfile import WheelFile
 
 TAG = "py3-none-any"
 _MODULE = """from pathlib import Path
@@ -52,25 +52,20 @@ def write_wheel(export: Path, meta: Mapping[str, Any]) -> None:
             f"Wheel-Version: 1.0\nGenerator: cilner\nRoot-Is-Purelib: true\nTag: {TAG}\n"
         ),
     }
-    with ZipFile(path, "w") as archive:
-        record = [
-            _add(
-                archive, name, source.read_bytes() if isinstance(source, Path) else source.encode()
-            )
-            for name, source in members.items()
-        ]
-        _add(archive, f"{info}/RECORD", "".join([*record, f"{info}/RECORD,,\n"]).encode())
+    with _Wheel(path, "w") as wheel:
+        for name, source in members.items():
+            wheel.writestr(name, source.read_bytes() if isinstance(source, Path) else source)
 
 
-def _add(archive: ZipFile, name: str, content: bytes) -> str:
-    """Adds a member, with a fixed date so that equal exports are equal wheels. Gives its record."""
-    member = ZipInfo(name)
-    member.external_attr = 0o100644 << 16
-    # Weights hardly compress.
-    is_weights = name.endswith(("tensors", ".onnx"))
-    archive.writestr(member, content, ZIP_STORED if is_weights else ZIP_DEFLATED)
-    digest = base64.urlsafe_b64encode(hashlib.sha256(content).digest()).rstrip(b"=").decode()
-    return f"{name},sha256={digest},{len(content)}\n"
+class _Wheel(WheelFile):  # type: ignore[misc]
+    """Its members, RECORD too, have one fixed date, so that equal exports are equal wheels."""
+
+    def writestr(self, name: str, content: bytes | str) -> None:
+        member = ZipInfo(name)
+        member.external_attr = 0o100644 << 16
+        # Weights hardly compress.
+        is_weights = name.endswith(("tensors", ".onnx"))
+        super().writestr(member, content, ZIP_STORED if is_weights else ZIP_DEFLATED)
 
 
 def _metadata(meta: Mapping[str, Any], card: str) -> str:

@@ -5,7 +5,7 @@ import pytest
 
 from cilner import formats
 from cilner.bench.compare import benchmark
-from cilner.bench.compare.child import carry_out
+from cilner.bench.compare.child import run_job
 from cilner.bench.compare.job import Job
 from corpus import MEDICINE, NAMES, sentences
 
@@ -33,7 +33,7 @@ def started(monkeypatch):
             job = Job.from_json(Path(command[-1]).read_text("utf-8"))
             rows.append(job.run.row)
             try:
-                carry_out(job)
+                run_job(job)
                 self.returncode = 0
             except Exception as error:
                 stdout.write(str(error).encode())
@@ -43,5 +43,5 @@ def started(monkeypatch):
             return self.returncode
 
     monkeypatch.setattr(benchmark, "Popen", Ended)
-    monkeypatch.setattr(benchmark, "SECONDS_BETWEEN_LOOKS", 0)
+    monkeypatch.setattr(benchmark, "POLL_SECONDS", 0)
     return rows

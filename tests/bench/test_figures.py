@@ -9,15 +9,15 @@ from pytest import approx
 
 from cilner import Document, Span
 from cilner.bench.compare import metrics
-from cilner.bench.compare.course import Course, Setting
 from cilner.bench.compare.results import Results, Run, Step
+from cilner.bench.compare.sequence import Setting, TaskSequence
 from cilner.drift.scoring import Counts
 
 # Right, spurious, missed. The first task's types score 16/20 and 2/8, and pooled 18/28.
 SCORES = [[Counts(8, 2, 2), Counts(1, 3, 3)], [Counts(2, 0, 4), Counts(0, 2, 0)]]
 SETTING = Setting("<b>|news", "filter", 2, 300, "test.conll", 100, "all", False, "en")
-FIRST = Course(SETTING, "first", (("A",), ("B",)), True, "01")
-SECOND = Course(SETTING, "second", (("B",), ("A",)), True, "02")
+FIRST = TaskSequence(SETTING, "first", (("A",), ("B",)), True, "01")
+SECOND = TaskSequence(SETTING, "second", (("B",), ("A",)), True, "02")
 
 
 def test_the_three_f1s_pool_by_entity_by_type_and_by_task():
@@ -39,7 +39,7 @@ def test_forgetting_is_from_each_tasks_best_earlier_score():
     assert metrics.forgetting(history[-1:]) is None
 
 
-def test_relabeling_is_judged_on_the_old_entities_that_were_hidden():
+def test_relabeling_can_be_scored_on_the_old_entities_that_were_hidden():
     text = "Anna met Bo Li in Oslo with insulin"
     anna, bo_li, oslo = Span(0, 4, "PER"), Span(9, 14, "PER"), Span(18, 22, "LOC")
     truth = Document(text, (anna, bo_li, oslo, Span(28, 35, "DRUG")))
@@ -49,12 +49,12 @@ def test_relabeling_is_judged_on_the_old_entities_that_were_hidden():
     assert (by_entity, by_word) == (Counts(1, 2, 1), Counts(2, 1, 1))
 
 
-def run(course, row, tenths, steps=2):
+def run(sequence, row, tenths, steps=2):
     made = (
         Step(0, 1, 10.0, "CPU", 900, scores=scoring(9)),
         Step(1, 2, 20.0, "CPU", 1200, None, scoring(tenths, tenths), (Counts(3, 1, 2), Counts())),
     )
-    return Run(course, row, "tiny", 0, made[:steps])
+    return Run(sequence, row, "tiny", 0, made[:steps])
 
 
 @pytest.fixture

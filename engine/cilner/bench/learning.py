@@ -11,9 +11,9 @@ from cilner.bench.compare.corpus import Corpus
 from cilner.bench.compare.metrics import first_task_f1, macro_f1, micro_f1, task_f1
 from cilner.bench.compare.options import Options
 from cilner.bench.compare.orders import OWN, find_orders
+from cilner.bench.compare.progress import require_finished, run_with_progress
 from cilner.bench.compare.results import Run, Step
 from cilner.bench.compare.rows import JOINT, Row
-from cilner.bench.compare.watching import require_finished, run_watched
 from cilner.data import Document
 from cilner.errors import InputError
 
@@ -22,8 +22,10 @@ def many_steps(
     folder: Path, work: Path, memory: str, seed: int, options: Options
 ) -> list[dict[str, Any]]:
     """A record for each step of the default method. The last one has the scores."""
-    course = Corpus(folder).course(OWN, find_orders(OWN, folder)[OWN])
-    runs = run_watched(Benchmark([course], [f"default:{memory}"], [seed], options, work), work)
+    sequence = Corpus(folder).sequence(OWN, find_orders(OWN, folder)[OWN])
+    runs = run_with_progress(
+        Benchmark([sequence], [f"default:{memory}"], [seed], options, work), work
+    )
     require_finished(runs)
     records = [{"step": step.number, **_cost(step)} for step in runs[0].steps]
     scores = runs[0].steps[-1].scores or ()
@@ -47,8 +49,8 @@ def two_steps(
         raise InputError(f"{corpus.train}: two steps need two types or more. Check it and --types.")
     old, half = len(labels) // 2, len(documents) // 2
     tasks, steps = (labels[:old], labels[old:]), [documents[:half], documents[half:]]
-    course = corpus.course_of("halves", tasks, steps)
-    return run_watched(Benchmark([course], [*rows, JOINT], [seed], options, work), work)
+    sequence = corpus.sequence_of("halves", tasks, steps)
+    return run_with_progress(Benchmark([sequence], [*rows, JOINT], [seed], options, work), work)
 
 
 def old_and_new(runs: Iterable[Run]) -> Iterator[dict[str, Any]]:

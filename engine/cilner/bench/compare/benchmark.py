@@ -9,16 +9,16 @@ from subprocess import DEVNULL, Popen
 from time import sleep
 
 from cilner.background import cilner_command
-from cilner.bench.compare.course import Course, Texts
 from cilner.bench.compare.job import Job
 from cilner.bench.compare.options import Options
 from cilner.bench.compare.results import Results, Run
 from cilner.bench.compare.rows import Row, expand
+from cilner.bench.compare.sequence import TaskSequence, Texts
 from cilner.errors import InputError
 from cilner.model.hub import default_encoder, locate_encoder
 
 CHILD_COMMAND = "compare-one"
-SECONDS_BETWEEN_LOOKS = 0.2
+POLL_SECONDS = 0.2
 LINES_OF_AN_ERROR = 30
 
 
@@ -27,7 +27,7 @@ class Benchmark:
 
     def __init__(
         self,
-        courses: Iterable[tuple[Course, Texts]],
+        sequences: Iterable[tuple[TaskSequence, Texts]],
         rows: Iterable[str],
         seeds: Sequence[int],
         options: Options,
@@ -38,8 +38,8 @@ class Benchmark:
         self._options = replace(
             options, encoder=options.encoder and locate_encoder(options.encoder)
         )
-        self._texts = dict(courses)
-        by_order = {course.order: course for course in self._texts}
+        self._texts = dict(sequences)
+        by_order = {sequence.order: sequence for sequence in self._texts}
         wanted = dict.fromkeys(
             self._plan(by_order[order], row, seed)
             for row, order in expand(rows, by_order)
@@ -61,7 +61,7 @@ class Benchmark:
         waiting: deque[Job] = deque()
         for job, run in zip(self._jobs, runs, strict=True):
             if not run.finished:
-                self._texts[run.course].write(job.texts)
+                self._texts[run.sequence].write(job.texts)
                 waiting.append(job)
         seen = None
         for _ in _supervise(waiting, self._options.jobs):
@@ -70,18 +70,18 @@ class Benchmark:
         on_change(runs := self.runs())
         return runs
 
-    def _plan(self, course: Course, row: Row, seed: int) -> Run:
+    def _plan(self, sequence: TaskSequence, row: Row, seed: int) -> Run:
         options = self._options
-        if row.is_joint and not course.fully_marked:
+        if row.is_joint and not sequence.fully_marked:
             raise InputError(
                 f"The row '{row}' needs the steps' sentences marked for all types. Put them all in "
-                f"joint.conll in {course.setting.corpus}, or leave that row out."
+                f"joint.conll in {sequence.setting.corpus}, or leave that row out."
             )
         if row.is_spacy:
             start = PurePath(options.spacy_pipeline or "blank").name
-            return Run(course, str(row), f"{start}, {options.spacy_epochs} epochs", seed)
-        encoder = options.encoder or default_encoder(course.setting.lang)
-        return Run(course, str(row), PurePath(encoder).name, seed)
+            return Run(sequence, str(row), f"{start}, {options.spacy_epochs} epochs", seed)
+        encoder = options.encoder or default_encoder(sequence.setting.lang)
+        return Run(sequence, str(row), PurePath(encoder).name, seed)
 
 
 def _supervise(waiting: deque[Job], at_once: int) -> Iterator[None]:
@@ -92,7 +92,7 @@ def _supervise(waiting: deque[Job], at_once: int) -> Iterator[None]:
             while waiting and len(running) < at_once:
                 job = waiting.popleft()
                 running[_start(job)] = job
-            sleep(SECONDS_BETWEEN_LOOKS)
+            sleep(POLL_SECONDS)
             for child in [child for child in running if child.poll() is not None]:
                 _note_any_failure(running.pop(child), child.returncode)
             yield

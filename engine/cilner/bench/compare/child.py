@@ -8,13 +8,13 @@ from time import monotonic, process_time
 
 from filelock import FileLock
 
-from cilner.bench.compare.course import read_part
 from cilner.bench.compare.job import Job
 from cilner.bench.compare.learner import Learner, Update
 from cilner.bench.compare.metrics import Scores, count_relabeling, pooled
 from cilner.bench.compare.protocols import marked_only_for, mentioning
 from cilner.bench.compare.results import Step
 from cilner.bench.compare.rows import JOINT, Row
+from cilner.bench.compare.sequence import read_part
 from cilner.bench.memory import forget_peak, peak_megabytes
 from cilner.data import Document
 from cilner.drift.scoring import Counts, evaluate
@@ -23,7 +23,7 @@ from cilner.progress import OnProgress, Progress
 from cilner.text.plural import plural
 
 
-def carry_out(job: Job) -> None:
+def run_job(job: Job) -> None:
     parent = os.getppid()
 
     def stop_if_orphaned(progress: Progress) -> None:
@@ -45,7 +45,7 @@ def carry_out(job: Job) -> None:
 
 def _take_steps(job: Job, on_progress: OnProgress) -> None:
     run, row = job.run, Row.parse(job.run.row)
-    last = len(run.course.tasks) - 1
+    last = len(run.sequence.tasks) - 1
     test = read_part(job.texts, "test")
     with closing(_open_learner(job, row)) as learner:
         if run.steps and not row.is_joint:
@@ -72,17 +72,17 @@ def _open_learner(job: Job, row: Row) -> Learner:
 
 
 def _learn(job: Job, learner: Learner, number: int, on_progress: OnProgress) -> Step:
-    course = job.run.course
+    sequence = job.run.sequence
     first = 0 if Row.parse(job.run.row).is_joint else number
     documents = [d for step in range(first, number + 1) for d in read_part(job.texts, step)]
-    labels = frozenset(label for task in course.tasks[first : number + 1] for label in task)
+    labels = frozenset(label for task in sequence.tasks[first : number + 1] for label in task)
     marked = [marked_only_for(labels, document) for document in documents]
     forget_peak()
     started, cpu_started = monotonic(), process_time()
     update = learner.learn(number, marked, on_progress)
     seconds, cpu_seconds = monotonic() - started, process_time() - cpu_started
-    is_judged = course.fully_marked and update.relabeled
-    old = course.types_until(number - 1)
+    can_be_scored = sequence.fully_marked and update.relabeled
+    old = sequence.types_until(number - 1)
     return Step(
         number,
         update.version,
@@ -90,7 +90,7 @@ def _learn(job: Job, learner: Learner, number: int, on_progress: OnProgress) -> 
         _describe_machine(update.device, job.options.jobs),
         peak_megabytes(),
         update.gpu_mb,
-        relabeled=_judge_relabeling(update, documents, old) if is_judged else None,
+        relabeled=_score_relabeling(update, documents, old) if can_be_scored else None,
         cpu_seconds=round(cpu_seconds, 2),
     )
 
@@ -102,7 +102,7 @@ def _describe_machine(device: str, jobs: int) -> str:
     return ", ".join([*words, f"{plural(jobs, 'run')} at a time"])
 
 
-def _judge_relabeling(
+def _score_relabeling(
     update: Update, documents: list[Document], old: list[str]
 ) -> tuple[Counts, Counts]:
     truth = {document.text: document for document in documents}
@@ -112,11 +112,11 @@ def _judge_relabeling(
 
 def _score(job: Job, learner: Learner, step: Step, test: list[Document]) -> Scores:
     """Types of later steps count as no entity."""
-    course = job.run.course
-    labels = frozenset(course.types_until(step.number))
-    scored = mentioning(labels, test) if course.setting.test_protocol == "filter" else test
+    sequence = job.run.sequence
+    labels = frozenset(sequence.types_until(step.number))
+    scored = mentioning(labels, test) if sequence.setting.test_protocol == "filter" else test
     marked = (marked_only_for(labels, document) for document in scored)
     found = learner.predict(step.version, [document.text for document in scored])
     counts = evaluate(step.version, zip(marked, found, strict=True), labels, {}).types
-    tasks = course.tasks[: step.number + 1]
+    tasks = sequence.tasks[: step.number + 1]
     return [[counts.get(label, Counts()) for label in task] for task in tasks]

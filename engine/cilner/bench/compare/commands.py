@@ -96,8 +96,8 @@ def compare(
     from cilner.bench.compare.benchmark import Benchmark
     from cilner.bench.compare.corpus import Corpus
     from cilner.bench.compare.orders import find_orders
+    from cilner.bench.compare.progress import require_finished, run_with_progress
     from cilner.bench.compare.summary import summarise
-    from cilner.bench.compare.watching import require_finished, run_watched
 
     source = Corpus(
         corpus,
@@ -113,18 +113,18 @@ def compare(
         lang,
     )
     found = (find_orders(name, corpus) for name in split_names(order) or ())
-    courses = [source.course(*pair) for orders in found for pair in orders.items()]
+    sequences = [source.sequence(*pair) for orders in found for pair in orders.items()]
     options = Options(encoder, device, jobs, last_only, keep, spacy_pipeline, spacy_epochs)
     names = split_names(rows) or ()
-    benchmark = Benchmark(courses, names, _parse_seeds(seeds), options, work, results)
+    benchmark = Benchmark(sequences, names, _parse_seeds(seeds), options, work, results)
     if dry_run:
         listed = (
-            {"row": r.row, "order": r.course.order, "seed": r.seed, "steps_done": r.steps_done}
+            {"row": r.row, "order": r.sequence.order, "seed": r.seed, "steps_done": r.steps_done}
             for r in benchmark.runs()
         )
         show_records(listed, as_json)
         return
-    runs = run_watched(benchmark, work)
+    runs = run_with_progress(benchmark, work)
     _show_report(summarise(runs), as_json)
     require_finished(runs)
 
@@ -203,7 +203,7 @@ def two_steps(
     """Learn types in two steps, beside learning them at once."""
     from cilner.bench import learning
     from cilner.bench.compare.corpus import Corpus, find_file
-    from cilner.bench.compare.watching import require_finished
+    from cilner.bench.compare.progress import require_finished
 
     train = train or find_file(domain, "dev", "train") or domain
     source = Corpus(

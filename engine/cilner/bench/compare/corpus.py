@@ -1,4 +1,4 @@
-"""Finding a corpus's files, and cutting courses from them."""
+"""Finding a corpus's files, and cutting sequences from them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 
 from cilner import formats
-from cilner.bench.compare.course import Course, Setting, Texts
 from cilner.bench.compare.orders import OWN, Tasks
 from cilner.bench.compare.protocols import (
     PROTOCOLS,
@@ -17,6 +16,7 @@ from cilner.bench.compare.protocols import (
     mentioning,
     without,
 )
+from cilner.bench.compare.sequence import Setting, TaskSequence, Texts
 from cilner.data import Document
 from cilner.errors import InputError
 
@@ -52,7 +52,7 @@ class Corpus:
             if value not in choices:
                 raise InputError(f"--{flag} {value}: use {' or '.join(choices)}.")
 
-    def course(self, order: str, tasks: Tasks) -> tuple[Course, Texts]:
+    def sequence(self, order: str, tasks: Tasks) -> tuple[TaskSequence, Texts]:
         """The folder's ready-cut steps if it has them for this order, else cut by the protocol."""
         if order == OWN and not self.train and find_file(self.folder, "step00"):
             return self._ready_cut(tasks[: self.steps])
@@ -66,11 +66,11 @@ class Corpus:
                 "Check the spelling, or name another file with --train."
             )
         steps = cut(documents, tasks, self.protocol)
-        return self.course_of(order, tasks[: self.steps], steps[: self.steps])
+        return self.sequence_of(order, tasks[: self.steps], steps[: self.steps])
 
-    def course_of(
+    def sequence_of(
         self, order: str, tasks: Tasks, steps: Sequence[Sequence[Document]], whole: bool = True
-    ) -> tuple[Course, Texts]:
+    ) -> tuple[TaskSequence, Texts]:
         """From steps that are cut already. `whole` says that they are marked for all types."""
         steps = [
             at_most(self.sentences, step, str(sorted(task)))
@@ -100,14 +100,14 @@ class Corpus:
             self.nested,
             self.lang,
         )
-        return Course(setting, order, tasks, whole, texts.digest()), texts
+        return TaskSequence(setting, order, tasks, whole, texts.digest()), texts
 
     @cached_property
     def learnable(self) -> list[Document]:
         """The training text, less what is held back."""
         return self._unless_held(self._training)
 
-    def _ready_cut(self, tasks: Tasks) -> tuple[Course, Texts]:
+    def _ready_cut(self, tasks: Tasks) -> tuple[TaskSequence, Texts]:
         """Each step's own marks are in its file, and the others' are in the joint file."""
         joint = find_file(self.folder, "joint")
         known = {d.text: d.undisputed for d in formats.read(joint)} if joint else {}
@@ -122,7 +122,7 @@ class Corpus:
             path = self._require(f"step{number:02}", advice="Add it, or shorten steps.json")
             steps.append(self._unless_held([completed(task, d) for d in formats.read(path)]))
         whole = all(document.text in known for step in steps for document in step)
-        return self.course_of(OWN, tasks, steps, whole)
+        return self.sequence_of(OWN, tasks, steps, whole)
 
     def _unless_held(self, documents: list[Document]) -> list[Document]:
         return without(self._test_documents, documents) if self.hold_back else documents

@@ -22,7 +22,7 @@ class Job:
 
     @property
     def texts(self) -> Path:
-        return self.work / "texts" / self.run.course.digest
+        return self.work / "texts" / self.run.sequence.digest
 
     @property
     def folder(self) -> Path:

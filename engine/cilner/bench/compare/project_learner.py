@@ -52,7 +52,7 @@ class ProjectLearner:
 
     def predict(self, version: int, texts: Iterable[str]) -> Iterator[list[Span]]:
         tagger = self._project.tagger(version, device=self._job.options.device)
-        return tagger.predict(texts, nested=self._job.run.course.setting.nested)
+        return tagger.predict(texts, nested=self._job.run.sequence.setting.nested)
 
     def keep(self, version: int) -> None:
         self._project.accept(version)
@@ -65,7 +65,7 @@ class ProjectLearner:
         job = self._job
         shutil.rmtree(job.state, ignore_errors=True)
         return Project.create(
-            job.state, encoder=job.options.encoder, lang=job.run.course.setting.lang
+            job.state, encoder=job.options.encoder, lang=job.run.sequence.setting.lang
         )
 
     def _relabeled(self, parent: int, revision: int) -> Iterator[Relabeling]:

@@ -7,9 +7,16 @@ from pathlib import Path
 from typing import Any
 
 from cilner.atomic import atomic_write
-from cilner.bench.compare.course import short_digest
 from cilner.bench.compare.results import Run, Step
-from cilner.bench.compare.summary import SCORES, Figure, Line, Table, figure_of, percent
+from cilner.bench.compare.sequence import short_digest
+from cilner.bench.compare.summary import (
+    SCORES,
+    MeanAndSpread,
+    RowSummary,
+    Table,
+    mean_and_spread,
+    percent,
+)
 from cilner.text.plural import plural
 
 # Each figure's heading, and its decimal places.
@@ -46,13 +53,13 @@ PANELS: dict[str, Measure] = {
 }
 
 
-def write_report(tables: Sequence[Table], folder: Path) -> None:
+def write_report(tables: Sequence[Table], folder: Path, *, plots: bool = True) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for table in tables:
-        if table.lines:
+        if plots and table.lines:
             _plot(table, folder / _plot_name(table))
     with atomic_write(folder / "report.md") as file:
-        file.write(to_markdown(tables, plots=True).encode(errors="replace"))
+        file.write(to_markdown(tables, plots=plots).encode(errors="replace"))
 
 
 def to_markdown(tables: Iterable[Table], *, plots: bool = False) -> str:
@@ -128,7 +135,7 @@ def _grid(table: Table) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in padded)
 
 
-def _cell(name: str, figure: Figure | None) -> str:
+def _cell(name: str, figure: MeanAndSpread | None) -> str:
     if figure is None:
         return ""
     mean = f"{figure.mean:,.{COLUMNS[name][1]}f}"
@@ -153,18 +160,18 @@ def _plot(table: Table, path: Path) -> None:
     write_plot(path, _title(table).encode(errors="replace").decode(), panels, "step")
 
 
-def _curve(line: Line, measure: Measure) -> dict[int, float]:
+def _curve(line: RowSummary, measure: Measure) -> dict[int, float]:
     """The mean over the row's runs, at each step where any has the measure."""
     steps = [step for run in line.runs for step in run.steps]
     numbers = sorted({step.number for step in steps})
-    means = {n: figure_of(measure(s) for s in steps if s.number == n) for n in numbers}
+    means = {n: mean_and_spread(measure(s) for s in steps if s.number == n) for n in numbers}
     return {number: figure.mean for number, figure in means.items() if figure}
 
 
 def _plot_name(table: Table) -> str:
     orders = table.orders[0] if len(table.orders) == 1 else "mean"
-    courses = {run.course.digest for line in table.lines for run in line.runs}
-    digest = short_digest([table.setting, *(courses if len(table.orders) == 1 else ())])
+    sequences = {run.sequence.digest for line in table.lines for run in line.runs}
+    digest = short_digest([table.setting, *(sequences if len(table.orders) == 1 else ())])
     return re.sub(r"[^\w-]+", "-", f"{table.setting.corpus}-{orders}-{digest[:4]}") + ".svg"
 
 

@@ -10,12 +10,13 @@ from typing import Any, Self
 from filelock import FileLock
 
 from cilner.atomic import atomic_write
-from cilner.bench.compare.course import Course, Setting, short_digest
 from cilner.bench.compare.metrics import Scores
+from cilner.bench.compare.sequence import Setting, TaskSequence, short_digest
 from cilner.drift.scoring import Counts
 from cilner.errors import InputError
 
 FORMAT = 1
+SEQUENCE_KEY = "course"
 
 
 @dataclass(frozen=True, slots=True)
@@ -52,7 +53,7 @@ class Step:
 
 @dataclass(frozen=True, slots=True)
 class Run:
-    course: Course
+    sequence: TaskSequence
     row: str
     model: str
     """The encoder's name, or the spaCy pipeline's and its epochs."""
@@ -63,12 +64,12 @@ class Run:
     @property
     def name(self) -> str:
         """The same on every machine, and fit for a folder."""
-        words = re.sub(r"[^a-z0-9]+", "-", f"{self.row} {self.course.order}".lower())[:60]
-        return f"{words}-{short_digest([astuple(self.course), self.row, self.model, self.seed])}"
+        words = re.sub(r"[^a-z0-9]+", "-", f"{self.row} {self.sequence.order}".lower())[:60]
+        return f"{words}-{short_digest([astuple(self.sequence), self.row, self.model, self.seed])}"
 
     @property
     def title(self) -> str:
-        return f"{self.row}, order {self.course.order}, seed {self.seed}"
+        return f"{self.row}, order {self.sequence.order}, seed {self.seed}"
 
     @property
     def steps_done(self) -> int:
@@ -76,20 +77,19 @@ class Run:
 
     @property
     def finished(self) -> bool:
-        return self.steps_done == len(self.course.tasks)
+        return self.steps_done == len(self.sequence.tasks)
 
     def to_json(self) -> dict[str, Any]:
-        return asdict(replace(self, steps=())) | {"steps": [s.to_json() for s in self.steps]}
+        fields = asdict(replace(self, steps=())) | {"steps": [s.to_json() for s in self.steps]}
+        return {SEQUENCE_KEY: fields.pop("sequence"), **fields}
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> Self:
-        course = fields["course"]
-        tasks = tuple(map(tuple, course["tasks"]))
-        parts: dict[str, Any] = {
-            "course": Course(**course | {"setting": Setting(**course["setting"]), "tasks": tasks}),
-            "steps": tuple(map(Step.from_json, fields["steps"])),
-        }
-        return cls(**fields | parts)
+        fields = dict(fields)
+        saved = dict(fields.pop(SEQUENCE_KEY))
+        saved |= {"setting": Setting(**saved["setting"]), "tasks": (*map(tuple, saved["tasks"]),)}
+        steps = tuple(map(Step.from_json, fields.pop("steps")))
+        return cls(TaskSequence(**saved), steps=steps, **fields)
 
 
 class Results:
@@ -101,7 +101,7 @@ class Results:
     def read(self) -> dict[str, Run]:
         try:
             return {name: Run.from_json(fields) for name, fields in self._entries().items()}
-        except (KeyError, TypeError, AttributeError) as error:
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
             raise self._foreign() from error
 
     def save(self, *runs: Run) -> None:

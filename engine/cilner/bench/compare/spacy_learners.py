@@ -15,12 +15,12 @@ from spacy.util import filter_spans, minibatch
 from thinc.api import Adam, fix_random_seed
 
 from cilner.atomic import atomic_write
-from cilner.bench.compare.course import read_part
 from cilner.bench.compare.job import Job
 from cilner.bench.compare.learner import Learner, Update
 from cilner.bench.compare.metrics import Relabeling
 from cilner.bench.compare.protocols import at_most
 from cilner.bench.compare.rows import SPACY_CHAINED
+from cilner.bench.compare.sequence import read_part
 from cilner.data import Document, Span
 from cilner.errors import ModelError
 from cilner.progress import OnProgress, Stage
@@ -41,7 +41,7 @@ class _SpacyLearner(ABC):
 
     def __init__(self, job: Job) -> None:
         self._job = job
-        self._source = _load_source(job.options.spacy_pipeline, job.run.course.setting.lang)
+        self._source = _load_source(job.options.spacy_pipeline, job.run.sequence.setting.lang)
         self._pipes: dict[int, Any] = {}
         if not job.run.steps:
             shutil.rmtree(job.state, ignore_errors=True)
@@ -153,7 +153,7 @@ class _Rehearsing(_SpacyLearner):
             for d, spans in zip(mixed, found, strict=True)
         ]
         pipe = self._pipe(step - 1)
-        for label in self._job.run.course.tasks[step]:
+        for label in self._job.run.sequence.tasks[step]:
             pipe.add_label(label)
         examples = [self._example(g.known.text, [*g.known.spans, *g.guessed]) for g in guesses]
         return pipe, examples, guesses[: len(documents)]

@@ -7,9 +7,9 @@ from statistics import fmean, stdev
 from typing import TypeVar
 
 from cilner.bench.compare import metrics
-from cilner.bench.compare.course import Setting
 from cilner.bench.compare.results import Run
 from cilner.bench.compare.rows import JOINT_ROWS, SPACY_ROWS
+from cilner.bench.compare.sequence import Setting
 
 Key = TypeVar("Key", bound=Hashable)
 
@@ -19,24 +19,24 @@ SCORES: dict[str, Callable[[metrics.Scores], float | None]] = {
     "task_f1": metrics.task_f1,
     "first_task_f1": metrics.first_task_f1,
 }
-# By this step, counted from 0, an update has earlier text to replay and has warmed up.
+# Growth is measured from this step, counted from 0. By then there is earlier text to replay.
 SETTLED_STEP = 2
 
 
 @dataclass(frozen=True, slots=True)
-class Figure:
+class MeanAndSpread:
     mean: float
     spread: float | None
     """The sample standard deviation. One run has none."""
 
 
 @dataclass(frozen=True, slots=True)
-class Line:
+class RowSummary:
     """One row's finished runs."""
 
     label: str
     runs: Sequence[Run]
-    figures: dict[str, Figure]
+    figures: dict[str, MeanAndSpread]
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,7 +45,7 @@ class Table:
 
     setting: Setting
     orders: Sequence[str]
-    lines: Sequence[Line]
+    lines: Sequence[RowSummary]
     unfinished: Sequence[Run]
 
     def only(self, rows: Sequence[str]) -> "Table":
@@ -55,31 +55,31 @@ class Table:
 
 
 def summarise(runs: Iterable[Run]) -> Iterator[Table]:
-    for setting, alike in _grouped(runs, lambda run: run.course.setting).items():
-        by_course = _grouped(alike, lambda run: run.course)
-        lines = _lines([run for run in alike if run.finished], len(by_course))
-        if len(by_course) > 1 and lines:
-            yield Table(setting, [course.order for course in by_course], lines, [])
-        for course, own in by_course.items():
+    for setting, alike in _grouped(runs, lambda run: run.sequence.setting).items():
+        by_sequence = _grouped(alike, lambda run: run.sequence)
+        lines = _lines([run for run in alike if run.finished], len(by_sequence))
+        if len(by_sequence) > 1 and lines:
+            yield Table(setting, [sequence.order for sequence in by_sequence], lines, [])
+        for sequence, own in by_sequence.items():
             lines = _lines([run for run in own if run.finished], 1)
-            yield Table(setting, [course.order], lines, [run for run in own if not run.finished])
+            yield Table(setting, [sequence.order], lines, [run for run in own if not run.finished])
 
 
-def _lines(runs: Sequence[Run], courses: int) -> list[Line]:
+def _lines(runs: Sequence[Run], sequences: int) -> list[RowSummary]:
     encoders = {run.model for run in runs if run.row not in SPACY_ROWS}
     lines = []
     for (row, model), own in _grouped(runs, lambda run: (run.row, run.model)).items():
-        if len({run.course for run in own}) == courses:
+        if len({run.sequence for run in own}) == sequences:
             label = f"{row} ({model})" if len(encoders) > 1 or row in SPACY_ROWS else row
             measured = [_measure(run, runs) for run in own]
-            figures = {name: figure_of(m[name] for m in measured) for name in measured[0]}
-            lines.append(Line(label, own, {name: f for name, f in figures.items() if f}))
+            figures = {name: mean_and_spread(m[name] for m in measured) for name in measured[0]}
+            lines.append(RowSummary(label, own, {name: f for name, f in figures.items() if f}))
     return lines
 
 
-def figure_of(values: Iterable[float | None]) -> Figure | None:
+def mean_and_spread(values: Iterable[float | None]) -> MeanAndSpread | None:
     if known := [value for value in values if value is not None]:
-        return Figure(fmean(known), stdev(known) if len(known) > 1 else None)
+        return MeanAndSpread(fmean(known), stdev(known) if len(known) > 1 else None)
     return None
 
 
@@ -112,12 +112,12 @@ def _measure(run: Run, others: Iterable[Run]) -> dict[str, float | None]:
 
 
 def _upper_bound(run: Run, others: Iterable[Run]) -> float | None:
-    """The final micro-F1 of `joint` on the same course and encoder, over all its seeds."""
-    bound = figure_of(
+    """The final micro-F1 of `joint` on the same sequence and encoder, over all its seeds."""
+    bound = mean_and_spread(
         metrics.micro_f1(other.steps[-1].scores or ())
         for other in others
         if other.row in JOINT_ROWS
-        and other.course == run.course
+        and other.sequence == run.sequence
         and (other.model == run.model or run.row in SPACY_ROWS)
     )
     return bound.mean if bound else None

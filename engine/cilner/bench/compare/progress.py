@@ -14,13 +14,13 @@ from cilner.progress import Stage
 from cilner.text.plural import plural
 
 
-def run_watched(benchmark: Benchmark, folder: Path) -> list[Run]:
+def run_with_progress(benchmark: Benchmark, folder: Path) -> list[Run]:
     """The report in `folder` is written again whenever a run ends."""
     runs = benchmark.runs()
     ended = {run.name for run in runs if run.finished}
     done = sum(run.steps_done for run in runs)
     with progress_bar() as on_progress:
-        stage = Stage(on_progress, "Steps", sum(len(run.course.tasks) for run in runs) - done)
+        stage = Stage(on_progress, "Steps", sum(len(run.sequence.tasks) for run in runs) - done)
 
         def note(runs: list[Run]) -> None:
             nonlocal done
@@ -28,7 +28,8 @@ def run_watched(benchmark: Benchmark, folder: Path) -> list[Run]:
             if news := [r for r in runs if (r.finished or r.error) and r.name not in ended]:
                 ended.update(run.name for run in news)
                 say("\n".join(map(_outcome, news)))
-                write_report(list(summarise(runs)), folder)
+                # Plots wait for the end, as drawing them would slow the runs that are being timed.
+                write_report(list(summarise(runs)), folder, plots=False)
 
         runs = benchmark.run(note)
     write_report(list(summarise(runs)), folder)

@@ -13,7 +13,7 @@ TASKS = (("A",), ("B", "C"), ("D",))
 
 
 def numbered(*labels_of_each):
-    """Sentences such as "7 x x", in which each x is an entity."""
+    """Texts such as "7 x x", in which each x is an entity."""
     return [
         Document(
             f"{number:02}" + " x" * len(labels),
@@ -72,21 +72,24 @@ def test_a_preset_reads_few_nerds_own_layout(tmp_path):
     lines = "".join(f"The\tO\nx\t{label}\ny\t{label}\n\n" for task in tasks for label in task)
     for name in ("train.txt", "test.txt"):
         (tmp_path / name).write_text(lines)
-    _, texts = Corpus(tmp_path).course("fewnerd-2", tasks)
+    _, texts = Corpus(tmp_path).sequence("fewnerd-2", tasks)
     assert [d.spans for d in texts.steps[10]] == [(Span(4, 7, label),) for label in tasks[10]]
 
 
 def test_caps_take_the_same_sentences_for_a_task_in_any_order(folder):
     corpus, tasks = Corpus(folder, sentences=5, scored=7), (("PER",), ("DRUG",))
-    (course, texts), (other, swapped) = corpus.course("a", tasks), corpus.course("b", tasks[::-1])
+    (sequence, texts), (other, swapped) = (
+        corpus.sequence("a", tasks),
+        corpus.sequence("b", tasks[::-1]),
+    )
     assert [*map(len, texts.steps), len(texts.test)] == [5, 5, 7]
     assert (swapped.steps[::-1], swapped.test) == (texts.steps, texts.test)
-    assert course.setting == other.setting
+    assert sequence.setting == other.setting
 
 
 def test_held_back_text_is_scored_and_never_learnt(folder):
     (folder / "test.conll").unlink()
-    _, texts = Corpus(folder, hold_back=10, protocol="split").course("a", (("PER",), ("DRUG",)))
+    _, texts = Corpus(folder, hold_back=10, protocol="split").sequence("a", (("PER",), ("DRUG",)))
     learnt = {document.text for step in texts.steps for document in step}
     assert (len(texts.test), len(learnt)) == (10, 30)
     assert learnt.isdisjoint(document.text for document in texts.test)
@@ -100,8 +103,8 @@ def test_ready_cut_steps_get_their_other_marks_from_the_joint_file(tmp_path, cli
         formats.write([marked_only_for(task, whole[number])], tmp_path / f"step0{number}.jsonl")
     assert "joint.conll" in cli("bench", "compare", tmp_path, "--work", "w", fails=True).stderr
     formats.write(whole, tmp_path / "joint.jsonl")
-    course, texts = Corpus(tmp_path).course("own", tasks)
-    assert course.fully_marked
+    sequence, texts = Corpus(tmp_path).sequence("own", tasks)
+    assert sequence.fully_marked
     assert [step[0].spans for step in texts.steps] == [document.spans for document in whole]
 
 

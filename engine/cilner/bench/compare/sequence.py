@@ -28,7 +28,7 @@ class Setting:
 
 
 @dataclass(frozen=True, slots=True)
-class Course:
+class TaskSequence:
     setting: Setting
     order: str
     tasks: Tasks
@@ -43,7 +43,7 @@ class Course:
 
 @dataclass(frozen=True, slots=True)
 class Texts:
-    """A course's sentences, with all the marks that are known."""
+    """A sequence's sentences, with all the marks that are known."""
 
     steps: Sequence[Sequence[Document]]
     test: Sequence[Document]

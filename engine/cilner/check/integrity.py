@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cilner.check.findings import MOST_OF_A_KIND, Finding
 from cilner.documents.database import Database
-from cilner.documents.importing import digest_of
+from cilner.documents.spool import digest_of
 from cilner.errors import BusyError, ModelError, ProjectError
 from cilner.progress import OnProgress, Stage
 from cilner.versions.history import Versions

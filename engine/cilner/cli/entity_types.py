@@ -8,7 +8,9 @@ from typer.core import TyperGroup
 
 import cilner
 from cilner.cli.options import AsJson, ProjectPath, split_names
-from cilner.cli.output import show, show_json, show_table
+from cilner.cli.output import show, show_json, show_table, warn
+from cilner.messages import Remedy
+from cilner.text.plural import plural
 
 
 class _ProjectFirst(TyperGroup):
@@ -42,13 +44,12 @@ def list_types(project: ProjectPath, as_json: AsJson = False) -> None:
     """List the types."""
     opened = cilner.Project(project)
     marks, pending = opened.documents.count_marks(), opened.pending()
-    learnt = accepted.types if (accepted := opened.versions.accepted) else ()
     listing = [
         asdict(t)
         | {
             "marks": marks.get(t.name, 0),
             "pending": pending.get(t.name, 0),
-            "learnt": t.name in learnt,
+            "learnt": not t.retired and opened.versions.has_learnt(t),
         }
         for t in opened.types
     ]
@@ -56,9 +57,15 @@ def list_types(project: ProjectPath, as_json: AsJson = False) -> None:
         show_json(listing)
         return
     for line in listing:
-        line["state"] = "retired" if line["retired"] else "learnt" if line["learnt"] else "new"
+        line["state"] = _state(line)
     columns = ("name", "state", "marks", "pending", "hotkey", "colour", "parent", "description")
     show_table(columns, ([line[column] for column in columns] for line in listing), numbers=(2, 3))
+
+
+def _state(line: dict[str, Any]) -> str:
+    if line["retired"]:
+        return f"merged into {line['merged_into']}" if line["merged_into"] else "retired"
+    return "learnt" if line["learnt"] else "to learn afresh" if line["redefined"] else "new"
 
 
 @app.command()
@@ -120,7 +127,12 @@ def retire(project: ProjectPath, name: Name) -> None:
 @app.command()
 def restore(project: ProjectPath, name: Name) -> None:
     """Bring a retired type back."""
-    show(f"Restored {cilner.Project(project).types.restore(name).name}.")
+    types = cilner.Project(project).types
+    merged_into = types[name].merged_into
+    show(f"Restored {types.restore(name).name}.")
+    if merged_into:
+        undoing = Remedy("undo the merge", "types undo", arguments=[name])
+        warn(f"Its marks stay with {merged_into}. To give them back, {undoing}.")
 
 
 @app.command()
@@ -128,8 +140,8 @@ def redefine(project: ProjectPath, name: Name, description: Description = None) 
     """Say that a type's meaning has changed. Its marks stay, and its checks are withdrawn."""
     redefined = cilner.Project(project).reshaping.redefine(name, description)
     show(
-        f"Redefined {redefined.name}. Check its passages again in the window; "
-        "the next update learns it afresh."
+        f"Redefined {redefined.name}. Check its passages again in the window, or import its files "
+        "with --replace --checked-for. It answers as before until then, and is then learnt afresh."
     )
 
 
@@ -138,9 +150,13 @@ def merge(
     project: ProjectPath,
     name: Name,
     into: Annotated[str, Argument(help="The type that takes its marks.")],
+    synonym: Annotated[
+        bool,
+        Option("--synonym", help="The two names meant the same, so a check for either stays."),
+    ] = False,
 ) -> None:
     """Give a type's marks to another type, and retire it."""
-    merged = cilner.Project(project).reshaping.merge(name, into)
+    merged = cilner.Project(project).reshaping.merge(name, into, synonym=synonym)
     show(f"Merged {name} into {merged.name}, which the next update learns afresh.")
 
 
@@ -153,3 +169,18 @@ def split(
     """Add types that are kinds of this one, and send its marks back to be sorted."""
     added = cilner.Project(project).reshaping.split(name, kinds)
     show(f"Split {name} into {', '.join(t.name for t in added)}. Sort its marks in the window.")
+
+
+@app.command()
+def undo(
+    project: ProjectPath,
+    name: Annotated[str | None, Argument(help="Undo the last change to this type.")] = None,
+) -> None:
+    """Take back the last merge, split or redefinition."""
+    undone = cilner.Project(project).reshaping.undo(name)
+    show(f"Undid {undone.title}.")
+    if undone.marks_since and undone.verb != "split":
+        warn(
+            f"{plural(undone.marks_since, 'mark')} of {undone.types[-1]} came after it, and may "
+            "follow the meaning that was undone. Look them over in the window."
+        )

@@ -1,5 +1,6 @@
 """Arguments and options that several commands share."""
 
+import csv
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -47,7 +48,11 @@ def checked_output(path: Path | None) -> Path | None:
 
 
 def split_names(names: str | None) -> tuple[str, ...] | None:
-    return None if names is None else tuple(filter(None, map(str.strip, names.split(","))))
+    """As in CSV, a name that holds a comma may be put in double quotes."""
+    if names is None:
+        return None
+    rows = csv.reader(names.splitlines(), skipinitialspace=True)
+    return tuple(filter(None, (name.strip() for row in rows for name in row)))
 
 
 def read_options(

@@ -10,3 +10,4 @@ from cilner.documents.types import (
     EntityType as EntityType,
     fold as fold,
 )
+from cilner.documents.undoing import TypeChange as TypeChange

@@ -2,14 +2,14 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from cilner.data import Check, Document, Span
 from cilner.documents.database import Database
-from cilner.documents.holdout import IS_HELD_OUT
+from cilner.documents.holdout import IN_HELD_PASSAGE, IS_HELD_OUT
 from cilner.documents.stored import Entry, StoredDocument
 from cilner.documents.types import Types
 from cilner.errors import InputError
@@ -48,6 +48,7 @@ class Documents:
         *,
         containing: str | None = None,
         held_out: bool | None = None,
+        audited: bool = True,
         marked: str | None = None,
         checked_for: str | None = None,
         unfinished_for: Sequence[str] = (),
@@ -62,7 +63,8 @@ class Documents:
         `marked` and `checked_for` name a type that some entry marks or checks for, anywhere in the
         text. `taught_after` and `taught_until` bound that entry's revision. `by_hash` gives an
         order that is as good as random, and the same every time. `unfinished_for` leaves out
-        documents that one check covers from end to end, for each of these types.
+        documents that one check covers from end to end, for each of these types. Without
+        `audited`, a document does not count as held out if only an audit holds it out.
         """
         entry: dict[str, Any] = {"revision > ?": taught_after, "revision <= ?": taught_until}
         if marked is not None:
@@ -85,7 +87,7 @@ class Documents:
         if several_entries:
             clauses.append("id in (select document_id from entries group by 1 having count(*) > 1)")
         if held_out is not None:
-            clauses.append(_held(held_out))
+            clauses.append(_held(held_out, audited))
         if rare := next((c for c in containing or "" if not c.isascii()), None):
             # Looking for one letter is several times quicker than GLOB, and rules most text out.
             clauses.append("(instr(text, ?) or instr(text, ?) or instr(text, ?))")
@@ -114,13 +116,17 @@ class Documents:
     def in_conflict(self) -> Iterator[StoredDocument]:
         return (d for d in self.read(self.find(several_entries=True)) if d.conflicts())
 
-    def count_marks(self, *, after: int = 0, held_out: bool | None = None) -> dict[str, int]:
-        """How many distinct spans were marked for each type after a revision."""
-        where = (
-            "true"
-            if held_out is None
-            else f"document_id in (select id from documents where {_held(held_out)})"
-        )
+    def count_marks(
+        self, *, after: int = 0, held_out: bool | None = None, of: Collection[str] | None = None
+    ) -> dict[str, int]:
+        """How many distinct spans were marked after a revision, for each type or each `of` some."""
+        where = "true"
+        if held_out is not None:
+            is_held = f"""(document_id in (select id from documents where {_held(True)})
+                or {IN_HELD_PASSAGE.format("marks")})"""
+            where = is_held if held_out else f"not {is_held}"
+        if of is not None:
+            where += f" and type_id in ({', '.join(str(self._types[name].id) for name in of)})"
         rows = self._database.rows(
             f"""select name, count(*) from types join (
                 -- SQLite takes `kind` from the row that has the group's highest entry_id.
@@ -161,6 +167,9 @@ class Documents:
             texts = rows(
                 f"select id, text, {IS_HELD_OUT} from documents where id in {_WANTED}", wanted
             )
+            held_rows = rows(
+                f"select * from held_out_passages where document_id in {_WANTED}", wanted
+            )
             mark_rows = rows(f"select * from marks where {of_entries}", wanted)
             check_rows = rows(
                 f"""select entry_id, start, end, type_ids from checks
@@ -176,7 +185,7 @@ class Documents:
 
         if within:
             speaking = {row[0] for row in (*mark_rows, *check_rows)}
-            entry_rows = [row for row in entry_rows if row[1] in speaking]
+            entry_rows = [row for row in entry_rows if row[1] in speaking or row[7]]
         spans = defaultdict(list)
         for entry_id, start, end, type_id, kind in mark_rows:
             spans[entry_id, kind].append(Span(start, end, names[type_id]))
@@ -206,14 +215,19 @@ class Documents:
                 ref,
             )
             entries[document_id].append(Entry(entry_id, source, revision, said))
+        passages = defaultdict(list)
+        for document_id, start, end in held_rows:
+            passages[document_id].append((start, end))
         found = {
-            i: StoredDocument(i, text, bool(held), tuple(entries[i])) for i, text, held in texts
+            i: StoredDocument(i, text, bool(held), tuple(entries[i]), tuple(passages[i]))
+            for i, text, held in texts
         }
         return [found[document_id] for document_id in document_ids if document_id in found]
 
 
-def _held(held_out: bool) -> str:
-    return f"key {'in' if held_out else 'not in'} (select key from held_out)"
+def _held(held_out: bool, audited: bool = True) -> str:
+    keys = "select key from held_out" + ("" if audited else " where audited_id is null")
+    return f"key {'in' if held_out else 'not in'} ({keys})"
 
 
 def _like(text: str) -> str:

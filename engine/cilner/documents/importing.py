@@ -11,12 +11,18 @@ from typing import Any
 import sqlite_utils
 
 from cilner.data import Document
+from cilner.documents.changelog import CHECKED_RANGES, set_checked
 from cilner.documents.database import Database
 from cilner.documents.holdout import IS_HELD_OUT, draw_held_out, text_key
-from cilner.documents.sources import Removal, delete_entries, drop_unused_types, touch_source
-from cilner.documents.spool import Record, Spool
-from cilner.documents.types import Types, type_set_id
+from cilner.documents.replacing import prepare_replacement
+from cilner.documents.sources import Removal, delete_entries, drop_imported_types, touch_source
+from cilner.documents.spool import Record, Spool, digest_of
+from cilner.documents.types import EntityType, Types, fold, type_set_id
+from cilner.documents.undoing import TypeChanges
+from cilner.messages import Message, Remedy
 from cilner.progress import OnProgress, Stage
+from cilner.text.plural import plural
+from cilner.text.words import LONGEST_MARK
 
 
 @dataclass(frozen=True, slots=True)
@@ -50,6 +56,8 @@ class ImportReport:
     same_as: str | None = None
     """An earlier source with just this content, in which case nothing was stored."""
     warnings: list[str] = field(default_factory=list)
+    mapped: dict[str, str] = field(default_factory=dict)
+    """Its labels that name a renamed or merged type, each with the type's name today."""
 
 
 class _NothingNew(Exception):
@@ -72,6 +80,8 @@ def import_sources(
             for name, spool in spools.items():
                 report = ImportReport(name, spool.count, dict(spool.marked))
                 start = _next_id(db, "documents")
+                if settings.replace and settings.kind == "file":
+                    report.warnings += prepare_replacement(database, name, spool)
                 try:
                     with database.writing():
                         _SourceWriter(database, db, spool, settings, report).write(stage)
@@ -106,9 +116,15 @@ class _SourceWriter:
         self._revision = database.next_revision()
         self._first_document_id = self._document_id = _next_id(db, "documents")
         self._first_entry_id = self._entry_id = _next_id(db, "entries")
-        given = settings.checked_for
-        self._assumed = tuple(spool.marked if given is None else given)
-        self._type_ids = self._register_types()
+        self._types = Types(database)
+        self._is_told = settings.checked_for is not None
+        told = self._types.rejoin(settings.checked_for or (), spool.labels)
+        self._assumed = tuple(told if self._is_told else spool.marked)
+        named = self._register_types(told)
+        self._type_ids = {label: entity_type.id for label, entity_type in named.items()}
+        self._reshaped = {
+            label: t for label, t in named.items() if t.redefined and not t.merged_into
+        }
         self._type_set = cache(self._find_type_set)
         self._digest = hashlib.blake2b(digest_size=16)
 
@@ -116,44 +132,68 @@ class _SourceWriter:
         db, report = self._db, self._report
         db.execute("create temp table repeated (id integer primary key)")
         db.execute("create temp table refs (ref text primary key)")
+        db.execute("create temp table checked_again (entry_id, start, end, type_id)")
         for chunk in self._spool.chunks():
             self._write_chunk(chunk)
             stage.advance(len(chunk))
+        self._restore_checks()
+        self._apply_merges()
         outdated = self._delete_outdated()
-        db.execute("drop table repeated")
-        db.execute("drop table refs")
+        for table in ("repeated", "refs", "checked_again"):
+            db.execute(f"drop table {table}")
 
         digest = self._digest.digest()
         twins = self._database.column("select name from sources where digest = ?", [digest])
+        if self._is_told and not self._reshaped.keys().isdisjoint(self._assumed):
+            twins = []  # the twin may have lost the checks that this one brings
         if not outdated and (twins or not report.stored):
             report.same_as = twins[0] if twins and report.stored else None
             raise _NothingNew
         db.execute("update sources set digest = ? where id = ?", [digest, self._source_id])
 
-    def _register_types(self) -> dict[str, int]:
-        types, spool, report = Types(self._database), self._spool, self._report
+    def _register_types(self, told: Sequence[str]) -> dict[str, EntityType]:
+        """The type that each label names. It is stored as that, and merges are applied after."""
+        types, spool, report = self._types, self._spool, self._report
         by_label = {}
-        for label in dict.fromkeys([*(self._settings.checked_for or ()), *spool.labels]):
-            if not (entity_type := types.find(label)):
+        for label in dict.fromkeys([*told, *spool.labels]):
+            if not (entity_type := types.find_ever_called(label)):
                 entity_type = types.add(label)
                 self._db.table("types").update(entity_type.id, {"source_id": self._source_id})
                 report.new_types += (entity_type.name,)
             by_label[label] = entity_type
-        is_assumed = spool.silent or self._settings.checked_for is not None
-        checked = {*spool.checked, *(self._assumed if is_assumed else ())}
+        self._describe_labels({label: types.resolve(label) or t for label, t in by_label.items()})
+        return by_label
+
+    def _describe_labels(self, by_label: Mapping[str, EntityType]) -> None:
+        spool, report = self._spool, self._report
+        checked = {*spool.checked, *(self._assumed if spool.silent or self._is_told else ())}
         report.checked_for = tuple(sorted({by_label[label].name for label in checked}))
+        report.mapped = {old: t.name for old, t in by_label.items() if fold(old) != fold(t.name)}
+        if report.mapped:
+            pairs = ", ".join(f"{old} as {new}" for old, new in report.mapped.items())
+            report.warnings.append(f"It uses the former names of types, and was read with {pairs}.")
         marked = {by_label[label] for label in spool.marked}
         if unchecked := sorted(t.name for t in marked if t.name not in report.checked_for):
             report.warnings.append(
                 f"It has marks of {', '.join(unchecked)}, which it was not checked for. They are "
                 "kept, but its unmarked text says nothing about those types."
             )
-        if retired := sorted(t.name for t in marked if t.retired):
+        for name in sorted(t.name for t in marked if t.retired):
             report.warnings.append(
-                f"It has marks of retired types: {', '.join(retired)}. They are kept, but not "
-                "learnt until `cilner types PROJECT restore NAME`."
+                Message(
+                    f"It has marks of {name}, which is retired. They are kept, but not learnt "
+                    "until you ",
+                    Remedy("restore it", "types restore", arguments=[name]),
+                    ".",
+                )
             )
-        return {label: entity_type.id for label, entity_type in by_label.items()}
+        if spool.too_long:
+            number, start, end, label = spool.too_long[0]
+            report.warnings.append(
+                f"It has {plural(len(spool.too_long), 'mark')} of over {LONGEST_MARK} words, "
+                f"which no update can learn. The first is a {label} in document {number}, at "
+                f"characters {start}-{end}. Shorten such marks, or take them out."
+            )
 
     def _write_chunk(self, records: Sequence[Record]) -> None:
         digests = [digest_of(record.text) for record in records]
@@ -184,6 +224,7 @@ class _SourceWriter:
             "held_out",
             "repeated",
             "refs",
+            "checked_again",
         ):
             if rows[table]:
                 slots = ",".join("?" * len(rows[table][0]))
@@ -209,6 +250,12 @@ class _SourceWriter:
             rows["refs"].append((record.ref,))
         if digest in entry_ids:
             rows["repeated"].append((entry_ids[digest],))
+            rows["checked_again"] += [
+                (entry_ids[digest], start, end, ids[label])
+                for start, end, labels in self._checks(record)
+                for label in labels
+                if label in self._reshaped
+            ]
             return
         entry_id = entry_ids[digest] = self._entry_id
         self._entry_id += 1
@@ -221,17 +268,58 @@ class _SourceWriter:
         rows["checks"] += [(entry_id, *check) for check in checks]
         rows["guesses"] += [(document_id, entry_id, None, *guess) for guess in guesses]
         if self._settings.test:
-            rows["held_out"].append((text_key(record.text), entry_id))
+            rows["held_out"].append((text_key(record.text), entry_id, None))
 
     def _checks(self, record: Record) -> Sequence[tuple[int, int, tuple[str, ...]]]:
         """--checked-for overrules what a record says, unless it says that nobody checked it."""
-        if record.checks is None or (record.checks and self._settings.checked_for is not None):
+        if record.checks is None or (record.checks and self._is_told):
             ranges = [check[:2] for check in record.checks or ()] or [(0, len(record.text))]
             return [(start, end, self._assumed) for start, end in ranges]
         return record.checks
 
     def _find_type_set(self, labels: tuple[str, ...]) -> int:
         return type_set_id(self._database, (self._type_ids[label] for label in labels))
+
+    def _restore_checks(self) -> None:
+        """Gives repeated entries the checks that a change of meaning took, if the user vouches.
+
+        A file that replaces itself has been revised for a redefinition, but may not be for a merge.
+        """
+        merged = {entity_type.merged_into for entity_type in self._types}
+        ranges = "select entry_id, start, end from checked_again where type_id = ?"
+        for reshaped in dict.fromkeys(self._reshaped.values()):
+            type_id, name = reshaped.id, reshaped.name
+            if not self._database.rows(f"{ranges} except {CHECKED_RANGES} limit 1", [type_id] * 2):
+                continue
+            if self._is_told or (self._settings.replace and name not in merged):
+                restored = set_checked(self._database, type_id, ranges, [type_id], checked=True)
+                self._report.stored = min(self._report.stored + restored, self._spool.count)
+                self._types.learn_afresh(name)
+            else:
+                self._warn_unchecked(name)
+
+    def _apply_merges(self) -> None:
+        for _, merge in TypeChanges(self._database).merges():
+            is_older = self._settings.kind == "file" and merge.sent_back_any_of(self._source_id)
+            if merge.apply_to_import(
+                self._first_entry_id, ambiguous=is_older and not self._is_told
+            ):
+                self._warn_unchecked((self._types.resolve(merge.target.name) or merge.target).name)
+
+    def _warn_unchecked(self, name: str) -> None:
+        report = self._report
+        if name not in report.checked_for:
+            return
+        wanted = {"replace": True, "checked_for": [*report.checked_for]}
+        report.checked_for = tuple(other for other in report.checked_for if other != name)
+        report.warnings.append(
+            Message(
+                f"It does not count as checked for {name}, whose meaning has changed. If it marks "
+                f"every {name} in today's meaning, ",
+                Remedy("import it", "import", wanted),
+                ".",
+            )
+        )
 
     def _delete_outdated(self) -> bool:
         """Deletes what the source no longer says: all of it with --replace, else by its refs."""
@@ -248,11 +336,15 @@ class _SourceWriter:
         if exist(outdated):
             learnt = self._settings.learnt_revision
             report.replaced = delete_entries(self._database, report.source, outdated, ids, learnt)
-            drop_unused_types(self._database, self._source_id)
+            drop_imported_types(self._database, self._source_id)
         elif self._settings.kind == "file" and exist(earlier):
             report.warnings.append(
-                "It has changed since it was imported, and what it said then is kept too. "
-                "To withdraw that, import it with --replace."
+                Message(
+                    "It has changed since it was imported, and what it said then is kept too. "
+                    "To withdraw that, ",
+                    Remedy("import it", "import", {"replace": True}),
+                    ".",
+                )
             )
         return report.replaced is not None
 
@@ -260,7 +352,3 @@ class _SourceWriter:
 def _next_id(db: sqlite_utils.Database, table: str) -> int:
     row = db.execute("select seq from sqlite_sequence where name = ?", [table]).fetchone()
     return int(row[0]) + 1 if row else 1
-
-
-def digest_of(text: str) -> bytes:
-    return hashlib.blake2b(text.encode(), digest_size=16).digest()

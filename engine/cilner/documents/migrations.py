@@ -125,11 +125,58 @@ create table versions (
 
 # A table that refers to a document cascades from it, so that removing a source leaves no text.
 _SECOND_TABLES = """
--- What a type was called before it was renamed or merged into another.
+-- What a type was called before it was renamed.
 create table former_names (
     folded_name text primary key,
     name text not null,
     type_id integer not null references types on delete cascade
+) without rowid;
+alter table types add column merged_into integer references types on delete set null;
+
+-- A merge, split or redefinition. `undone` is the revision at which it was taken back.
+create table type_changes (
+    id integer primary key autoincrement,
+    verb text not null check (verb in ('merge', 'split', 'redefine')),
+    type_ids text not null,
+    synonym integer not null default 0,
+    revision integer not null,
+    made_at text not null,
+    undone integer,
+    -- A JSON list of [type_id, column, before, after].
+    settings text not null default '[]',
+    entry_ids text not null default '[]'
+);
+alter table sent_back add column change_id integer references type_changes;
+
+-- What such a change added to entries, or took from them.
+create table changed_marks (
+    entry_id integer not null references entries on delete cascade,
+    start integer not null,
+    end integer not null,
+    type_id integer not null references types on delete cascade,
+    kind text not null,
+    change_id integer not null references type_changes,
+    added integer not null,
+    primary key (entry_id, start, end, type_id, kind, change_id, added)
+) without rowid;
+create table changed_checks (
+    entry_id integer not null references entries on delete cascade,
+    start integer not null,
+    end integer not null,
+    type_id integer not null references types on delete cascade,
+    change_id integer not null references type_changes,
+    added integer not null,
+    primary key (entry_id, start, end, type_id, change_id, added)
+) without rowid;
+
+-- Audited text is held out: a whole document by its key, and a passage of one by its range.
+alter table held_out add column audited_id integer references documents on delete cascade;
+create index held_out_by_audited on held_out (audited_id);
+create table held_out_passages (
+    document_id integer not null references documents on delete cascade,
+    start integer not null,
+    end integer not null,
+    primary key (document_id, start, end)
 ) without rowid;
 
 -- `key` is the phrase as it is matched.

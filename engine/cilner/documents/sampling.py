@@ -24,12 +24,17 @@ class Passage:
 
 
 def passages_in(
-    documents: Documents, document_ids: Iterable[int], wanted: Callable[[Document], bool]
+    documents: Documents,
+    document_ids: Iterable[int],
+    wanted: Callable[[Document], bool],
+    *,
+    for_training: bool = False,
 ) -> Iterator[Passage]:
     """The wanted passages of these documents. No one long document crowds the others out."""
     remaining = iter(document_ids)
     while page := list(islice(remaining, DOCUMENTS_READ_AT_ONCE)):
-        streams = [_passages_of(stored) for stored in documents.read(page)]
+        read = documents.read(page)
+        streams = [_passages_of(s.for_training() if for_training else s) for s in read]
         yield from take_turns((p for p in stream if wanted(p.content)) for stream in streams)
 
 

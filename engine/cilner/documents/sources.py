@@ -1,11 +1,12 @@
 """Where entries came from, and taking them back."""
 
 import json
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from cilner.documents.database import Database, now
+from cilner.documents.holdout import reopen_texts
 from cilner.errors import InputError
 
 EDITOR = "editor"
@@ -30,6 +31,8 @@ class Removal:
     marks: int
     learnt: tuple[str, ...]
     """Types that the accepted version has already learnt from what was removed."""
+    warnings: tuple[str, ...] = ()
+    """After erasing: where some of the text may still be."""
 
 
 def list_sources(database: Database) -> list[Source]:
@@ -82,7 +85,7 @@ def remove_source(
                 database, name, chosen, [source_id, json.dumps([*refs])], learnt_revision
             )
         removal = delete_entries(database, name, "source_id = ?", [source_id], learnt_revision)
-        drop_unused_types(database, source_id)
+        drop_imported_types(database, source_id)
         db.execute("delete from sources where id = ?", [source_id])
         return removal
 
@@ -94,7 +97,7 @@ def delete_entries(
     with database.writing() as db:
         db.execute(
             f"""create temp table doomed as
-            select id, document_id, revision from entries where {where}""",
+            select id, document_id, source_id, revision from entries where {where}""",
             parameters,
         )
         (marks,) = database.column(
@@ -109,26 +112,80 @@ def delete_entries(
             ) order by id""",
             [learnt_revision],
         )
-        if db.execute("delete from entries where id in (select id from doomed)").rowcount:
-            database.next_revision()
+        if database.rows("select 1 from doomed limit 1"):
+            revision = database.next_revision()
+            _doubt_what_was_shown(database)
+            _reopen_overruled(database, revision)
+            keys = database.column("select key from doomed cross join held_out on entry_id = id")
+            db.execute("delete from entries where id in (select id from doomed)")
+            reopen_texts(database, keys, revision)
             db.execute("update sources set digest = null where name = ?", [source])
+        audited = database.column(
+            "select key from doomed join held_out on audited_id = document_id"
+        )
         documents = db.execute(
             """delete from documents where id in (select document_id from doomed)
             and not exists (select 1 from entries where document_id = documents.id)"""
         ).rowcount
+        if audited and documents:
+            reopen_texts(database, audited, database.next_revision())
         db.execute("drop table doomed")
     return Removal(source, documents, marks, tuple(learnt))
 
 
-def drop_unused_types(database: Database, source_id: int) -> None:
+def _doubt_what_was_shown(database: Database) -> None:
+    """A check in the editor agreed with the marks under it, and must not come to deny them."""
+    database.rows(
+        """insert or ignore into marks
+        select later.id, shown.start, shown.end, shown.type_id, 'unsure' from doomed
+        cross join entries later on later.document_id = doomed.document_id and later.id > doomed.id
+        cross join checks on checks.entry_id = later.id
+        cross join marks shown on shown.entry_id = doomed.id
+        where later.source_id = (select id from sources where name = ?) and shown.kind = 'entity'
+        and checks.start < shown.end and shown.start < checks.end and shown.type_id in
+            (select value from type_sets, json_each(type_ids) where type_sets.id = type_set_id)""",
+        [EDITOR],
+    )
+
+
+def _reopen_overruled(database: Database, revision: int) -> None:
+    """A mark that an update passed over, as a doomed entry denied it, is pending again."""
+    database.rows(
+        """update entries set revision = ? where id in (
+            select other.id from doomed
+            cross join entries other on other.document_id = doomed.document_id
+                and other.id not in (select id from doomed)
+            cross join marks on marks.entry_id = other.id and marks.kind = 'entity'
+            where max(doomed.revision, other.revision) <= (select max(revision) from versions)
+            and coalesce(
+                (select max(kind != 'entity') from marks said where said.entry_id = doomed.id
+                    and said.start = marks.start and said.end = marks.end
+                    and said.type_id = marks.type_id),
+                exists (select 1 from checks join type_sets on type_sets.id = type_set_id,
+                    json_each(type_ids) where checks.entry_id = doomed.id and value = marks.type_id
+                    and checks.start <= marks.start and marks.end <= checks.end
+                    and not (doomed.id > other.id and doomed.source_id in
+                        (select id from sources where name = ?)))
+            ))""",
+        [revision, EDITOR],
+    )
+
+
+def drop_imported_types(database: Database, source_id: int) -> None:
     """Forgets the types that a source introduced, unless something else has come to use them."""
+    drop_unused_types(database, "source_id = ? and description = '' and terms = '[]'", [source_id])
+
+
+def drop_unused_types(database: Database, where: str, parameters: Sequence[object]) -> None:
     with database.writing() as db:
         db.execute(
-            """delete from types where source_id = ? and description = '' and terms = '[]'
+            f"""delete from types where {where}
             and not exists (select 1 from marks where type_id = types.id)
             and id not in (select type_id from guesses)
+            and id not in (select type_id from rules)
+            and id not in (select value from type_changes, json_each(type_ids) where undone is null)
             and id not in (select value from versions, json_each(type_ids))
             and id not in (select value from type_sets, json_each(type_ids)
                 where type_sets.id in (select type_set_id from checks))""",
-            [source_id],
+            list(parameters),
         )

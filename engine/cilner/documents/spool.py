@@ -4,6 +4,7 @@ So bad input is met before the project is locked, memory stays bounded, and the 
 file holds are known by the time that its first document is written.
 """
 
+import hashlib
 import json
 import marshal
 from collections import Counter
@@ -14,6 +15,7 @@ from typing import IO, NamedTuple
 from cilner.data import Document
 from cilner.errors import InputError
 from cilner.progress import Stage
+from cilner.text.words import LONGEST_MARK, split_words
 
 CHUNK_DOCUMENTS = 500
 
@@ -46,6 +48,8 @@ class Spool:
         self.checked: set[str] = set()
         self.silent = 0
         """How many documents do not say what they were checked for."""
+        self.too_long: list[tuple[int, int, int, str]] = []
+        """The marks that no model can learn: a document's number, start, end and label."""
         records = map(self._to_record, documents)
         while chunk := [tuple(record) for record in islice(records, CHUNK_DOCUMENTS)]:
             self._sizes.append(file.write(marshal.dumps(chunk)))
@@ -73,8 +77,13 @@ class Spool:
             marks += [(*key, "unsure") for key in unsure]
         marks.sort()
 
-        for _, _, label in entities:
+        for start, end, label in sorted(entities):
             self.marked[label] += 1
+            if (
+                end - start > LONGEST_MARK
+                and len(split_words(document.text[start:end])) > LONGEST_MARK
+            ):
+                self.too_long.append((self.count, start, end, label))
         for fact in (*marks, *guesses):
             self.labels[fact[2]] = None
         self.silent += checks is None
@@ -92,6 +101,10 @@ class Spool:
             document.time,
             _passthrough(document, self.count),
         )
+
+
+def digest_of(text: str) -> bytes:
+    return hashlib.blake2b(text.encode(), digest_size=16).digest()
 
 
 def _passthrough(document: Document, number: int) -> str | None:

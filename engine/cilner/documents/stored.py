@@ -1,9 +1,9 @@
 """A stored document: what each source said about it, and what that comes to."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from cilner.data import Document, Span
+from cilner.data import Check, Document, Span
 from cilner.documents.sources import EDITOR
 
 
@@ -36,6 +36,15 @@ class StoredDocument:
     text: str
     held_out: bool
     entries: tuple[Entry, ...]
+    held_passages: tuple[tuple[int, int], ...] = ()
+    """Ranges that an audit keeps from training."""
+
+    def for_training(self) -> "StoredDocument":
+        """The document without what was said in its held-out passages."""
+        entries = self.entries
+        for start, end in self.held_passages:
+            entries = tuple(replace(e, said=_outside(e.said, start, end)) for e in entries)
+        return replace(self, entries=entries) if self.held_passages else self
 
     def merged(self) -> Document:
         """All entries as one document. A disputed mark is among both its `spans` and `unsure`."""
@@ -45,12 +54,12 @@ class StoredDocument:
         first = next(named, Document(self.text))
         return replace(_merge(self.text, self.entries), id=first.id, meta=first.meta)
 
-    def since(self, revision: int) -> Document:
-        """Only what was said after a revision.
+    def since(self, revision: int, by_type: Mapping[str, int] | None = None) -> Document:
+        """Only what was said after a revision, or for some types after one of their own.
 
         The editor shows earlier marks, so a check made there vouches anew for those under it.
         """
-        recent = [entry for entry in self.entries if entry.revision > revision]
+        recent = list(self.entries_since(revision, by_type or {}))
         document = _merge(self.text, recent)
         checks = [c for entry in recent if entry.source == EDITOR for c in entry.said.checks or ()]
         if not checks:
@@ -62,9 +71,65 @@ class StoredDocument:
             unsure=tuple(sorted({*document.unsure, *filter(shown.is_checked, everything.unsure)})),
         )
 
+    def entries_since(self, revision: int, by_type: Mapping[str, int]) -> Iterator[Entry]:
+        for entry in self.entries:
+            is_new = entry.revision > revision
+            if unlike := {name for name, at in by_type.items() if (entry.revision > at) != is_new}:
+                yield replace(entry, said=(without if is_new else only)(entry.said, unlike))
+            elif is_new:
+                yield entry
+
     def conflicts(self) -> list[Conflict]:
         votes = _count_votes(self.entries).items()
         return [Conflict(span, tuple(yes), tuple(no)) for span, (yes, no) in votes if yes and no]
+
+
+def only(document: Document, labels: Collection[str]) -> Document:
+    """What a document says of these types."""
+    return _filter(document, lambda label: label in labels)
+
+
+def without(document: Document, labels: Collection[str]) -> Document:
+    """What a document says of all other types."""
+    return _filter(document, lambda label: label not in labels) if labels else document
+
+
+def _filter(document: Document, wanted: Callable[[str], bool]) -> Document:
+    def kept(spans: Sequence[Span]) -> tuple[Span, ...]:
+        return tuple(span for span in spans if wanted(span.label))
+
+    checks = (replace(c, labels=frozenset(filter(wanted, c.labels))) for c in document.checks or ())
+    return replace(
+        document,
+        spans=kept(document.spans),
+        checks=tuple(check for check in checks if check.labels),
+        rejected=kept(document.rejected),
+        unsure=kept(document.unsure),
+    )
+
+
+def _outside(document: Document, start: int, end: int) -> Document:
+    hidden = Span(start, end, "")
+    checks = [
+        Check(first, last, check.labels)
+        for check in document.checks or ()
+        for first, last in (
+            (check.start, min(check.end, start)),
+            (max(check.start, end), check.end),
+        )
+        if first < last
+    ]
+    # Part of a mark that crosses the edge is still under its check.
+    crossing = [
+        s for s in document.spans if s.overlaps(hidden) and (s.start < start or s.end > end)
+    ]
+    return replace(
+        document,
+        spans=tuple(span for span in document.spans if not span.overlaps(hidden)),
+        checks=tuple(checks),
+        rejected=tuple(span for span in document.rejected if not span.overlaps(hidden)),
+        unsure=(*document.unsure, *crossing),
+    )
 
 
 def _merge(text: str, entries: Sequence[Entry]) -> Document:
@@ -72,7 +137,10 @@ def _merge(text: str, entries: Sequence[Entry]) -> Document:
     ruled = {
         span for e in entries if e.source == EDITOR for span in (*e.said.spans, *e.said.rejected)
     }
-    unsure = {span for entry in entries for span in entry.said.unsure} - ruled
+    # The editor's stands in for a mark that was withdrawn, and yields to any other word on it.
+    unsure = {
+        span for e in entries for span in e.said.unsure if e.source != EDITOR or span not in votes
+    } - ruled
     return Document(
         text,
         tuple(span for span, (yes, _) in votes.items() if yes),

@@ -32,6 +32,8 @@ class EntityType:
     retired: bool
     redefined: int
     """The revision at which its meaning last changed, or 0."""
+    merged_into: str | None = None
+    """The type that took its marks, if a merge retired it."""
 
 
 class Types:
@@ -43,12 +45,13 @@ class Types:
     def __iter__(self) -> Iterator[EntityType]:
         rows = self._database.rows(
             """select t.id, t.name, t.description, t.colour, t.hotkey, t.terms, p.name, t.retired,
-            t.redefined from types t left join types p on p.id = t.parent_id order by t.id"""
+            t.redefined, m.name from types t left join types p on p.id = t.parent_id
+            left join types m on m.id = t.merged_into order by t.id"""
         )
-        for id_, name, description, colour, hotkey, terms, parent, retired, redefined in rows:
+        for id_, name, description, colour, hotkey, terms, parent, retired, *changes in rows:
             examples = tuple(json.loads(terms))
             yield EntityType(
-                id_, name, description, colour, hotkey, examples, parent, bool(retired), redefined
+                id_, name, description, colour, hotkey, examples, parent, bool(retired), *changes
             )
 
     def __getitem__(self, name: str) -> EntityType:
@@ -59,6 +62,36 @@ class Types:
 
     def find(self, name: str) -> EntityType | None:
         return next((known for known in self if fold(known.name) == fold(name)), None)
+
+    def find_ever_called(self, name: str) -> EntityType | None:
+        """The type with this name, or else the last one that had it."""
+        had_it = "select type_id from former_names where folded_name = ?"
+        ids = self._database.column(had_it, [fold(name)])
+        return self.find(name) or next((known for known in self if known.id in ids), None)
+
+    def resolve(self, label: str) -> EntityType | None:
+        """The type that a label in a file stands for today, after any renaming and merging."""
+        found = self.find_ever_called(label)
+        while found and found.merged_into:
+            found = self[found.merged_into]
+        return found
+
+    def rejoin(self, pieces: Iterable[str], labels: Iterable[str] = ()) -> list[str]:
+        """A list that was cut at its commas, with any name that holds a comma whole again.
+
+        `labels` are names to look for beside the project's own.
+        """
+        former = self._database.column("select name from former_names")
+        names = [*labels, *former, *(known.name for known in self)]
+        spelt = {tuple(map(fold, name.split(","))): name for name in names}
+        remaining, rejoined = list(pieces), []
+        while remaining:
+            runs = [tuple(map(fold, remaining[:n])) for n in range(len(remaining), 1, -1)]
+            # Pieces that are all names themselves are taken as those names.
+            run = next((r for r in runs if r in spelt and any((p,) not in spelt for p in r)), ())
+            rejoined.append(spelt[run] if run else remaining[0])
+            del remaining[: len(run) or 1]
+        return rejoined
 
     def active(self) -> list[EntityType]:
         return [entity_type for entity_type in self if not entity_type.retired]
@@ -118,9 +151,14 @@ class Types:
             return self._change(edited, changes)
 
     def rename(self, name: str, new_name: str) -> EntityType:
-        """Marks follow at once, and so do the predictions of every version."""
-        with self._database.writing():
+        """Marks follow at once, and so do the predictions of every version.
+
+        The old name is remembered, for files that still use it.
+        """
+        with self._database.writing() as db:
             renamed = self[name]
+            former = [fold(renamed.name), renamed.name, renamed.id]
+            db.execute("insert or replace into former_names values (?, ?, ?)", former)
             return self._change(renamed, self._naming(new_name, renamed))
 
     def retire(self, name: str) -> EntityType:
@@ -128,7 +166,16 @@ class Types:
         return self._change(self[name], {"retired": True, "hotkey": None})
 
     def restore(self, name: str) -> EntityType:
-        return self._change(self[name], {"retired": False})
+        return self._change(self[name], {"retired": False, "merged_into": None})
+
+    def learn_afresh(self, name: str) -> EntityType:
+        """Notes that the versions so far know the type in a meaning that it no longer has."""
+        with self._database.writing() as db:
+            changed = self[name]
+            db.execute(
+                "delete from guesses where type_id = ? and version is not null", [changed.id]
+            )
+            return self._change(changed, {"redefined": self._database.next_revision()})
 
     def _change(self, entity_type: EntityType, changes: dict[str, Any]) -> EntityType:
         with self._database.writing() as db:

@@ -7,6 +7,9 @@ import regex
 
 Word = tuple[int, int]
 
+LONGEST_MARK = 160
+"""In words. No model scores a longer span."""
+
 UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Thai}\p{Lao}\p{Khmer}\p{Myanmar}\p{Tibetan}"
 _INVISIBLE = r"\s\p{Cc}\p{Cf}"
 _WORD = regex.compile(

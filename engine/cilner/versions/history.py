@@ -12,7 +12,8 @@ from filelock import FileLock, Timeout
 
 from cilner.atomic import atomic_folder
 from cilner.documents.database import Database, now
-from cilner.documents.types import Types
+from cilner.documents.types import EntityType, Types
+from cilner.documents.undoing import TypeChanges
 from cilner.errors import BusyError, ProjectError
 from cilner.model.bundle import PARTS, Bundle, damaged
 from cilner.versions import records
@@ -91,6 +92,28 @@ class Versions:
         """Marks made after this revision are pending."""
         return accepted.revision if (accepted := self.accepted) else 0
 
+    def has_learnt(self, entity_type: EntityType, version: Version | None = None) -> bool:
+        """Whether a version, by default the accepted one, knows a type in its present meaning."""
+        version = version or self.accepted
+        return (
+            version is not None
+            and entity_type.id in self.read_until(version)
+            and entity_type.redefined <= version.revision
+            and entity_type.id not in version.details.get("outdated", ())
+            and entity_type.id not in TypeChanges(self._database).undone_since(version.revision)
+        )
+
+    def read_until(self, version: Version) -> dict[int, int]:
+        """By the id of each of its types, the revision up to which a version has read the marks.
+
+        That is the version's own, unless the type was retired or kept as it was.
+        """
+        own = version.details.get("read_until", {})
+        ids = self._database.column(
+            "select value from versions, json_each(type_ids) where number = ?", [version.number]
+        )
+        return {type_id: own.get(str(type_id), version.revision) for type_id in ids}
+
     def newest(self) -> Version:
         if kept := [version for version in self if version.status not in ("discarded", "pruned")]:
             return kept[-1]
@@ -159,7 +182,7 @@ class Versions:
                 description=t.description,
             )
             for row in stored.manifest.rows
-            for t in [types[row.type_id]]
+            for t in [types.get(row.type_id) or removed_type(row.type_id)]
         )
         parts = stored.parts
         if version.status == "pruned":
@@ -248,6 +271,10 @@ class Versions:
         details: Mapping[str, Any],
     ) -> Version:
         number = bundle.manifest.version
+        if parent and "read_until" not in details:
+            # It was made with no training, so it has read what its parent has.
+            inherited = ("read_until", "outdated")
+            details = {**details, **{k: v for k, v in parent.details.items() if k in inherited}}
         row = {
             "number": number,
             "parent": parent and parent.number,
@@ -287,6 +314,11 @@ class Versions:
         for part in self.folder.glob(f"{PARTS}/*"):
             if part.name not in used:
                 part.unlink()
+
+
+def removed_type(type_id: int) -> EntityType:
+    """Stands in for a type that left the project while an update was learning it."""
+    return EntityType(type_id, f"removed type {type_id}", "", "", None, (), None, True, 0)
 
 
 class _PrunedParts(Mapping[str, bytes]):

@@ -8,11 +8,14 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cilner.documents.database import Database
+from cilner.documents.types import Types
 from cilner.errors import InputError, ProjectError, explain_disk_errors
 from cilner.model.bundle import Bundle
 from cilner.model.hub import default_encoder, locate_encoder
 from cilner.model.tagger import NO_FAMILY
 from cilner.outputs import DATABASE as DATABASE
+from cilner.rules.store import Rules
+from cilner.rules.tagger import rules_in, without_rules
 from cilner.versions.adoption import adopt_bundle
 
 
@@ -38,9 +41,19 @@ def start_project(folder: Path, encoder: str | None, lang: str | None, adopt: st
             draft = Path(name)
             Database.create(draft / DATABASE, settings)
             with closing(Database.open(draft / DATABASE)) as database:
-                adopt_bundle(database, first)
+                _adopt(database, first)
             for member in ("versions", DATABASE):
                 (draft / member).rename(folder / member)
+
+
+def _adopt(database: Database, bundle: Bundle) -> None:
+    """An export's rules become the project's, and are no part of its version."""
+    adopt_bundle(database, without_rules(bundle))
+    rules, types = rules_in(bundle), Types(database)
+    for label in dict.fromkeys(rule.label for rule in rules):
+        if not types.find(label):
+            types.add(label)
+    Rules(database).add(*rules)
 
 
 def _first_version(name: str, encoder: str | None, lang: str | None) -> Bundle:

@@ -2,7 +2,7 @@ import pytest
 import spacy
 
 from cilner import Project
-from cilner.model.bundle import Manifest, Row
+from cilner.model.bundle import LabelSpec, Manifest
 from cilner.model.tagger import Tagger
 
 
@@ -45,7 +45,7 @@ def add_finder(exported, monkeypatch):
 
     def add(nlp, *phrases, name="cilner", **config):
         labels = sorted({label for _, label, _ in phrases})
-        rows = tuple(Row(index, label, 0.5) for index, label in enumerate(labels))
+        rows = tuple(LabelSpec(index, label, 0.5) for index, label in enumerate(labels))
         tagger = Tagger(Manifest("spans", 1, "none", "en", rows), Gazetteer(phrases, labels))
         pipe = nlp.add_pipe("cilner", name, config={"model": str(exported), **config})
         with monkeypatch.context() as patch:

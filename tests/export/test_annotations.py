@@ -1,5 +1,6 @@
 """What the pipe writes into a Doc, and how it gets on with other pipes."""
 
+import numpy
 import pytest
 import spacy
 from hypothesis import HealthCheck, given, settings
@@ -93,11 +94,66 @@ def test_nested_spans_go_to_the_group_each_with_its_own_score(blank, add_finder)
     assert [token.ent_iob_ for token in doc] == list("OBIIOO")
 
 
-def test_a_span_that_cuts_a_token_grows_and_the_surer_of_two_wins(blank, add_finder):
-    add_finder(blank, ("ibuprofen", "DRUG", 0.9), ("200mg", "DOSE", 0.7))
-    doc = blank("Take ibuprofen200mg daily")
-    assert scored(doc.ents) == [("ibuprofen200", "DRUG", 0.9)]
-    assert pairs(doc.spans["cilner"]) == [("ibuprofen200mg", "DOSE"), ("ibuprofen200", "DRUG")]
+LINK = "Take ibuprofen200mg daily. See https://example.org/drugs/list now"
+INSIDE = ("ibuprofen", "DRUG", 0.9), ("200mg", "DOSE", 0.7), ("drugs", "DRUG", 0.6)
+
+
+def test_tokens_are_split_so_that_entities_keep_their_offsets(blank, add_finder):
+    blank.add_pipe("sentencizer")
+    blank.add_pipe("span_ruler").add_patterns([{"label": "WHEN", "pattern": "now"}])
+    add_finder(blank, *INSIDE)
+    doc = blank(LINK)
+    assert doc.text == LINK and scored(doc.ents) == scored(doc.spans["cilner"]) == list(INSIDE)
+    assert [sentence[0].text for sentence in doc.sents] == ["Take", "See"]
+    assert pairs(doc.spans["ruler"]) == [("now", "WHEN")]
+
+
+def test_a_split_keeps_the_parse_the_tags_and_the_tensor(blank, add_finder):
+    add_finder(blank, ("aspirin", "DRUG", 0.9))
+    doc = Doc(
+        blank.vocab,
+        words=["Take", "x/aspirin/y", "Stop", "now"],
+        heads=[0, 0, 2, 2],
+        deps=["ROOT", "obj", "ROOT", "advmod"],
+        pos=["VERB", "NOUN", "VERB", "ADV"],
+        ents=["O", "O", "B-ACT", "O"],
+    )
+    doc.tensor = numpy.arange(4.0).reshape(4, 1)
+    doc = blank(doc)
+    assert pairs(doc.ents) == [("aspirin", "DRUG"), ("Stop", "ACT")]
+    assert [token.head.i for token in doc] == [0, 0, 1, 1, 4, 4]
+    assert [token.pos_ for token in doc] == ["VERB", "NOUN", "NOUN", "NOUN", "VERB", "ADV"]
+    assert doc.tensor.ravel().tolist() == [0, 1, 1, 1, 2, 3]
+    assert [sentence.start for sentence in doc.sents] == [0, 4]
+
+
+def test_without_splitting_a_span_grows_only_a_little(blank, add_finder):
+    add_finder(blank, *INSIDE, split_tokens=False)
+    doc = blank(LINK)
+    assert len(doc) == len(blank.make_doc(LINK))
+    assert scored(doc.ents) == scored(doc.spans["cilner"]) == [("ibuprofen200", "DRUG", 0.9)]
+
+
+def test_the_span_group_follows_merged_entities(blank, add_finder):
+    bank, anna = ("Bank of England", "BANK", 0.7), ("Anna", "PER", 0.8)
+    add_finder(blank, bank, ("England", "LOC", 0.9), anna)
+    blank.add_pipe("merge_entities")
+    for text in ("The Bank of England hired Anna", "Bank of England hired Anna the other day"):
+        doc = blank(text)
+        for same in (Doc(blank.vocab).from_bytes(doc.to_bytes()), doc):
+            assert scored(same.spans["cilner"]) == [bank, anna]
+            assert same.spans["cilner"].attrs["scores"] == [0.7, 0.8]
+
+
+@pytest.mark.parametrize("how", ["renamed", "sourced"])
+def test_the_span_key_is_the_same_before_and_after_saving(nlp, blank, tmp_path, how):
+    if how == "renamed":
+        nlp.rename_pipe("cilner", "drugs")
+    else:
+        blank.add_pipe("cilner", name="drugs", source=nlp)
+        nlp = blank
+    nlp.to_disk(tmp_path / "saved")
+    assert list(nlp(HIRED).spans) == list(spacy.load(tmp_path / "saved")(HIRED).spans) == ["drugs"]
 
 
 def test_scores_survive_saving_a_doc(blank, add_finder):
@@ -146,8 +202,11 @@ def test_any_spans_on_any_tokens_give_valid_entities(blank, add_finder):
     @settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
     @given(st.lists(phrases, min_size=1, max_size=8))
     def check(found):
-        add_finder(blank, *found)
+        (predicted,) = add_finder(blank, *found).tagger.predict([text])
         doc = blank(text)
+        assert [(e.start_char, e.end_char, e.label_) for e in doc.ents] == [
+            s.key for s in predicted
+        ]
         blank.remove_pipe("cilner")
         assert doc.ents and set(scored(doc.ents)) <= set(scored(doc.spans["cilner"]))
         assert all(e.text == e.text.strip() and e._.cilner_score >= 0.5 for e in doc.ents)

@@ -12,8 +12,10 @@ import spacy
 from spacy.cli.package import package
 
 from cilner import CilnerError
+from cilner.export import destination
 from cilner.export.blank import blank_pipeline
 from cilner.model.bundle import Bundle
+from cilner.scratch import SCRATCH
 
 
 def contents(folder):
@@ -54,22 +56,26 @@ def test_a_folder_with_anything_else_in_it_is_refused(
 
 
 @pytest.mark.parametrize("is_working_folder", [False, True])
-@pytest.mark.parametrize("failing_rename", [0, 2, 3])
+@pytest.mark.parametrize("failing_rename", [0, 1, 2, 4])
 def test_a_failure_leaves_the_earlier_export(
     updated, tmp_path, monkeypatch, failing_rename, is_working_folder
 ):
     folder = updated.export(tmp_path / "exports" / "out", version=1)
     monkeypatch.chdir(folder if is_working_folder else tmp_path)
-    before, rename, renames = contents(folder.parent), Path.rename, []
+    before, rename, renames = contents(folder.parent), Path.replace, []
 
     def fail(*arguments):
         raise OSError(28, "No space left on device")
 
     def fail_once(source, target):
-        renames.append(source)
-        return (fail if len(renames) == failing_rename else rename)(source, target)
+        if SCRATCH not in str(target):
+            renames.append(source)
+            if len(renames) == failing_rename:
+                fail()
+        return rename(source, target)
 
-    monkeypatch.setattr(Path, "rename", fail_once)
+    monkeypatch.setattr(destination, "_exchange", lambda *_: False)
+    monkeypatch.setattr(Path, "replace", fail_once)
     if not failing_rename:
         monkeypatch.setattr(zipfile.ZipFile, "writestr", fail)
     with pytest.raises(CilnerError, match="No space left"):

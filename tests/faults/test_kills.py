@@ -1,14 +1,16 @@
 import json
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
 import pytest
+import spacy
 
 from cilner import Project
 from cilner.background import cilner_command
 from cilner.bench.operations import EXPORT, OPERATIONS, PROJECT
-from cilner.scratch import scratch_folder
+from cilner.scratch import SCRATCH, scratch_folder
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="the benchmark forks")
@@ -33,17 +35,30 @@ def test_an_export_clears_only_what_nobody_is_working_in(scene):
     assert not [*scene.glob(".*")]
 
 
-def test_an_export_into_the_working_folder_can_follow_one_cut_short(scene, monkeypatch):
-    """After any of its renames, the folder must be one that the next export will take."""
-    monkeypatch.chdir(scene / EXPORT)
-    rename, seen = Path.rename, []
+@pytest.mark.parametrize("swap", ["at once", "in the working folder"])
+def test_an_export_is_whole_after_every_rename(scene, tmp_path, monkeypatch, swap):
+    """What a kill would leave must load, and must be a folder that the next export will take."""
+    export, copies = scene / EXPORT, []
+    monkeypatch.chdir(export if swap == "in the working folder" else tmp_path)
 
-    def rename_and_look(source, target):
-        rename(source, target)
-        seen.append({path.name for path in Path.cwd().glob("[!.]*")})
+    def and_copy(move):
+        def moved(source, target):
+            move(source, target)
+            if export in (source, target) or (
+                export in target.parents and SCRATCH not in str(target)
+            ):
+                copy = tmp_path / f"copy-{len(copies)}"
+                copies.append(shutil.copytree(export, copy, ignore=shutil.ignore_patterns(".*")))
 
-    monkeypatch.setattr(Path, "rename", rename_and_look)
+        return moved
+
     with Project(scene / PROJECT) as project:
-        project.export(".")
-    assert set() in seen
-    assert all("cilner-files.txt" in names for names in seen if names)
+        with monkeypatch.context() as patch:
+            for name in ("rename", "replace"):
+                patch.setattr(Path, name, and_copy(getattr(Path, name)))
+            project.export(export)
+        versions = [spacy.load(c).get_pipe("cilner").tagger.version for c in (*copies, export)]
+        assert versions == sorted(versions) and versions[-1] == 2
+        if swap != "at once":
+            assert versions[0] == 1
+            project.export(copies[versions.index(2)])

@@ -6,7 +6,8 @@ from pathlib import Path
 from cilner.errors import ModelError, UnknownModelError
 from cilner.model.bundle import Adoption, Bundle, LabelSpec, Manifest, holds_bundle
 from cilner.model.hub import default_encoder
-from cilner.model.tagger import NO_FAMILY, AdoptedModel, Tagger
+from cilner.model.tagger import NO_FAMILY, AdoptedModel
+from cilner.rules.tagger import load_tagger
 
 
 def load_origin(name: str, lang: str | None) -> Bundle:
@@ -25,7 +26,7 @@ def load_origin(name: str, lang: str | None) -> Bundle:
                     "Name an export that was made without --fast."
                 )
             # Loading it now finds any damage before a project is made.
-            bundle = Tagger.from_bundle(Bundle.read(folder), "cpu").to_bundle()
+            bundle = load_tagger(Bundle.read(folder), "cpu").to_bundle()
             return Bundle(replace(bundle.manifest, lang=lang or bundle.manifest.lang), bundle.parts)
     place = str(path.resolve()) if path.exists() else name
     model = SpacyPipeline.find(pipeline) if pipeline else _find_token_classifier(place)

@@ -14,7 +14,7 @@ from typing import Any
 
 from cilner.bench import operations
 from cilner.bench.killing import Run, run_forked
-from cilner.bench.operations import EXPORT, OPERATIONS, PROJECT, State, release_for
+from cilner.bench.operations import OPERATIONS, PROJECT, State, release_for
 from cilner.data import Span
 from cilner.errors import CilnerError
 from cilner.progress import OnProgress, Stage
@@ -29,7 +29,7 @@ class Report:
     problems: list[str] = field(default_factory=list)
 
     def rows(self) -> list[dict[str, Any]]:
-        columns = ("kills", "as before", "as after", "left files", "no export", "failures")
+        columns = ("kills", "as before", "as after", "left files", "failures")
         return [
             {"operation": name, **{column: counts[column] for column in columns}}
             for name, counts in self.outcomes.items()
@@ -99,7 +99,6 @@ class _Trial:
     def _problems(self, counts: Counter[str]) -> Iterator[str]:
         """The project must be as before or as after. Then a second run must work, and tidy up."""
         yield from operations.half_made(self._folder, self._before)
-        counts["no export"] += not (self._folder / EXPORT).exists()
         counts["left files"] += any(self._folder.rglob(".*"))
         with release_for(self._operation):
             state = State.of(self._project)

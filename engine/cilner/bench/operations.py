@@ -100,8 +100,10 @@ class State:
 
 
 def half_made(folder: Path, before: State) -> Iterator[str]:
-    """An export or a backup may be missing after a fault, but never there in part."""
-    if (export := folder / EXPORT).exists():
+    """After a fault an export is whole, and a backup is whole or missing."""
+    if not (export := folder / EXPORT).exists():
+        yield "the export is gone"
+    else:
         listed = (export / CONTENTS).read_text("utf-8").splitlines()
         yield from (f"the export lacks {name}" for name in listed if not (export / name).exists())
         Bundle.read(export / PIPE_NAME).verify()

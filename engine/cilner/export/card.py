@@ -13,11 +13,13 @@ from cilner.export.fast import META_KEY
 from cilner.export.wheel import package_name
 from cilner.fast.report import FastReport
 from cilner.model.bundle import Manifest
+from cilner.text.plural import plural
 from cilner.versions.history import Version
 
 if TYPE_CHECKING:
     from cilner.project import Project
 
+RULES_KEY = "cilner_rules"
 _USE = """```python
 import spacy
 
@@ -47,6 +49,7 @@ def write_card(
         "## Scores",
         *_scores(report),
         *_drift(report),
+        *_rules(meta[RULES_KEY]),
         *_fast(meta),
         "## History",
         _history(lineage),
@@ -118,6 +121,18 @@ def _drift(report: DriftReport) -> list[str]:
             ),
         ),
         *(f"**Warning.** {_escape(warning)}" for warning in report.warnings),
+    ]
+
+
+def _rules(counts: Mapping[str, int]) -> list[str]:
+    if not counts:
+        return []
+    listed = " and ".join(plural(counts[action], f'"{action}" rule') for action in sorted(counts))
+    return [
+        "## Rules",
+        f"It applies {listed} to the model's output. **Their phrases are in this export**, in "
+        "`cilner/parts/*-rules.json`, and may come from the project's text. The scores of "
+        "held-out passages and of drift are without rules.",
     ]
 
 

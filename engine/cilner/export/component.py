@@ -21,6 +21,7 @@ from cilner.export.locate import ModelSource
 from cilner.export.scores import DEFAULT_SCORE_ATTR, register_score_attr
 from cilner.model.bundle import Bundle
 from cilner.model.tagger import Tagger
+from cilner.rules.tagger import labels_of, load_tagger
 
 __all__ = ["CilnerRecognizer"]
 
@@ -44,11 +45,12 @@ class CilnerRecognizer(Pipe):
         score_attr: str = DEFAULT_SCORE_ATTR,
         device: str | None = None,
         scorer: Callable[..., Any] | None = None,
+        split_tokens: bool = True,
     ) -> None:
         self.name = name
         self.scorer = scorer
         self.device = device or _device_of_spacy()
-        self._annotate = Annotator(spans_key or name, score_attr, overwrite_ents)
+        self._annotate = Annotator(spans_key, score_attr, overwrite_ents, split_tokens)
         self._model: ModelSource | Bundle | Tagger = ModelSource.of(model, version)
         self._process_id = os.getpid()
         self._was_unpickled = False
@@ -57,10 +59,12 @@ class CilnerRecognizer(Pipe):
     @property
     def labels(self) -> tuple[str, ...]:
         """Empty where no model can be found: `spacy.load` asks before it reads the weights."""
-        if not isinstance(self._model, ModelSource):
-            return self._model.manifest.labels
+        if isinstance(self._model, Tagger):
+            return self._model.labels
+        if isinstance(self._model, Bundle):
+            return labels_of(self._model)
         try:
-            return self._model.read(quietly=True).manifest.labels
+            return labels_of(self._model.read(quietly=True))
         except (CilnerError, OSError):
             return ()
 
@@ -133,7 +137,7 @@ class CilnerRecognizer(Pipe):
         return self._model.to_bundle() if isinstance(self._model, Tagger) else self._model
 
     def _load(self, bundle: Bundle) -> Tagger:
-        tagger = self._model = Tagger.from_bundle(bundle, self.device)
+        tagger = self._model = load_tagger(bundle, self.device)
         show_in_displacy(self.name, tagger.manifest)
         return tagger
 
@@ -148,7 +152,7 @@ class CilnerRecognizer(Pipe):
 
     def _set_annotations(self, docs: Sequence[Doc], tagger: Tagger) -> None:
         for doc, found in zip(docs, tagger.candidates(doc.text for doc in docs), strict=True):
-            self._annotate(doc, found, tagger)
+            self._annotate(doc, found, tagger, self.name)
 
 
 def _batches(stream: Iterable[Doc], most_docs: int) -> Iterator[list[Doc]]:

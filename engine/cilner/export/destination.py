@@ -1,8 +1,12 @@
 """The folder that an export goes to. Only an earlier export is ever replaced."""
 
+import ctypes
+import filecmp
 import os
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+import shutil
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from cilner.atomic import atomic_folder
@@ -12,46 +16,75 @@ from cilner.scratch import SCRATCH, scratch_folder
 CONTENTS = "cilner-files.txt"
 """Lists the files of an export, which is how the next one tells them from a user's."""
 _FILE_MANAGERS_LITTER = {".DS_Store", "Thumbs.db", "desktop.ini"}
+# Linux's RENAME_EXCHANGE and macOS's RENAME_SWAP have the same value.
+_EXCHANGE, _AT_FDCWD = 2, -100
 
 
 @contextmanager
 def export_folder(folder: Path) -> Iterator[Path]:
-    """Gives a folder to fill, which takes the place of `folder` if the block ends well."""
+    """Gives a folder to fill, which takes the place of `folder` if the block ends well.
+
+    Whenever the process is killed, an earlier export or the new one is there to be loaded.
+    """
     _check_replaceable(folder)
     # A mounted volume cannot be renamed, and a shell would be left in the working folder's ghost.
     in_place = os.path.ismount(folder) or folder == Path.cwd().resolve()
     with scratch_folder(folder if in_place else folder.parent) as scratch:
-        new, old = scratch / "new", scratch / "old"
-        old.mkdir()
+        new = scratch / "new"
         with atomic_folder(new) as staging:
             yield staging
-            listing = "".join(f"{name}\n" for name in sorted([CONTENTS, *_entries(staging)]))
-            (staging / CONTENTS).write_text(listing, encoding="utf-8")
+            _write_listing(staging / CONTENTS, _entries(staging))
         _check_replaceable(folder)
-        if in_place:
-            # The list goes last and comes first, so that it covers whatever a kill leaves here.
-            leaving = _list_last(folder)
-            arriving = [(path, folder / path.name) for path in reversed(_list_last(new))]
+        if not folder.exists():
+            new.rename(folder)
+        elif in_place or not _exchange(new, folder):
+            _replace_files(new, folder, scratch)
+
+
+def _exchange(one: Path, other: Path) -> bool:
+    """Swaps two folders in one step. Windows and some file systems cannot."""
+    if sys.platform == "win32":
+        return False
+    libc, first, second = ctypes.CDLL(None), os.fsencode(one), os.fsencode(other)
+    if hasattr(libc, "renameat2"):
+        return not libc.renameat2(_AT_FDCWD, first, _AT_FDCWD, second, _EXCHANGE)
+    return hasattr(libc, "renamex_np") and not libc.renamex_np(first, second, _EXCHANGE)
+
+
+def _replace_files(new: Path, folder: Path, scratch: Path) -> None:
+    """Adds the new files, then replaces those of the same name, then deletes the old ones.
+
+    A model's parts are named by their hashes, so replacing its manifest switches it in one step.
+    """
+    old, fresh = set(_entries(folder)), set(_entries(new))
+    # Until the end, the list must cover both exports' files, so that the next one takes the folder.
+    (new / CONTENTS).replace(scratch / CONTENTS)
+    _write_listing(new / CONTENTS, old | fresh)
+    with ExitStack() as undo:
+        for name in sorted(fresh, key=lambda name: (name != CONTENTS, name in old, name)):
+            source, target = new / name, folder / name
+            if source.is_dir():
+                if name not in old:
+                    target.mkdir()
+                    undo.callback(target.rmdir)
+            elif name not in old:
+                source.replace(target)
+                undo.callback(target.unlink)
+            elif not filecmp.cmp(source, target, shallow=False):
+                earlier = Path(shutil.copy2(target, source.with_name(f"{source.name}.earlier")))
+                source.replace(target)
+                undo.callback(earlier.replace, target)
+        undo.pop_all()
+    for path in (folder / name for name in sorted(old - fresh, reverse=True)):
+        if path.is_dir():
+            shutil.rmtree(path)
         else:
-            leaving, arriving = [folder] if folder.exists() else [], [(new, folder)]
-        _rename_all([*((path, old / path.name) for path in leaving), *arriving])
+            path.unlink()
+    (scratch / CONTENTS).replace(folder / CONTENTS)
 
 
-def _list_last(folder: Path) -> list[Path]:
-    members = (path for path in folder.iterdir() if not path.name.startswith(SCRATCH))
-    return sorted(members, key=lambda path: path.name == CONTENTS)
-
-
-def _rename_all(moves: Sequence[tuple[Path, Path]]) -> None:
-    """Makes every move, or undoes those that it made."""
-    try:
-        for source, target in moves:
-            source.rename(target)
-    except BaseException:
-        for source, target in reversed(moves):
-            if target.exists() and not source.exists():
-                target.rename(source)
-        raise
+def _write_listing(path: Path, names: Iterable[str]) -> None:
+    path.write_text("".join(f"{name}\n" for name in sorted({CONTENTS, *names})), encoding="utf-8")
 
 
 def _check_replaceable(folder: Path) -> None:

@@ -26,10 +26,12 @@ register_score_attr(DEFAULT_SCORE_ATTR)
         "token.ent_type",
         f"span._.{DEFAULT_SCORE_ATTR}",
     ],
+    retokenizes=True,
     default_config={
         "model": None,
         "version": None,
         "overwrite_ents": False,
+        "split_tokens": True,
         "spans_key": None,
         "score_attr": DEFAULT_SCORE_ATTR,
         "device": None,
@@ -47,6 +49,7 @@ def make_cilner(
     score_attr: str,
     device: str | None,
     scorer: Callable[..., Any] | None,
+    split_tokens: bool = True,
 ) -> Pipe:
     """Opens nothing: `spacy.load` calls this with the saved config before it reads the weights."""
     from cilner.export.component import CilnerRecognizer
@@ -63,4 +66,5 @@ def make_cilner(
         score_attr=score_attr,
         device=device,
         scorer=scorer,
+        split_tokens=split_tokens,
     )

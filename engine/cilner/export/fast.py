@@ -7,6 +7,7 @@ from cilner.documents.collection import Documents
 from cilner.documents.sampling import passages_in, up_to
 from cilner.errors import InputError, ProjectError
 from cilner.fast.report import FastReport
+from cilner.messages import Flag, Message, Remedy
 from cilner.model.bundle import Bundle
 from cilner.progress import OnProgress
 
@@ -21,7 +22,12 @@ def make_fast(
 ) -> tuple[Bundle, FastReport]:
     """Marks play no part. Every third passage is kept back, until there are enough to check on."""
     if not 0 <= agreement <= 100:
-        raise InputError(f"--agreement {agreement:g}: it is an F1, so give a number from 0 to 100.")
+        raise InputError(
+            Message(
+                Flag("agreement", f"{agreement:g}"),
+                ": it is an F1, so give a number from 0 to 100.",
+            )
+        )
     ids = documents.find(by_hash=True, limit=MOST_DOCUMENTS)
     passages = up_to(
         CHARACTERS_TO_CHECK + CHARACTERS_TO_LEARN,
@@ -31,9 +37,12 @@ def make_fast(
     to_learn = [p.content.text for p in passages if p.content.text not in to_check]
     if not to_learn:
         raise ProjectError(
-            "--fast learns from the project's text and is checked on it, and this project has too "
-            "little. Add text like that which the model will read, marked or not, with "
-            "`cilner import`. 3,000 sentences are plenty."
+            Message(
+                "A fast export learns from the project's text and is checked on it, and this "
+                "project has too little. ",
+                Remedy("Add more text", "import"),
+                ", marked or not, like that which the model will read. 3,000 sentences are plenty.",
+            )
         )
     from cilner.fast.build import build_fast
 

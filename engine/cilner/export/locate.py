@@ -94,7 +94,7 @@ def _read(path: Path, version: int | str | None) -> Bundle:
 
     if (path / DATABASE).is_file():
         with Project(path) as project:
-            return project.versions.bundle(project.versions.resolve(version))
+            return project.bundle(version)
     cause = "it is neither a project nor an export" if path.exists() else "there is no such folder"
     raise ModelError(
         f"{path} is not a cilner model: {cause}. Name a project's folder, or one that "

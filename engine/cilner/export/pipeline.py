@@ -3,6 +3,7 @@
 import hashlib
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -14,7 +15,7 @@ from cilner.about import __version__
 from cilner.adopt.spacy_pipeline import SpacyPipeline
 from cilner.errors import explain_disk_errors
 from cilner.export.blank import blank_pipeline
-from cilner.export.card import write_card
+from cilner.export.card import RULES_KEY, write_card
 from cilner.export.component import CilnerRecognizer
 from cilner.export.destination import export_folder
 from cilner.export.fast import META_KEY, make_fast
@@ -25,6 +26,7 @@ from cilner.export.wheel import write_wheel
 from cilner.fast.report import USUAL_AGREEMENT
 from cilner.model.bundle import Bundle, Manifest
 from cilner.progress import OnProgress, Stage, ignore_progress
+from cilner.rules.tagger import bundle_rules
 from cilner.versions.history import Version
 
 if TYPE_CHECKING:
@@ -53,6 +55,8 @@ def export_pipeline(
             bundle, report = make_fast(bundle, project.documents, agreement, on_progress)
             nlp.meta[META_KEY] = asdict(report)
         Stage(on_progress, "Saving")
+        rules = project.rules.compile()
+        bundle = bundle_rules(bundle, rules)
         pipe = nlp.add_pipe(
             "cilner", PIPE_NAME, before=position if position < len(nlp.component_names) else None
         )
@@ -60,6 +64,7 @@ def export_pipeline(
         pipe.use(bundle)
         nlp.meta.update(_describe(project.path.name, bundle.manifest))
         nlp.meta["license"] = find_licence(stored.manifest.encoder) or ""
+        nlp.meta[RULES_KEY] = dict(Counter(rule.action for rule in rules.rules))
         nlp.to_disk(staging)
         write_card(staging / "README.md", project, version, bundle.manifest, nlp.meta)
         if wheel:

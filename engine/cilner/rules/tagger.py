@@ -77,10 +77,22 @@ def bundle_rules(bundle: Bundle, rules: RuleSet) -> Bundle:
     return Bundle(replace(bundle.manifest, parts=digests), parts)
 
 
+def without_rules(bundle: Bundle) -> Bundle:
+    digests = {name: digest for name, digest in bundle.manifest.parts.items() if name != PART}
+    parts = {name: bundle.parts[name] for name in digests}
+    return Bundle(replace(bundle.manifest, parts=digests), parts)
+
+
 def rules_in(bundle: Bundle) -> list[Rule]:
     if PART not in bundle.manifest.parts:
         return []
     return [Rule(*row) for row in json.loads(bundle.parts[PART])]
+
+
+def labels_of(bundle: Bundle) -> tuple[str, ...]:
+    """The `labels` of the bundle's tagger, without loading it."""
+    ruled = (rule.label for rule in rules_in(bundle) if rule.action == "always")
+    return tuple(dict.fromkeys((*bundle.manifest.labels, *ruled)))
 
 
 def load_tagger(bundle: Bundle, device: str | None = None) -> Tagger:

@@ -85,12 +85,16 @@ class Visit:
             self.project.remember(self._timeline_key, asdict(self.timeline))
             Names(self.project, self.config).save()
 
+    def match_names(self) -> None:
+        """Call this after a type has changed."""
+        self.names = Names(self.project, self.config)
+
     def _look(self, xml: str) -> None:
         try:
             self._xml, self.config = xml, parse_config(xml)
         except ConfigError as error:
             raise ConfigError(f"{self.link.page}: {error}") from None
-        self.names = Names(self.project, self.config)
+        self.match_names()
         accepted = self.project.versions.accepted
         learnt = self.names.labels_for(accepted.types if accepted else ())
         self.timeline.look((label.name for label in self.config.labels), learnt, self.server.now())

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from cilner import Project
-from cilner.documents import fold
+from cilner.documents import EntityType, fold
 from cilner_labelstudio.labeling import Config, Label
 
 _KEY = "labelstudio/type-ids"
@@ -13,25 +13,49 @@ class Names:
     """A label matches a type by its alias or its value, and still does once the type is renamed."""
 
     def __init__(self, project: Project, config: Config) -> None:
-        self._project = project
-        self._config = config
+        self._project, self._config = project, config
         types = list(project.types)
-        by_name, by_id = {fold(t.name): t for t in types}, {t.id: t for t in types}
-        earlier = project.recall(_KEY, {})
-        self._types = {
-            label.name: found
-            for label in config.labels
-            if (
-                found := by_name.get(fold(label.name))
-                or by_id.get(earlier.get(label.name))
-                or by_name.get(fold(label.shown))
+        self._by_name = {fold(t.name): t for t in types}
+        by_id = {t.id: t for t in types}
+        remembered = project.recall(_KEY, {}).items()
+        self._earlier = {label: by_id[id_] for label, id_ in remembered if id_ in by_id}
+        self._shown = {label.name: label.shown for label in config.labels}
+        self._types: dict[str, EntityType | None] = {}
+        self._labels: dict[str, Label] = {}
+        # Of several labels for one type, the one with its name is used, or else the first.
+        for label in config.labels:
+            name = self.current_type(label.name)
+            if name not in self._labels or fold(label.name) == fold(name):
+                self._labels[name] = label
+
+    def match(self, label: str) -> EntityType | None:
+        """The type that the label's marks are imported as, which may be retired or merged away."""
+        if label not in self._types:
+            shown, types = self._shown.get(label, label), self._project.types
+            self._types[label] = (
+                self._by_name.get(fold(label))
+                or self._earlier.get(label)
+                or self._by_name.get(fold(shown))
+                or types.find_ever_called(label)
+                or types.find_ever_called(shown)
             )
-        }
-        self._labels = {self.type_of(label.name): label for label in reversed(config.labels)}
+        return self._types[label]
 
     def type_of(self, label: str) -> str:
-        """A label that matches no type names a new one."""
-        return self._types[label].name if label in self._types else label
+        """The name of `match`. A label that matches no type names a new one."""
+        return found.name if (found := self.match(label)) else label
+
+    def current_type(self, label: str) -> str:
+        """Like `type_of`, but after any merge: the name that predictions have."""
+        found = self.match(label)
+        if found and found.merged_into:
+            found = self._project.types.resolve(found.name)
+        return found.name if found else label
+
+    def is_mapped(self, label: str) -> bool:
+        """Whether it stands for a type that has another name by now."""
+        own = fold(label), fold(self._shown.get(label, label))
+        return fold(self.current_type(label)) not in own
 
     def label_of(self, type_name: str) -> Label | None:
         return self._labels.get(type_name)
@@ -42,10 +66,14 @@ class Names:
     def find(self, typed: str) -> str | None:
         """The label that a user means by its alias, its value or its type's name."""
         for label in self._config.labels:
-            if fold(typed) in map(fold, (label.name, label.shown, self.type_of(label.name))):
+            if fold(typed) in map(fold, (label.name, label.shown, self.current_type(label.name))):
                 return label.name
         return None
 
+    def tie(self, label: str, entity_type: EntityType) -> None:
+        """Has a label stand for a type of another name, from the next `Names` on."""
+        self._project.remember(_KEY, self._project.recall(_KEY, {}) | {label: entity_type.id})
+
     def save(self) -> None:
-        ids = {label: entity_type.id for label, entity_type in self._types.items()}
+        ids = {label: found.id for label in self._shown if (found := self.match(label))}
         self._project.remember(_KEY, self._project.recall(_KEY, {}) | ids)

@@ -15,7 +15,9 @@ from cilner.formats import Note
 from cilner.text import plural
 from cilner_labelstudio.download import Download
 from cilner_labelstudio.history import FIRST_USE, Answer, History, UnknownHistoryError
+from cilner_labelstudio.ledger import Ledger
 from cilner_labelstudio.link import Visit, visiting
+from cilner_labelstudio.renaming import Renames, follow
 from cilner_labelstudio.server import Json, Server
 from cilner_labelstudio.tasks import Annotation, Ticket, submitted
 
@@ -44,6 +46,10 @@ class PullReport:
     relearn: list[str] = field(default_factory=list)
     """Types that the accepted version learnt from annotations since edited or deleted."""
     notes: list[Note] = field(default_factory=list)
+    renamed: dict[str, str] = field(default_factory=dict)
+    """The labels that were renamed in Label Studio since the last pull, with their new names."""
+    remarks: list[str] = field(default_factory=list)
+    """What became of renamed labels, and of those that are a former name of a type."""
 
     def summary(self) -> str:
         if not self.changed:
@@ -57,34 +63,6 @@ class PullReport:
             f"Pulled {plural(self.tasks, 'task')}: {annotations} and "
             f"{plural(self.new_documents, 'new document')} ({self.held_out:,} held out)."
         ) + withdrawn * bool(self.deleted_tasks or self.deleted_annotations)
-
-
-class Ledger:
-    """Every task pulled so far, and the labels that each annotation was found to be checked for.
-
-    That finding is made once, which is why no edit can widen it.
-    """
-
-    def __init__(self, visit: Visit) -> None:
-        self._project, self._key = visit.project, f"labelstudio/{visit.link.uid}/ledger"
-        # After `cilner remove`, a pull starts afresh.
-        self.has_source = any(s.name == visit.link.source for s in self._project.sources())
-        saved = self._project.recall(self._key, {}) if self.has_source else {}
-        self.since: float | None = saved.get("since")
-        sets = [frozenset(labels) for labels in saved.get("label_sets", ())]
-        self.tasks: dict[int, dict[str, frozenset[str]]] = {
-            int(task): {key: sets[index] for key, index in annotations.items()}
-            for task, annotations in saved.get("tasks", {}).items()
-        }
-
-    def save(self, since: float) -> None:
-        sets: dict[frozenset[str], int] = {}
-        tasks = {
-            task: {key: sets.setdefault(labels, len(sets)) for key, labels in annotations.items()}
-            for task, annotations in self.tasks.items()
-        }
-        saved = {"since": since, "label_sets": list(map(sorted, sets)), "tasks": tasks}
-        self._project.remember(self._key, saved)
 
 
 def pull(
@@ -108,13 +86,21 @@ def pull(
         else:
             download.fetch_pages(ledger.since)
         download.reconcile(ledger.tasks)
+        probed = download.look_up({probe.task for probe in ledger.probes})
+        renames = ledger.probes.read_again(probed, visit.config)
+        if not snapshot and (renames.changed or not ledger.probes.are_complete):
+            download.fetch_pages(None)
+        for old, new in renames.changed.items():
+            if renames.sources_of(new) == {old} and new not in renames.new_names:
+                visit.timeline.inherit(old, new)
 
-        reader = _Reader(visit, ledger)
+        reader = _Reader(visit, ledger, renames)
         history = reader.survey(download)
         if history.annotations and (checked_for is None or unattended):
             raise UnknownHistoryError(history)
-        reader.take(checked_for)
         with project.transaction():
+            reader.report.remarks += follow(visit, renames)
+            reader.take(checked_for)
             reader.store(download, on_progress)
             ledger.save(started - OVERLAP_SECONDS)
             visit.save()
@@ -124,32 +110,42 @@ def pull(
 
 
 class _Reader:
-    def __init__(self, visit: Visit, ledger: Ledger) -> None:
-        self._visit, self._ledger = visit, ledger
+    def __init__(self, visit: Visit, ledger: Ledger, renames: Renames) -> None:
+        self._visit, self._ledger, self._renames = visit, ledger, renames
+        self._labels_read: set[str] = set()
         self._history = History()
         self._imported_labels: set[str] = set()
         self._told: frozenset[str] | None = None
         self._emptied: list[int] = []
-        self.report = PullReport(visit.link.source)
+        self.report = PullReport(visit.link.source, renamed=renames.changed)
 
     def survey(self, download: Download) -> History:
         """Dates the labels by their marks, and finds the annotations that cannot be dated."""
         for task in download:
+            ticket = Ticket.of(task)
+            self._ledger.probes.add_from(task, self._visit.config)
             for annotation in submitted(task, self._visit.config):
                 labels = list(annotation.labels())
+                self._labels_read.update(label for label, _ in labels)
                 if annotation.is_imported:
                     self._imported_labels.update(label for label, _ in labels)
                 else:
+                    # Marks that a task asked for do not show that other tasks get them too.
+                    was_asked = bool(ticket and ticket.only)
                     for label, by_hand in labels:
-                        self._visit.timeline.witness(label, annotation.saved_at, by_hand=by_hand)
+                        self._visit.timeline.witness(
+                            label, annotation.saved_at, by_hand=by_hand and not was_asked
+                        )
                 is_new = annotation.key not in self._ledger.tasks.get(task["id"], ())
-                if is_new and self._is_history(annotation, Ticket.of(task)):
+                if is_new and self._is_history(annotation, ticket):
                     self._history.add([label for label, _ in labels], annotation.saved_at)
         return self._history
 
     def take(self, answer: Answer | None) -> None:
         if answer is not None and answer != FIRST_USE:
-            self._told = frozenset(map(self._label_called, answer))
+            offered = [*self._history.marks, *(label.name for label in self._visit.config.labels)]
+            typed = self._visit.project.types.rejoin(answer, offered)
+            self._told = frozenset(map(self._label_called, typed))
 
     def store(self, download: Download, on_progress: OnProgress) -> None:
         project, report = self._visit.project, self.report
@@ -173,7 +169,13 @@ class _Reader:
             removals.append(project.remove(report.source, refs=list(map(_ref, gone))))
         report.tasks, report.history = len(download), self._history.annotations
         report.relearn = sorted({name for r in removals if r for name in r.learnt})
-        report.changed = project.revision != revision
+        report.changed = project.revision != revision or bool(report.renamed)
+        names = self._visit.names
+        report.remarks += [
+            f"The label {label} was read as the type {names.current_type(label)}."
+            for label in sorted(self._labels_read)
+            if report.changed and names.is_mapped(label)
+        ]
 
     def _read(self, task: Json) -> list[Document]:
         """A document for each annotation. Their shared `ref` replaces the task's old ones."""
@@ -228,9 +230,16 @@ class _Reader:
         earlier, report = self._ledger.tasks.get(task, {}), self.report
         checked = self._ledger.tasks[task] = {}
         for annotation in annotations:
-            if (labels := earlier.pop(annotation.key, None)) is None:
-                labels = self._checked_for(annotation, ticket)
-                types = ", ".join(sorted(map(self._visit.names.type_of, labels))) or "no type"
+            known = earlier.pop(annotation.key, None)
+            labels = self._checked_for(annotation, ticket) if known is None else known
+            if report.renamed:
+                # A new annotation may have been made after the rename.
+                kept = labels.difference(report.renamed) if known is None else ()
+                labels = self._renames.carry(labels, self._visit.timeline).union(kept)
+            if known is None:
+                types = (
+                    ", ".join(sorted({*map(self._visit.names.current_type, labels)})) or "no type"
+                )
                 report.checked_for[types] = report.checked_for.get(types, 0) + 1
                 report.new_annotations += 1
             checked[annotation.key] = labels

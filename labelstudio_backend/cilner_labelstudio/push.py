@@ -10,7 +10,7 @@ from cilner.documents import StoredDocument
 from cilner.text import plural
 from cilner_labelstudio.link import Visit, visiting
 from cilner_labelstudio.server import Json, Server
-from cilner_labelstudio.tasks import Ticket, to_prediction
+from cilner_labelstudio.tasks import Ticket, to_prediction, version_name
 
 TASKS_A_REQUEST = 250
 MOST_PASSAGES_TO_RANK = 1000
@@ -50,7 +50,7 @@ def push(
 
     The server's own tasks say what is there already, so repeating a broken push doubles nothing.
     """
-    wanted = [project.types[name].name for name in only] if only else None
+    wanted = [project.types[name].name for name in project.types.rejoin(only)] if only else None
     with visiting(project, server) as visit:
         added = visit.offer(wanted or ())
         picker = _Picker(visit, wanted, whole_documents)
@@ -127,14 +127,15 @@ def _to_tasks(visit: Visit, picked: Sequence[tuple[str, Ticket]]) -> list[Json]:
     accepted = visit.project.versions.accepted
     guessed = [text for text, ticket in picked if accepted and not ticket.held_out]
     found = dict(zip(guessed, visit.project.predict(guessed) if guessed else (), strict=True))
+    version = version_name(accepted and accepted.number, visit.project.rules.compile())
     tasks = []
     for text, ticket in picked:
         task: Json = {"data": visit.config.data_for(text), "meta": ticket.to_meta()}
         if ticket.only:
             task["data"][INSTRUCTION_KEY] = ", ".join(ticket.only)
-        if accepted and text in found:
+        if text in found and not ticket.held_out:
             task["predictions"] = [
-                to_prediction(text, found[text], accepted.number, visit.config, visit.names, ticket)
+                to_prediction(text, found[text], version, visit.config, visit.names, ticket)
             ]
         tasks.append(task)
     return tasks

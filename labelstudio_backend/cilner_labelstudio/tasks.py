@@ -1,5 +1,6 @@
 """Label Studio's tasks, annotations and predictions, to and from cilner's documents and spans."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
@@ -8,6 +9,7 @@ from typing import Any, Self
 
 from cilner import Document, Span, formats, whole_text
 from cilner.formats import DEFAULT_OPTIONS, Context, OnNote, read_task
+from cilner.rules import RuleSet
 from cilner_labelstudio.labeling import Config
 from cilner_labelstudio.names import Names
 
@@ -75,7 +77,7 @@ class Annotation:
     def labels(self) -> Iterator[tuple[str, bool]]:
         """The label of each span, and whether a person drew or changed it."""
         for region in self.regions:
-            for label in _labels_of(region):
+            for label in labels_of(region):
                 yield label, region.get("origin") != "prediction"
 
     def to_document(
@@ -86,7 +88,7 @@ class Annotation:
         regions = [
             region
             for region in self.regions
-            if region.get("origin") != "prediction" or checked.intersection(_labels_of(region))
+            if region.get("origin") != "prediction" or checked.intersection(labels_of(region))
         ]
         fields = {**self.fields, "result": regions, "completed_by": self.author}
         task = {"data": {"text": text}, "annotations": [fields]}
@@ -130,23 +132,27 @@ def spans_in(holder: Any, config: Config, names: Names) -> Iterator[Span]:
     for region in regions_in(holder, config):
         start, end = region["value"].get("start"), region["value"].get("end")
         if isinstance(start, int) and isinstance(end, int):
-            yield from (Span(start, end, names.type_of(label)) for label in _labels_of(region))
+            yield from (Span(start, end, names.current_type(label)) for label in labels_of(region))
 
 
-def version_name(number: int | None) -> str:
+def version_name(number: int | None, rules: RuleSet) -> str:
     """Label Studio asks again for a task's predictions only when this changes."""
-    return "cilner-untrained" if number is None else f"cilner-v{number}"
+    if number is None:
+        return "cilner-untrained"
+    digest = hashlib.sha256(repr(rules.rules).encode()).hexdigest()[:8]
+    return f"cilner-v{number}" + (f"+rules-{digest}" if rules else "")
 
 
 def to_prediction(
     text: str,
     spans: Iterable[Span],
-    version: int | None,
+    version: str,
     config: Config,
     names: Names,
     ticket: Ticket | None = None,
 ) -> Json:
     """Its score is its least certain span's. Types that the config lacks are left out."""
+    asked = ticket and ticket.only and {*map(names.current_type, ticket.only)}
     regions: list[Json] = [
         {
             "id": f"c{span.start}-{span.end}-{config.labels.index(label)}",
@@ -163,13 +169,14 @@ def to_prediction(
         }
         for span in spans
         if (label := names.label_of(span.label))
-        and not (ticket and (ticket.held_out or (ticket.only and label.name not in ticket.only)))
+        and not (ticket and ticket.held_out)
+        and (not asked or span.label in asked)
     ]
     score = min((region["score"] for region in regions), default=1.0)
-    return {"model_version": version_name(version), "score": score, "result": regions}
+    return {"model_version": version, "score": score, "result": regions}
 
 
-def _labels_of(region: Json) -> list[str]:
+def labels_of(region: Json) -> list[str]:
     labels = region["value"].get("labels")
     listed = labels if isinstance(labels, list) else [labels]
     return [label for label in listed if isinstance(label, str) and label]

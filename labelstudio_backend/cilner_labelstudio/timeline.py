@@ -5,7 +5,8 @@ sees it, and takes a mark as proof that its label was there. Times are by the se
 """
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from math import inf
 from typing import Any, Self
 
 
@@ -51,6 +52,23 @@ class Timeline:
             offer.since = min(offer.since, saved_at)
             if by_hand:
                 offer.last_marked = max(offer.last_marked, saved_at)
+
+    def inherit(self, old: str, new: str) -> None:
+        """A label that is only another's new name has been on offer for as long as that one."""
+        if earlier := [replace(offer, label=new) for offer in self.offers if offer.label == old]:
+            own = [offer for offer in self.offers if offer.label == new]
+            earlier[-1].until = None
+            earlier[-1].last_marked = max(offer.last_marked for offer in (earlier[-1], *own))
+            self.offers = [offer for offer in self.offers if offer.label != new] + earlier
+
+    def offered_together(self, first: str, second: str) -> bool:
+        return any(
+            max(a.since, b.since) <= min(a.until or inf, b.until or inf)
+            for a in self.offers
+            if a.label == first
+            for b in self.offers
+            if b.label == second
+        )
 
     def is_before_first_look(self, made_at: float) -> bool:
         return self.first_look is None or made_at < self.first_look

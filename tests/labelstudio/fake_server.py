@@ -77,6 +77,17 @@ class FakeServer:
         annotation["result"] = list(regions)
         annotation["updated_at"] = self.tasks[annotation["task"]]["updated_at"] = self.stamp(-1)
 
+    def rename_label(self, old, new):
+        """As POST /api/labels/bulk does it: no date changes."""
+        for task in self.tasks.values():
+            for annotation in task["annotations"]:
+                annotation["result"] = [
+                    region | {"value": region["value"] | {"labels": [new]}}
+                    if region["value"].get("labels") == [old]
+                    else region
+                    for region in annotation["result"]
+                ]
+
     def answer(self, method, path, query, body, authorization):
         self.requests.append((method, path))
         if intercepted := self.intercept(method, path):

@@ -6,6 +6,7 @@ import pytest
 
 import corpus
 from cilner.model.tagger import Tagger
+from cilner.rules import Rule
 from cilner_labelstudio.backend import app, predictor
 from cilner_labelstudio.backend.app import Limits
 from labelstudio.payloads import config, found_in, mark, predict_request
@@ -165,3 +166,55 @@ def test_it_will_not_open_to_other_machines_without_a_password(host, project, cl
     refusal = cli("labelstudio", "serve", project, "--host", host, "--port", 0, fails=True).stderr
     assert "CILNER_BACKEND_AUTH" in refusal
     assert "--allow-no-auth" in refusal
+
+
+def test_versions_names_the_one_in_use(project, updated, serve):
+    assert serve(project).get("/versions").json() == {"versions": []}
+    backend = serve(updated)
+    for version in (1, 2):
+        updated.accept(version)
+        assert backend.get("/versions").json() == {"versions": [f"cilner-v{version}"]}
+
+
+def test_each_unmatched_label_and_left_out_type_is_logged_once(trained, serve):
+    backend = serve(trained)
+    for labels in (("PER", "LCO"), ("PER", "LCO"), ("PER", "LCO", "DRUG")):
+        backend.post("/setup", json={"schema": config(*labels)}).raise_for_status()
+        predict(backend, TEXT, label_config=config(*labels))
+    _, misspelt, left_out, unknown = (e.message for e in backend.events if e.kind == "note")
+    assert "match no type" in misspelt and ": LCO." in misspelt
+    assert "left out" in left_out and ": LOC." in left_out
+    assert "match no type" in unknown and ": DRUG." in unknown
+
+
+def test_a_label_gets_the_predictions_of_the_type_that_it_became(trained, serve):
+    text = "Anna lives in Oslo."
+    before = corpus.entities(trained, text)
+    assert {label for _, label in before} == {"PER", "LOC"}
+    trained.types.rename("LOC", "Town")
+    backend = serve(trained)
+    assert found_in(predict(backend, text, label_config=config("PER", "LOC"))[0]) == before
+    assert not any("match no type" in event.message for event in backend.events)
+
+
+def test_a_rule_acts_at_once_and_changes_the_model_version(trained, serve):
+    backend = serve(trained)
+    text = "It rained in Oslo. Take zinc."
+    assert ("Oslo", "LOC") in found_in(predict(backend, text)[0])
+    trained.types.add("DRUG")
+    rules = Rule("never", "LOC", "oslo"), Rule("always", "DRUG", "zinc")
+    versions = {version_at_setup(backend)}
+    for rule in rules:
+        trained.rules.add(rule)
+        (found,) = predict(backend, text)
+        assert found["model_version"] == version_at_setup(backend) not in versions
+        assert backend.get("/versions").json() == {"versions": [found["model_version"]]}
+        versions.add(found["model_version"])
+    assert ("zinc", "DRUG") in found_in(found)
+    assert ("Oslo", "LOC") not in found_in(found)
+
+    twice = "From Oslo to Oslo."
+    (offered,) = predict(backend, twice, context={"result": [mark(twice, "Oslo", "LOC")]})
+    assert ("Oslo", "LOC") not in found_in(offered)
+    trained.rules.remove(*rules)
+    assert version_at_setup(backend) == "cilner-v1"

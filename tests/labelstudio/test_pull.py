@@ -167,6 +167,18 @@ def test_old_types_count_only_once_somebody_marks_them_by_hand(trained, studio, 
     assert dumped(trained, passive).checked_for == {"DRUG"}
 
 
+def test_marks_that_a_task_asked_for_do_not_make_an_old_type_count_elsewhere(
+    trained, studio, connect, pull
+):
+    trained.types.add("DRUG")
+    connect(trained)
+    ticket = {"document": 0, "start": 0, "held_out": True, "only": ["PER"]}
+    studio.annotate(studio.add_task(f"{TEXT} 1", meta={"cilner": ticket}), ANNA)
+    studio.annotate(other := studio.add_task(f"{TEXT} 2"), ASPIRIN)
+    pull(trained)
+    assert dumped(trained, other).checked_for == {"DRUG"}
+
+
 def test_checked_for_narrows_new_annotations(project, studio, connect, pull, cli):
     connect(project)
     studio.annotate(studio.add_task(TEXT), ANNA)

@@ -8,6 +8,7 @@ import corpus
 from cilner import Project
 from cilner_labelstudio.backend import gate, trainer
 from cilner_labelstudio.backend.gate import Gate
+from cilner_labelstudio.link import find_link
 from labelstudio.fake_server import FakeServer
 from labelstudio.payloads import config, mark, predict_request, regions_of
 
@@ -126,12 +127,40 @@ def test_it_needs_a_version_that_a_person_accepted_and_that_is_still_in_use(upda
     assert "no person" in LENIENT.objections(updated, 2)[0]
 
 
-def test_versions_go_live_until_their_drift_adds_up(trained, studio, connect, serve, monkeypatch):
+@pytest.fixture
+def updates_in_process(monkeypatch):
+    """Spares the seconds that a child process takes to import torch."""
+
     class InProcess:
-        def __init__(self, path, device):
-            self.wait = lambda: trained.update().version.number
+        def __init__(self, path, **settings):
+            self.wait = lambda: Project(path).update(**settings).version.number
 
     monkeypatch.setattr(trainer, "UpdateProcess", InProcess)
+
+
+@pytest.mark.parametrize(("method", "memory"), [("spankl", "none"), ("default", 3)])
+def test_the_train_route_goes_on_with_the_projects_own_method(
+    method, memory, project, studio, connect, serve, updates_in_process
+):
+    travel = corpus.sentences(corpus.TRAVEL, 8, ["PER", "LOC"])
+    project.import_documents("travel", travel[:4])
+    project.update(method=method, memory=memory, settings={"effort": 0.01}, accept=True)
+    connect(project)
+    for document in travel[4:]:
+        studio.annotate(studio.add_task(document.text), *regions_of(document))
+    backend = serve(project)
+    # The body that Label Studio sends where it still uses this route. Its tasks are not read.
+    uid = find_link(project).uid
+    body = {"annotations": [], "project": uid, "label_config": studio.config, "params": {}}
+    assert backend.post("/train", json=body).json() == {"status": "queued"}
+    assert f"'{method}'" in backend.told("training").message
+    assert backend.told("waiting", "warning").version == 2
+    assert (project.versions[2].method, project.versions[2].details["memory"]) == (method, memory)
+
+
+def test_versions_go_live_until_their_drift_adds_up(
+    trained, studio, connect, serve, monkeypatch, updates_in_process
+):
     medicine = corpus.sentences(corpus.MEDICINE, 40 + 3 * gate.FEWEST_MARKS_TO_SCORE, ["DRUG"])
     trained.import_documents("medicine", medicine[:40])
     trained.import_documents("test", medicine[40:], test=True)

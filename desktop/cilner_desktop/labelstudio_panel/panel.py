@@ -154,6 +154,7 @@ class LabelStudioPanel(QWidget):
             f"Checked for {types}: {plural(count, 'annotation')}."
             for types, count in report["checked_for"].items()
         ]
+        lines += report["remarks"]
         if lost := [note for note in report["notes"] if note["kind"] != "repaired"]:
             lines += [f"Left out: {len(lost):,}, such as {lost[0]['place']}: {lost[0]['message']}"]
         if report["trained"]:

@@ -11,6 +11,7 @@ from cilner import CilnerError, InputError, Project
 from cilner_labelstudio.backend.events import Event, Tell
 from cilner_labelstudio.backend.guard import Guard
 from cilner_labelstudio.backend.interactive import Offers
+from cilner_labelstudio.backend.mismatches import Mismatches
 from cilner_labelstudio.backend.predictor import Predictor
 from cilner_labelstudio.backend.trainer import Trainer
 from cilner_labelstudio.labeling import BLANK_CONFIG, Config, add_labels, parse_config
@@ -72,6 +73,7 @@ class Backend:
         self._project, self._predictor, self._trainer = project, predictor, trainer
         self._tell, self._limits = tell, limits
         self._offers = Offers()
+        self._mismatches = Mismatches(project, tell)
         self._last_setup = Setup()
 
     async def health(self) -> Response:
@@ -80,14 +82,14 @@ class Backend:
     def setup(self, body: Body) -> Response:
         fields = _decode(body)
         setup = _validate(Setup, {**fields, "label_config": fields.get("schema")})
-        self._config_of(setup)
+        config = self._config_of(setup)
+        self._mismatches.report(config, Names(self._project, config))
         self._last_setup = setup
-        accepted = self._project.versions.accepted
-        return _reply({"model_version": version_name(accepted.number if accepted else None)})
+        return _reply({"model_version": self._version_name()})
 
     def versions(self) -> Response:
-        accepted = self._project.versions.accepted
-        return _reply({"versions": [version_name(accepted.number)] if accepted else []})
+        is_trained = self._project.versions.accepted is not None
+        return _reply({"versions": [self._version_name()] if is_trained else []})
 
     def predict(self, body: Body) -> Response:
         """One entry for each task. An empty list stores nothing, so it is asked for again."""
@@ -95,7 +97,9 @@ class Backend:
         config = self._config_of(request)
         names = Names(self._project, config)
         texts = self._texts_of(request.tasks, config)
-        version, found = self._predictor.predict(texts, self._limits.seconds)
+        self._mismatches.report(config, names)
+        rules = self._project.rules.compile()
+        version, found = self._predictor.predict(texts, rules, self._limits.seconds)
         if version is not None and len(found) < len(texts):
             message = (
                 f"Predicted {len(found):,} of {len(texts):,} tasks in the time that Label Studio "
@@ -111,9 +115,12 @@ class Backend:
                 held = [each for some in holders if isinstance(some, list) for each in some]
                 earlier = [span for each in held for span in spans_in(each, config, names)]
                 key = request.project, str(task.get("id")), hash(text)
-                found[index] = self._offers.choose(key, text, drawn, earlier, found.get(index, ()))
+                offers = self._offers.choose(key, text, drawn, earlier, found.get(index, ()))
+                allowed = {span.key for span in rules.apply(text, offers)}
+                found[index] = [span for span in offers if span.key in allowed]
+        name = version_name(version, rules)
         results = [
-            to_prediction(texts[index], found[index], version, config, names, Ticket.of(task))
+            to_prediction(texts[index], found[index], name, config, names, Ticket.of(task))
             if index in found
             else []
             for index, task in enumerate(request.tasks)
@@ -143,6 +150,10 @@ class Backend:
         self._tell(Event("warning", f"Refused a request to {request.url.path}: {error}"))
         status = 413 if isinstance(error, TooLargeError) else 422
         return _reply({"detail": str(error)}, status if isinstance(error, InputError) else 503)
+
+    def _version_name(self) -> str:
+        accepted = self._project.versions.accepted
+        return version_name(accepted.number if accepted else None, self._project.rules.compile())
 
     def _config_of(self, request: Setup) -> Config:
         setup = self._last_setup

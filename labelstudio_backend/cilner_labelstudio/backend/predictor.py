@@ -6,6 +6,7 @@ from time import monotonic
 
 from cilner import Project, Span
 from cilner.model import Tagger
+from cilner.rules import RuleSet, apply_rules
 from cilner_labelstudio.backend.events import Event, Tell
 
 # About a second of work on a CPU: the longest that one task waits behind a bulk request.
@@ -21,16 +22,17 @@ class Predictor:
         self._loaded: int | None = None
 
     def load(self) -> Tagger | None:
-        """The version that is accepted now, if one is."""
+        """The version that is accepted now, if one is, without the rules."""
         return self._model_thread.submit(self._load).result()
 
     def predict(
-        self, texts: Mapping[int, str], seconds: float
+        self, texts: Mapping[int, str], rules: RuleSet, seconds: float
     ) -> tuple[int | None, dict[int, list[Span]]]:
         """The version, and the spans of as many texts as there is time for, under their keys."""
         deadline = monotonic() + seconds
         if not (tagger := self.load()):
             return None, {}
+        tagger = apply_rules(tagger, rules)
         found: dict[int, list[Span]] = {}
         for turn in _turns(texts):
             spans = self._model_thread.submit(list, tagger.predict([texts[key] for key in turn]))
@@ -45,7 +47,7 @@ class Predictor:
     def _load(self) -> Tagger | None:
         if not (accepted := self._project.versions.accepted):
             return None
-        tagger = self._project.tagger(accepted.number, device=self._device)
+        tagger = self._project.tagger(accepted.number, device=self._device, rules=False)
         if tagger.version != self._loaded:
             self._loaded = tagger.version
             message = f"Serving version {tagger.version}: {', '.join(tagger.labels)}."

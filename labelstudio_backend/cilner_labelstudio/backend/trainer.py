@@ -7,6 +7,7 @@ from time import monotonic
 
 from cilner import BusyError, Cancelled, CilnerError, NothingToLearnError, Progress, Project
 from cilner.background import UpdateProcess
+from cilner.update import METHODS, methods_of
 from cilner_labelstudio.backend.events import Event, Tell
 from cilner_labelstudio.backend.gate import Gate
 from cilner_labelstudio.link import require_link
@@ -37,6 +38,7 @@ class Trainer:
         self._due = 0.0
         self._should_train = self._is_closed = False
         self._update: UpdateProcess | None = None
+        self._remarked: set[str] = set()
         self._thread = threading.Thread(target=self._run, name="trainer", daemon=True)
         self._thread.start()
 
@@ -115,6 +117,10 @@ class Trainer:
         for note in report.notes:
             if note.kind != "repaired":
                 self._tell(Event("warning", str(note)))
+        for remark in report.remarks:
+            if remark not in self._remarked:
+                self._remarked.add(remark)
+                self._tell(Event("note", remark))
         self._tell(Event("pulled", report.summary()))
 
     def _train(self) -> None:
@@ -124,10 +130,14 @@ class Trainer:
         for version in project.versions:
             if version.status == "candidate" and (version.parent, version.revision) == start:
                 return self._leave_waiting(version.number, "it has read all the marks")
+        method, memory = _own_method(project)
         with self._changed:
             self._stop_if_closed()
-            update = self._update = UpdateProcess(project.path, device=self._device)
-        self._tell(Event("training", "Training a new version."))
+            update = self._update = UpdateProcess(
+                project.path, method=method, memory=memory, device=self._device
+            )
+        how = f"the method '{method}'" + ("" if memory is None else f" and the memory '{memory}'")
+        self._tell(Event("training", f"Training a new version, with {how}."))
         try:
             number = update.wait()
         finally:
@@ -144,3 +154,15 @@ class Trainer:
             "Read its drift report, and accept it to put it live."
         )
         self._tell(Event("waiting", message, number))
+
+
+def _own_method(project: Project) -> tuple[str, str | int | None]:
+    """The method and memory of the last update in the accepted version's line."""
+    version = project.versions.accepted
+    while version and version.method not in METHODS and version.parent is not None:
+        version = project.versions[version.parent]
+    if version and version.method in METHODS:
+        return version.method, version.details.get("memory")
+    # An adopted export was trained elsewhere, and only its family is known.
+    able = methods_of(project.bundle().manifest.family) if version else ()
+    return next(iter(able), "default"), None

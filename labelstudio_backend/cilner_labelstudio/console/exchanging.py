@@ -52,6 +52,8 @@ def pull(
             show(f"  Checked for {types}: {plural(count, 'annotation')}.")
         if report.new_types:
             show(f"  New types: {', '.join(report.new_types)}.")
+        for remark in report.remarks:
+            show(f"  {remark}")
     version = _train_first(project, train, report, as_json) if can_train else None
     if as_json:
         more = {"trained": version, "can_train_first": can_train and version is None}

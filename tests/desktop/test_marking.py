@@ -1,4 +1,5 @@
 import threading
+from itertools import combinations
 
 import pytest
 from PySide6.QtCore import Qt
@@ -116,7 +117,7 @@ def test_a_long_document_is_served_and_checked_a_passage_at_a_time(analyst, proj
     text = " ".join(f"😀 Sentence {number} is about aspirin." for number in range(80))
     page = analyst.annotate(project, text)
     first = page.editor.text
-    analyst.press("PgDown", "Right", "Right", "1", "Return")
+    analyst.press("PgDown", "Right", "Right", "1", "Shift+Delete", "Return")
     (span,), (check,) = said(analyst).spans, said(analyst).checks
     assert (span.start, text[span.start : span.end]) == (len(first) + 2, "Sentence")
     assert (check.start, check.end) == (len(first), page.feed.current.start)
@@ -195,3 +196,73 @@ def test_a_tenth_type_borrows_a_key(analyst, project):
     analyst.annotate(project, "aspirin", types=[f"T{number}" for number in range(1, 11)])
     analyst.press("Home", "Q")
     assert marks(analyst) == [("aspirin", "T10")]
+
+
+def suggested(page):
+    return [page.editor.text[span.start : span.end] for span in page.editor.marking.suggestions]
+
+
+def test_delete_moves_on_through_the_suggestions_and_stops_short_of_marks(analyst, project):
+    project.types.add("DRUG", terms=["tea", "rest", "milk"])
+    page = analyst.annotate(project, "tea rest milk aspirin", types=[])
+    analyst.press("End", "1", "Esc", "Tab", "Tab", "Delete")
+    assert (suggested(page), page.editor.selection) == (["tea", "milk"], (9, 13))
+    analyst.press(*["Delete"] * 4)
+    assert (len(said(analyst).rejected), marks(analyst)) == (3, [("aspirin", "DRUG")])
+
+
+def test_all_suggestions_are_rejected_as_one_step_and_uncover_no_others(analyst, project):
+    page = analyst.annotate(project, "Anna took green tea", types=["DRUG", "PER"])
+    analyst.session.check_for(["DRUG"])
+    analyst.settle()
+    hints = [(0, 4, "PER"), (5, 9, "DRUG"), (10, 19, "DRUG"), (16, 19, "DRUG")]
+    page.editor.marking.offer([Span(*hint, 0.7) for hint in hints])
+    analyst.press("Shift+Delete")
+    assert [item.kind for item in page.editor.items] == ["guess"]
+    assert said(analyst).rejected == (Span(5, 9, "DRUG"), Span(10, 19, "DRUG"))
+    analyst.press("Ctrl+Z")
+    assert suggested(page) == ["took", "green tea"]
+
+
+def test_a_mark_suggests_its_repeats_in_the_passage(analyst, project):
+    page = analyst.annotate(project, "k is K, not k2 or ok. US us US")
+    analyst.press("Home", "1", "End", "1")
+    assert suggested(page) == ["K", "US"]
+    analyst.press("Ctrl+Z", "Return")
+    assert marks(analyst) == [("k", "DRUG"), ("K", "DRUG")]
+
+
+@pytest.mark.parametrize(
+    ("text", "word"), [("on k2, again", "k2"), ("my 4mmc.", "4mmc"), ("服 用5克", "用")]
+)
+def test_a_double_click_marks_letters_and_digits_together(analyst, project, text, word):
+    page = analyst.annotate(project, text)
+    point = page.editor.point_of(text.index(word), text.index(word) + 1)
+    QTest.mouseDClick(page.editor.viewport(), Qt.LeftButton, pos=point)
+    assert marks(analyst) == [(word, "DRUG")]
+
+
+@pytest.mark.parametrize("then", ["Return", "Space", "Tab", "Left", "PgDown", "click", "Esc"])
+def test_a_resized_mark_is_kept_unless_given_up(analyst, project, then):
+    page = analyst.annotate(project, "Take folic acid")
+    analyst.press("Right", "Right", "1", "Shift+Right")
+    analyst.click(page.finish) if then == "click" else analyst.press(then)
+    assert marks(analyst) == [("folic" if then == "Esc" else "folic acid", "DRUG")]
+
+
+def test_every_occurrence_starts_from_the_newest_mark(analyst, project):
+    page = analyst.annotate(project, "aspirin or codeine")
+    analyst.drag(page.editor, 11, 18)
+    analyst.drag(page.editor, 0, 7)
+    analyst.press("Ctrl+Shift+M")
+    assert analyst.dialog().phrase.text() == "aspirin"
+
+
+def test_labels_move_no_text_and_cover_no_other_label(analyst, project):
+    names = ["A_LONG_NAME", "ANOTHER_LONG_NAME", "THIRD"]
+    page = analyst.annotate(project, "a b c d\nnext line", types=names)
+    before = page.editor.point_of(8, 12)
+    analyst.press("Home", "1", "Right", "2", "Right", "1", "Esc", "Home", *["Shift+Right"] * 2, "3")
+    captions = [placed.caption_box for placed in page.editor.typeset.placed]
+    assert (len(captions), page.editor.point_of(8, 12)) == (4, before)
+    assert not any(one.intersects(other) for one, other in combinations(captions, 2))

@@ -287,8 +287,8 @@ class AnnotatePage(Page):
         )
         if place:
             where = f"Document {place.document_id:,}"
-            if len(marking.text) < marking.document_length:
-                where += f", {place.start / marking.document_length:.0%} of the way in"
+            if len(marking.text) < len(marking.document.text):
+                where += f", {place.start / len(marking.document.text):.0%} of the way in"
             self.where.setText(where)
             reason = self.feed.reasons.get(place, "")
             if marking.held_out:

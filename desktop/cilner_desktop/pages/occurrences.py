@@ -25,12 +25,14 @@ MILLISECONDS_AFTER_TYPING = 300
 
 
 def mark_every_occurrence(session: Session, editor: PassageEditor) -> None:
-    """Of the editor's selection, or else of the last mark in its passage."""
-    marks = [item for item in editor.items if item.kind == "mark" and item.span.label == editor.pen]
-    item = editor.picked or (marks[-1] if marks and not editor.selection else None)
-    start, end = editor.selection or (item.span.key[:2] if item else (0, 0))
-    if name := item.span.label if item else editor.pen:
-        OccurrencesDialog(editor, session, one_line(editor.text[start:end]), name).open()
+    """Of the editor's selection, or else of the mark that was made last."""
+    if editor.selection:
+        words = editor.text[slice(*editor.selection)]
+        name = editor.picked.span.label if editor.picked else editor.pen
+    else:
+        words, name = editor.marking.last_marked or ("", editor.pen)
+    if name:
+        OccurrencesDialog(editor, session, one_line(words), name).open()
 
 
 class _CutOnTheLeft(QStyledItemDelegate):

@@ -6,7 +6,7 @@ from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QContextMenuEvent, QKeyEvent, QMouseEvent
 from PySide6.QtWidgets import QApplication, QMenu
 
-from cilner.text import Word, split_words, words_touched
+from cilner.text import Word, words_touched
 from cilner_desktop.state.marking import Marking, Shown
 from cilner_desktop.state.session import Session
 from cilner_desktop.theme import swatch
@@ -22,7 +22,7 @@ class PassageEditor(PassageView):
     occurrences_wanted = Signal()
 
     def __init__(self, session: Session, name: str, scale: float = SMALL) -> None:
-        super().__init__(name, scale)
+        super().__init__(name, scale, steady=True)
         self._session = session
         self._words: list[Word] = []
         self._anchor: Range = (0, 0)
@@ -35,13 +35,14 @@ class PassageEditor(PassageView):
         """The span that the selection began as."""
         self.marking = Marking(session, self)
         self.marking.changed.connect(self._show)
+        self.marking.finishing.connect(self.keep_resized)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.viewport().setCursor(Qt.CursorShape.IBeamCursor)
 
     @property
     def pen(self) -> str | None:
         """The type that the mouse marks with: the last one used."""
-        names = [*self._session.checking_for, *self._session.colours]
+        names = [*self.marking.checking_for, *self._session.colours]
         return self._pen if self._pen in names else next(iter(names), None)
 
     def take_pen(self, label: str | None) -> None:
@@ -75,6 +76,15 @@ class PassageEditor(PassageView):
             self.marking.mark(*self.selection, label, self.picked)
             self._pick_again(label)
 
+    def keep_resized(self) -> None:
+        """Saves the new ends of the chosen mark or suggestion. A guess needs accepting."""
+        if self._is_resized and self.picked and self.picked.kind != "guess":
+            self.mark(self.picked.span.label)
+
+    def reject_all(self) -> None:
+        self._select_from(None)
+        self.marking.reject_all()
+
     def is_emphasised(self, item: Shown) -> bool:
         return item == self.picked
 
@@ -84,6 +94,7 @@ class PassageEditor(PassageView):
             and event.type() == QEvent.Type.KeyPress
             and event.key() in (Key.Key_Tab, Key.Key_Backtab)
         ):
+            self.keep_resized()
             backwards = event.key() == Key.Key_Backtab or event.modifiers() & Held.ShiftModifier
             if event.modifiers() & (Held.ControlModifier | Held.MetaModifier) or not self.items:
                 return self.focusNextPrevChild(not backwards)
@@ -95,22 +106,28 @@ class PassageEditor(PassageView):
         key, held, target = event.key(), event.modifiers(), self.target
         hotkeys = {key: name for name, key in self._session.hotkeys.items()}
         if key in _MOVES:
+            if not held & (Held.ShiftModifier | Held.AltModifier):
+                self.keep_resized()
             self._move(key, held)
         elif key == Key.Key_Escape:
             self._select_from(None)
         elif key == Key.Key_Space and target:
-            self.marking.accept(target)
-            self._pick_again(target.span.label)
-        elif key in (Key.Key_Delete, Key.Key_Backspace) and target:
-            self.marking.reject(target)
+            self._accept(target)
+        elif key in _DELETES and held & Held.ShiftModifier:
+            self.reject_all()
+        elif key in _DELETES and target:
+            self._reject(target)
         elif (label := hotkeys.get(event.text().lower())) and not held & Held.ControlModifier:
             self.take_pen(label)
             self.mark(label)
         else:
+            if key in _LEAVES:
+                self.keep_resized()
             event.ignore()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self._words:
+            self.keep_resized()
             self._pressed_at, self._is_dragging = event.position(), False
             if item := self.item_at(event.position()):
                 self.pick(item)
@@ -157,11 +174,13 @@ class PassageEditor(PassageView):
         if target := self.target:
             name = literal(target.span.label)
             if target.kind != "mark":
-                menu.addAction(f"Accept {name}\tSpace", partial(self.marking.accept, target))
+                menu.addAction(f"Accept {name}\tSpace", partial(self._accept, target))
             verb = "Reject" if target.is_hint else "Remove"
-            menu.addAction(f"{verb} {name}\tDelete", partial(self.marking.reject, target))
-            menu.addSeparator()
-        hotkeys, in_hand = self._session.hotkeys, self._session.checking_for
+            menu.addAction(f"{verb} {name}\tDelete", partial(self._reject, target))
+        if len(self.marking.suggestions) > 1:
+            menu.addAction("Reject All Suggestions\tShift+Delete", self.reject_all)
+        menu.addSeparator()
+        hotkeys, in_hand = self._session.hotkeys, self.marking.checking_for
         for t in sorted(self._session.active_types, key=lambda t: t.name not in in_hand):
             text = f"Mark as {literal(t.name)}\t{hotkeys.get(t.name, '')}"
             menu.addAction(swatch(t.colour), text, partial(self.mark, t.name))
@@ -174,15 +193,33 @@ class PassageEditor(PassageView):
     def _show(self) -> None:
         marking = self.marking
         if (marking.place, marking.text) != (self._place, self.text):
-            self._place, self._words, self._pressed_at = (
-                marking.place,
-                split_words(marking.text),
-                None,
-            )
+            self._place, self._words, self._pressed_at = marking.place, marking.tokens, None
             self._select_from(None)
         self.display(marking.text, marking.shown, self._session.colours)
         if self.picked not in marking.shown:
             self.picked = None
+
+    @property
+    def _is_resized(self) -> bool:
+        return self.picked is not None and self.selection != self.picked.span.key[:2]
+
+    def _accept(self, item: Shown) -> None:
+        if self._is_resized:
+            self.mark(item.span.label)
+        else:
+            self.marking.accept(item)
+            self._pick_again(item.span.label)
+
+    def _reject(self, item: Shown) -> None:
+        """After a hint it moves on to the next of that kind, so never to a mark."""
+        self.marking.reject(item)
+        if item.is_hint:
+            alike = [other for other in self.items if other.kind == item.kind]
+            ahead = [other for other in alike if other.span.start >= item.span.start]
+            if alike:
+                self.pick((ahead or alike)[0])
+            else:
+                self._select_from(None)
 
     def _mark_with_pen(self) -> None:
         if self.pen:
@@ -259,6 +296,8 @@ class PassageEditor(PassageView):
             self._extend_to((end - 1, end))
 
 
+_DELETES = (Key.Key_Delete, Key.Key_Backspace)
+_LEAVES = (Key.Key_Return, Key.Key_Enter, Key.Key_PageDown, Key.Key_PageUp)
 _MOVES: dict[int, int] = {
     **dict.fromkeys((Key.Key_Left, Key.Key_Up, Key.Key_Home), -1),
     **dict.fromkeys((Key.Key_Right, Key.Key_Down, Key.Key_End), 1),

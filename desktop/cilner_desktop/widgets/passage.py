@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QAbstractScrollArea, QToolTip
 from cilner_desktop.state.marking import Shown
 from cilner_desktop.theme import theme
 from cilner_desktop.widgets.basics import tooltip
-from cilner_desktop.widgets.typesetting import Placed, Typeset
+from cilner_desktop.widgets.typesetting import CAPTION_PADDING, Placed, Typeset
 
 MARGIN = 6
 SMALL = 1.05
@@ -22,13 +22,14 @@ Range = tuple[int, int]
 class PassageView(QAbstractScrollArea):
     """Shape tells the kinds apart: a mark's bar is solid, a suggestion's dashed, a guess's thin."""
 
-    def __init__(self, name: str, scale: float = SMALL) -> None:
+    def __init__(self, name: str, scale: float = SMALL, *, steady: bool = False) -> None:
+        """`steady` leaves room for labels under every line, so that new ones move no text."""
         super().__init__()
         self.setObjectName("passage")
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._scale = scale
+        self._scale, self._steady = scale, steady
         self._colours: Mapping[str, str] = {}
         self._typeset: Typeset | None = None
         self.text = ""
@@ -42,7 +43,7 @@ class PassageView(QAbstractScrollArea):
             # Room for a scroll bar is always left, so that its coming does not re-break the lines.
             width = max(self.width() - 2 * MARGIN - 12, 40)
             fonts = self._font(self._scale), self._caption_font
-            self._typeset = Typeset(self.text, self.items, *fonts, width, roomy=self._scale > SMALL)
+            self._typeset = Typeset(self.text, self.items, *fonts, width, steady=self._steady)
             overflow = self._typeset.height + 2 * MARGIN - self.viewport().height()
             bar = self.verticalScrollBar()
             bar.setRange(0, max(round(overflow), 0))
@@ -126,12 +127,18 @@ class PassageView(QAbstractScrollArea):
         for bar in placed.bars:
             middle = bar.center().y()
             painter.drawLine(QPointF(bar.left(), middle), QPointF(bar.right(), middle))
+        if not is_faint:
+            # The tint ties a caption to its span where several stand side by side.
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(theme().ink(colour, 0.16))
+            painter.drawRoundedRect(placed.caption_box, 3, 3)
         font = self._caption_font
         font.setWeight(QFont.Weight.Normal if is_faint else font.weight())
         painter.setFont(font)
         ink = colours.muted if placed.item.is_hint else colours.text
         painter.setPen(QColor(colours.accent if self.is_emphasised(placed.item) else ink))
-        painter.drawText(placed.caption_box, Qt.TextFlag.TextDontClip, placed.caption)
+        words = placed.caption_box.adjusted(0 if is_faint else CAPTION_PADDING, 0, 0, 0)
+        painter.drawText(words, Qt.TextFlag.TextDontClip, placed.caption)
 
     def _reveal(self) -> None:
         boxes = self.typeset.boxes(*self.selection) if self.selection else []

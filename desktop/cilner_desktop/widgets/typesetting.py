@@ -6,7 +6,7 @@ Every offset in and out is in code points. Qt's UTF-16 positions stay inside thi
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from PySide6.QtCore import QPointF, QRectF, Qt
@@ -16,8 +16,12 @@ from cilner.text import Utf16Offsets
 from cilner_desktop.state.marking import Shown
 
 BAR = 3
+ROOM_FOR_BARS = 2 * BAR + 1
+CAPTION_PADDING = 2
+CAPTION_GAP = 2
 LONGEST_CAPTION = 220
 
+_CAPTION_ENDINGS = {"suggestion": "?", "disputed": " (disputed)"}
 _LINE_BREAK = "\u2028"
 _STAND_INS = {
     **dict.fromkeys([*range(32), *range(127, 160)], " "),
@@ -50,15 +54,15 @@ class Typeset:
         caption_font: QFont,
         width: float,
         *,
-        roomy: bool,
+        steady: bool,
     ) -> None:
         self._offsets = Utf16Offsets(text)
-        self._width, self._roomy = width, roomy
+        self._width, self._steady = width, steady
         self._captions = QFontMetricsF(caption_font)
         directions = [d for d in map(unicodedata.bidirectional, text) if d in ("L", "R", "AL")]
         self.is_right_to_left = directions[:1] not in ([], ["L"])
         self._is_one_way = set(directions) <= {"L"}
-        self.layout = QTextLayout(_displayable(text), font)
+        self.layout = QTextLayout(displayable(text), font)
         self._lines = self._break_lines()
         self.height = 0.0
         self.placed = self._place(items)
@@ -127,46 +131,59 @@ class Typeset:
         return QRectF(left, line.y(), right - left, line.height())
 
     def _place(self, items: Sequence[Shown]) -> list[Placed]:
-        """Gives each span a lane under its line, inner spans first, and makes room for it."""
+        """Bars stack, inner spans first. The captions of a line share one row under them."""
         taken: defaultdict[int, list[tuple[int, float, float]]] = defaultdict(list)
         plans = []
         for item in sorted(items, key=lambda item: item.span.end - item.span.start):
-            if not (segments := self._segments(item.span.start, item.span.end)):
-                continue
-            name = item.span.label + {"suggestion": "?", "disputed": " (disputed)"}.get(
-                item.kind, ""
-            )
-            caption = self._captions.elidedText(name, Qt.TextElideMode.ElideRight, LONGEST_CAPTION)
-            width = self._captions.horizontalAdvance(caption) + 1
-            x = max(min(segments[0][1], self._width - width), 0)
-            lanes: list[int] = []
+            segments, levels = self._segments(item.span.start, item.span.end), []
             for number, left, right in segments:
-                low, high = (left, right) if lanes else (min(left, x), max(right, x + width + 2))
-                used = {lane for lane, a, b in taken[number] if a < high and low < b}
-                lanes.append(min(set(range(len(used) + 1)) - used))
-                taken[number].append((lanes[-1], low, high))
-            plans.append((item, segments, lanes, caption, x, width))
+                used = {level for level, a, b in taken[number] if a < right and left < b}
+                levels.append(min(set(range(len(used) + 1)) - used))
+                taken[number].append((levels[-1], left, right))
+            if segments:
+                plans.append((item, segments, levels))
 
-        lane_height = self._captions.height() + BAR + 1
+        captions: dict[Shown, tuple[str, QRectF]] = {}
         for number, line in enumerate(self._lines):
             line.setPosition(QPointF(0, self.height))
-            # Given room, a lane is always left, so that a first mark does not move the text.
-            lanes_used = max((lane + 1 for lane, _, _ in taken[number]), default=int(self._roomy))
-            self.height += line.height() + lanes_used * lane_height + line.height() / 5
+            self.height += line.height() + line.height() / 8
+            if taken[number] or self._steady:
+                self.height += ROOM_FOR_BARS + self._captions.height()
+            starting = [(item, own[0][1]) for item, own, _ in plans if own[0][0] == number]
+            for item, caption, x, width in self._lay_captions(starting):
+                under = (level for level, a, b in taken[number] if a < x + width and x < b)
+                drop = min(BAR + (BAR + 1) * max(under, default=0), ROOM_FOR_BARS)
+                top = line.y() + line.height() + drop
+                captions[item] = caption, QRectF(x, top, width, self._captions.height())
 
         placed = []
-        for item, segments, lanes, caption, x, width in plans:
-            boxes = [self._box(*segment) for segment in segments]
-            bars = [
-                QRectF(box.left(), box.bottom() + lane * lane_height, box.width(), BAR)
-                for box, lane in zip(boxes, lanes, strict=True)
-            ]
-            caption_box = QRectF(x, bars[0].bottom(), width, self._captions.height())
-            placed.append(Placed(item, boxes, bars, caption, caption_box))
+        for item, segments, levels in plans:
+            boxes, bars = [self._box(*segment) for segment in segments], []
+            for box, level, (number, _, _) in zip(boxes, levels, segments, strict=True):
+                step = (ROOM_FOR_BARS - BAR) / max(1, *(other for other, _, _ in taken[number]))
+                bars.append(QRectF(box.left(), box.bottom() + level * step, box.width(), BAR))
+            placed.append(Placed(item, boxes, bars, *captions[item]))
         return placed
 
+    def _lay_captions(
+        self, starts: Sequence[tuple[Shown, float]]
+    ) -> Iterator[tuple[Shown, str, float, float]]:
+        """The words, left edge and width of each. One that would cover the next span is cut."""
+        starts, metrics, free = sorted(starts, key=lambda start: start[1]), self._captions, 0.0
+        shortest = metrics.horizontalAdvance("MM…")
+        for item, left in starts:
+            name = item.span.label + _CAPTION_ENDINGS.get(item.kind, "")
+            wanted = min(metrics.horizontalAdvance(name) + 1, LONGEST_CAPTION)
+            x = max(min(left, self._width - wanted - 2 * CAPTION_PADDING), free)
+            limit = next((other for _, other in starts if other > max(left, x)), self._width)
+            room = min(wanted, max(limit - x - 2 * CAPTION_PADDING - CAPTION_GAP, shortest))
+            caption = metrics.elidedText(name, Qt.TextElideMode.ElideRight, room + 1)
+            width = metrics.horizontalAdvance(caption) + 2 * CAPTION_PADDING
+            free = x + width + CAPTION_GAP
+            yield item, caption, x, width
 
-def _displayable(text: str) -> str:
+
+def displayable(text: str) -> str:
     """One character for each character, so that no offset moves."""
     return re.sub("\r(?=\n)", "\u200b", text).translate(_STAND_INS)
 

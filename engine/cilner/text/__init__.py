@@ -5,6 +5,7 @@ from cilner.text.plural import plural as plural
 from cilner.text.utf16 import Utf16Offsets as Utf16Offsets
 from cilner.text.words import (
     Word as Word,
+    split_tokens as split_tokens,
     split_words as split_words,
     words_touched as words_touched,
 )

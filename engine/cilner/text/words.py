@@ -19,6 +19,7 @@ _WORD = regex.compile(
     rf"|[^{_INVISIBLE}]",
     regex.VERSION1,
 )
+_INSIDE_A_TOKEN = regex.compile(rf"[[\p{{L}}\p{{M}}\p{{Nd}}]--[{UNSPACED}]]{{2}}", regex.VERSION1)
 
 
 def split_words(text: str) -> list[Word]:
@@ -28,6 +29,16 @@ def split_words(text: str) -> list[Word]:
     boundaries. In scripts written without spaces, each character is a word.
     """
     return [match.span() for match in _WORD.finditer(text)]
+
+
+def split_tokens(text: str) -> list[Word]:
+    """Words as a reader counts them: letters and digits that touch, as in "k2", are one."""
+    tokens: list[Word] = []
+    for start, end in split_words(text):
+        if tokens and tokens[-1][1] == start and _INSIDE_A_TOKEN.match(text, start - 1):
+            start = tokens.pop()[0]
+        tokens.append((start, end))
+    return tokens
 
 
 def words_touched(words: Sequence[Word], start: int, end: int) -> range:

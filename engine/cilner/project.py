@@ -3,10 +3,10 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from cilner import formats
 from cilner.backup import Backup, back_up
@@ -41,6 +41,9 @@ from cilner.update.run import UpdateResult, run_update
 from cilner.versions.history import Version, Versions
 from cilner.versions.pruning import Pruning, prune
 from cilner.versions.reports import report_drift
+
+if TYPE_CHECKING:
+    from cilner.audit import Audit
 
 AnyPath = str | PathLike[str]
 
@@ -89,6 +92,13 @@ class Project:
         folder = Path(path).expanduser()
         start_project(folder, encoder, lang, None if adopt is None else str(adopt))
         return cls(folder)
+
+    @cached_property
+    def audit(self) -> "Audit":
+        """How good each type is on the whole corpus. It loads numpy, so it is made on demand."""
+        from cilner.audit import Audit
+
+        return Audit(self._database, self.predictions)
 
     @property
     def encoder(self) -> str:

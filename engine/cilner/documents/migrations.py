@@ -231,6 +231,21 @@ create table meta_values (
     primary key (entry_id, key)
 ) without rowid;
 create index meta_values_by_key on meta_values (key, value);
+
+-- The passages that were drawn to audit a type, in the order in which they are to be checked.
+create table audit_passages (
+    id integer primary key,
+    document_id integer not null references documents on delete cascade,
+    start integer not null,
+    end integer not null,
+    type_id integer not null references types on delete cascade,
+    unique (document_id, start, type_id)
+);
+-- Every passage's chance of having been drawn for a type, as (document id, start, chance) records.
+create table audit_chances (
+    type_id integer primary key references types on delete cascade,
+    chances blob not null
+);
 """
 
 

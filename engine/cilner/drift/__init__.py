@@ -8,7 +8,11 @@ from cilner.drift.report import (
     TypeDrift as TypeDrift,
 )
 from cilner.drift.sample import SCORE_FLOOR as SCORE_FLOOR, Observation as Observation
-from cilner.drift.scoring import Counts as Counts, count_matches as count_matches
+from cilner.drift.scoring import (
+    FEWEST_MARKS as FEWEST_MARKS,
+    Counts as Counts,
+    count_matches as count_matches,
+)
 from cilner.drift.wording import (
     NOT_MEASURED as NOT_MEASURED,
     OUTCOME_NAMES as OUTCOME_NAMES,

@@ -8,6 +8,9 @@ from typing import Any, Self
 from cilner.data import Document, Span
 from cilner.model.decode import Ancestors
 
+FEWEST_MARKS = 10
+"""A score on fewer marks says next to nothing."""
+
 
 @dataclass(frozen=True, slots=True)
 class Counts:

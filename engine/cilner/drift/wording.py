@@ -2,6 +2,7 @@
 
 from cilner.drift.changes import OUTCOMES
 from cilner.drift.report import Change, NewType, TypeDrift
+from cilner.text.plural import plural
 
 OUTCOME_NAMES = {outcome: outcome.replace("_", " ") for outcome in OUTCOMES}
 NOT_MEASURED = "not measured"
@@ -9,6 +10,10 @@ NOT_MEASURED = "not measured"
 
 def points(share: float) -> str:
     return f"{100 * share:.1f}"
+
+
+def without_rules(count: int) -> str:
+    return f"These scores are the model's own, without the project's {plural(count, 'rule')}."
 
 
 def score_cells(drift: TypeDrift) -> tuple[str, str, str, str, str]:

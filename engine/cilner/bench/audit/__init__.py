@@ -1,0 +1,1 @@
+"""`cilner bench audit`: simulated audits of fully labelled corpora, against the truth."""

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from cilner.check.findings import Finding, Found
 from cilner.data import Document
 from cilner.model.decode import Ancestors
-from cilner.update.plan import THIN_MARKS
+from cilner.update.readiness import THIN_MARKS
 
 
 class TypeCounts:

@@ -20,39 +20,39 @@ class ChangeLog:
     A `ranges` is a query for entry_id, start and end, and a `where` is a condition on marks.
     """
 
-    def __init__(self, database: Database, change_id: int) -> None:
-        self._database, self.id = database, change_id
+    def __init__(self, database: Database, change_id: int, revision: int) -> None:
+        self.database, self.id, self.revision = database, change_id, revision
 
     def withdraw_checks(self, type_id: int, ranges: str, values: Sequence[Any]) -> None:
         self._log_checks(type_id, ranges, values, added=False)
-        set_checked(self._database, type_id, ranges, values, checked=False)
+        set_checked(self.database, type_id, ranges, values, checked=False)
 
     def add_checks(self, type_id: int, ranges: str, values: Sequence[Any]) -> None:
         self._log_checks(
             type_id, f"{ranges} except {CHECKED_RANGES}", [*values, type_id], added=True
         )
-        set_checked(self._database, type_id, ranges, values, checked=True)
+        set_checked(self.database, type_id, ranges, values, checked=True)
 
     def delete_marks(self, where: str, values: Sequence[Any]) -> None:
-        self._database.rows(
+        self.database.rows(
             f"""insert or ignore into changed_marks
             select {_MARK}, ?, false from marks where {where}""",
             [self.id, *values],
         )
-        self._database.rows(f"delete from marks where {where}", values)
+        self.database.rows(f"delete from marks where {where}", values)
 
     def copy_marks(self, type_id: int, where: str, values: Sequence[Any]) -> None:
         """Gives these marks a twin of another type."""
         twins = f"select entry_id, start, end, ?, kind from marks where {where}"
-        self._database.rows(
+        self.database.rows(
             f"""insert or ignore into changed_marks select *, ?, true
             from ({twins} except select {_MARK} from marks where type_id = ?)""",
             [self.id, type_id, *values, type_id],
         )
-        self._database.rows(f"insert or ignore into marks {twins}", [type_id, *values])
+        self.database.rows(f"insert or ignore into marks {twins}", [type_id, *values])
 
     def send_back(self, type_id: int, ranges: str, values: Sequence[Any]) -> None:
-        self._database.rows(
+        self.database.rows(
             f"""insert or ignore into sent_back
             select document_id, ?, start, end, ? from ({ranges}) join entries on id = entry_id""",
             [type_id, self.id, *values],
@@ -60,7 +60,7 @@ class ChangeLog:
 
     def revert(self) -> None:
         """Entries that have been withdrawn since stay withdrawn."""
-        rows = self._database.rows
+        rows = self.database.rows
         marks = f"select {_MARK} from changed_marks where change_id = ? and added = ?"
         rows(f"delete from marks where ({_MARK}) in ({marks})", [self.id, True])
         rows(f"insert or ignore into marks {marks}", [self.id, False])
@@ -70,12 +70,12 @@ class ChangeLog:
             "select distinct type_id, added from changed_checks where change_id = ?", [self.id]
         ):
             values = [self.id, type_id, added]
-            set_checked(self._database, type_id, ranges, values, checked=not added)
+            set_checked(self.database, type_id, ranges, values, checked=not added)
         for table in ("changed_marks", "changed_checks", "sent_back"):
             rows(f"delete from {table} where change_id = ?", [self.id])
 
     def _log_checks(self, type_id: int, ranges: str, values: Sequence[Any], *, added: bool) -> None:
-        self._database.rows(
+        self.database.rows(
             f"insert or ignore into changed_checks select *, ?, ?, ? from ({ranges})",
             [type_id, self.id, added, *values],
         )

@@ -299,7 +299,7 @@ class _SourceWriter:
                 self._warn_unchecked(name)
 
     def _apply_merges(self) -> None:
-        for _, merge in TypeChanges(self._database).merges():
+        for merge in TypeChanges(self._database).merges():
             is_older = self._settings.kind == "file" and merge.sent_back_any_of(self._source_id)
             if merge.apply_to_import(
                 self._first_entry_id, ambiguous=is_older and not self._is_told

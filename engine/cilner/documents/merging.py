@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from cilner.data import Check, Document, Span
 from cilner.documents.changelog import CHECKED_RANGES, ChangeLog
 from cilner.documents.collection import Documents
-from cilner.documents.database import Database
 from cilner.documents.editor import Editor
 from cilner.documents.types import EntityType
 
@@ -22,17 +21,10 @@ class Merge:
     """
 
     def __init__(
-        self,
-        database: Database,
-        log: ChangeLog,
-        source: EntityType,
-        target: EntityType,
-        *,
-        synonym: bool,
+        self, log: ChangeLog, source: EntityType, target: EntityType, synonym: bool
     ) -> None:
-        self._database, self._log = database, log
-        self._documents = Documents(database)
-        self.source, self.target, self.synonym = source, target, synonym
+        self.log, self.source, self.target, self.synonym = log, source, target, synonym
+        self._database, self._documents = log.database, Documents(log.database)
 
     def apply(self) -> list[int]:
         """Returns the entries that it made."""
@@ -50,7 +42,7 @@ class Merge:
         """
         if not self.synonym:
             rejections = "type_id = ? and kind = 'rejected' and entry_id >= ?"
-            self._log.delete_marks(rejections, [self.source.id, first_entry_id])
+            self.log.delete_marks(rejections, [self.source.id, first_entry_id])
         return self._move(first_entry_id, ambiguous=ambiguous)
 
     def sent_back_any_of(self, source_id: int) -> bool:
@@ -60,12 +52,12 @@ class Merge:
                 """select 1 from changed_checks join entries on id = entry_id
                 join sent_back using (document_id, change_id)
                 where change_id = ? and source_id = ? limit 1""",
-                [self._log.id, source_id],
+                [self.log.id, source_id],
             )
         )
 
     def _move(self, first_entry_id: int, *, ambiguous: bool) -> bool:
-        log, source, target = self._log, self.source.id, self.target.id
+        log, source, target = self.log, self.source.id, self.target.id
         checked = f"{CHECKED_RANGES} and entry_id >= {first_entry_id:d}"
         only_first = f"{checked} except {checked}"
         is_withdrawn = False
@@ -125,4 +117,4 @@ class Merge:
                     # The marks that these rejections took away must not come back.
                     void, kinds = [*spans], ["rejected", "entity"]
                 place = [stored.id, start, end, json.dumps(void), json.dumps(kinds)]
-                self._log.delete_marks(AT_PLACE, place)
+                self.log.delete_marks(AT_PLACE, place)

@@ -52,7 +52,7 @@ class Reshaping:
                     f"{source.name} has been merged into {source.merged_into}. Undo that first."
                 )
             with self._change("merge", [source, target]) as log:
-                entries = Merge(self._database, log, source, target, synonym=synonym).apply()
+                entries = Merge(log, source, target, synonym).apply()
                 db.table("type_changes").update(
                     log.id, {"synonym": synonym, "entry_ids": json.dumps(entries)}
                 )
@@ -108,14 +108,15 @@ class Reshaping:
         """Records a change, with the types' settings as they were and as the block left them."""
         with self._database.writing() as db:
             table, before = db.table("type_changes"), read_settings(self._database)
+            revision = self._database.next_revision()
             row = {
                 "verb": verb,
                 "type_ids": json.dumps([entity_type.id for entity_type in types]),
-                "revision": self._database.next_revision(),
+                "revision": revision,
                 "made_at": now(),
             }
             change_id = int(table.insert(row).last_rowid or 0)
-            yield ChangeLog(self._database, change_id)
+            yield ChangeLog(self._database, change_id, revision)
             after = read_settings(self._database)
             changed = [[*key, old, after[key]] for key, old in before.items() if old != after[key]]
             table.update(change_id, {"settings": json.dumps(changed)})

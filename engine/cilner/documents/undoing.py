@@ -58,8 +58,8 @@ class TypeChanges:
                 )
         return changes
 
-    def merges(self) -> list[tuple[int, Merge]]:
-        """Those whose source is still merged away, oldest first, each with its revision."""
+    def merges(self) -> list[Merge]:
+        """Those whose source is still merged away, oldest first."""
         types = {entity_type.id: entity_type for entity_type in self._types}
         rows = self._database.rows(
             """select max(type_changes.id), revision, types.id, merged_into, synonym
@@ -67,12 +67,10 @@ class TypeChanges:
             where verb = 'merge' and undone is null and merged_into is not null
             group by types.id order by 1"""
         )
-        merges = []
-        for change_id, revision, source, target, synonym in rows:
-            log = ChangeLog(self._database, change_id)
-            merge = Merge(self._database, log, types[source], types[target], synonym=bool(synonym))
-            merges.append((revision, merge))
-        return merges
+        return [
+            Merge(ChangeLog(self._database, change_id, at), types[gone], types[kept], bool(synonym))
+            for change_id, at, gone, kept, synonym in rows
+        ]
 
     def undone_since(self, revision: int) -> set[int]:
         """The ids of the types that, at a revision, had a meaning which has since been undone."""
@@ -93,7 +91,7 @@ class TypeChanges:
                         "Undo that first."
                     )
             row = db.table("type_changes").get(change.id)
-            log = ChangeLog(self._database, change.id)
+            log = ChangeLog(self._database, change.id, change.revision)
             log.revert()
             made = "id in (select value from json_each(?))"
             delete_entries(self._database, EDITOR, made, [row["entry_ids"]], learnt_revision=0)

@@ -37,7 +37,8 @@ def recall_exemplars(
             for document_id, start, end in noted[type_id][:count]
             for stored in documents.read([document_id])
             if not stored.held_out
-            for exemplar in _exemplar_at(document_id, 0, stored.merged(), Span(start, end, name))
+            for document in [stored.for_training().merged()]
+            for exemplar in _exemplar_at(document_id, 0, document, Span(start, end, name))
         ]
         recalled += own if len(own) == count else []
     return recalled

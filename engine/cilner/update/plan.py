@@ -1,26 +1,37 @@
 """What an update is asked to do, and all that it reads from the project to do it."""
 
-from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from cilner.data import Document
 from cilner.documents.collection import Documents
 from cilner.documents.database import Database
+from cilner.documents.reshaping import Reshaping
 from cilner.documents.sampling import Passage
 from cilner.documents.types import EntityType, Types
+from cilner.documents.undoing import TypeChanges
 from cilner.drift.sample import draw_sample
 from cilner.errors import InputError, NothingToLearnError
+from cilner.messages import Flag, Message, Remedy
 from cilner.model.bundle import Bundle, Manifest
 from cilner.model.tagger import NO_FAMILY
+from cilner.progress import OnProgress
 from cilner.train.methods import USUAL_EXEMPLARS, Method, find_method, methods_of
 from cilner.train.settings import Value, either
 from cilner.update.exemplars import Exemplar, pick_exemplars, recall_exemplars
-from cilner.update.material import Material, Memory, gather, parse_memory
-from cilner.versions.history import Version, Versions
-
-THIN_MARKS = 25
+from cilner.update.material import Material, Memory, count_marks, gather, parse_memory
+from cilner.update.merged import PartialChecks, complete_checks, find_partial_checks
+from cilner.update.pending import Backlog, find_backlog
+from cilner.update.readiness import (
+    THIN_MARKS,
+    lack_of_checks,
+    lack_of_context,
+    lack_of_marks,
+    warn_unchecked,
+)
+from cilner.versions.history import Version, Versions, removed_type
+from cilner.versions.records import count_entries
 
 
 @dataclass(frozen=True, slots=True)
@@ -72,8 +83,20 @@ class Plan:
     relearn: Sequence[str]
     material: Material
     sample: Sequence[Passage]
-    exemplars: Sequence[Exemplar] = ()
+    exemplars: Sequence[Exemplar]
     """Of old and new types, for a method that picks its own."""
+    backlog: Backlog
+    waiting: Mapping[str, Message]
+    """The types that are not ready to be learnt afresh, and why. Nothing is read of them."""
+    partial_checks: PartialChecks
+    entries: int
+    """How many the project had."""
+
+    @property
+    def afresh(self) -> list[str]:
+        """The types that are learnt from nothing: old ones, then new ones."""
+        inherited = len(self.bundle.manifest.rows) if self.bundle else 0
+        return [*self.relearn, *(t.name for t in self.types[inherited:])]
 
     @property
     def adopted(self) -> dict[str, str]:
@@ -83,64 +106,133 @@ class Plan:
 
 
 def make_plan(database: Database, settings: UpdateSettings) -> Plan:
-    versions, documents, types = Versions(database), Documents(database), Types(database)
-    parent, revision = versions.accepted, versions.learnt_revision
-    bundle = versions.bundle(parent) if parent else None
-    if bundle and settings.method.continues:
-        _check_family(settings.method, bundle.manifest)
-    old = [types[row.name] for row in bundle.manifest.rows] if bundle else []
-    known = [t.name for t in old if not t.retired]
-    asked = {types[name].name for name in settings.relearn}
-    if bundle and not settings.method.continues:
-        asked |= {row.name for row in bundle.manifest.rows if row.name in known and not row.adopted}
-    relearn = [
-        t.name for t in old if t.name in known and (t.name in asked or t.redefined > revision)
-    ]
-    unlearnt = [t for t in types.active() if t not in old]
+    """A type that is not ready to be learnt afresh is kept as it is, if there is more to learn."""
+    plan = _draft(database, settings, {})
+    if unready := _find_unready(database, settings, plan):
+        asked = {Types(database)[name].name for name in settings.relearn}
+        for name, reason in unready.items():
+            if name in asked or not settings.method.continues or _is_newly_merged(database, name):
+                raise NothingToLearnError(reason)
+        plan = _draft(database, settings, unready)
+    active = {t.name for t in plan.types if not t.retired}
+    if not (plan.afresh or plan.material.spoken_of & active):
+        raise NothingToLearnError(
+            Message.joined(unready.values()) or _nothing_to_learn(database, plan.parent)
+        )
+    if settings.memory != "all" and "all" in settings.method.memories and not plan.afresh:
+        stored = Documents(database).count_marks(held_out=False, of=active)
+        if lack := lack_of_context(plan.material, stored):
+            raise NothingToLearnError(lack)
+    return _complete(database, settings, plan)
 
-    afresh = [*relearn, *(t.name for t in unlearnt if documents.find(marked=t.name, limit=1))]
+
+def _draft(database: Database, settings: UpdateSettings, waiting: Mapping[str, Message]) -> Plan:
+    """The plan without its sample and its new exemplars."""
+    versions, documents, types = Versions(database), Documents(database), Types(database)
     method, memory = settings.method, settings.memory
-    count = memory if method.picks_exemplars and isinstance(memory, int) else 0
-    kept = {t.id: t.name for t in old if t.name in known and t.name not in relearn}
+    parent, backlog = versions.accepted, find_backlog(database)
+    bundle = versions.bundle(parent) if parent else None
+    if bundle and method.continues:
+        _check_family(method, bundle.manifest)
+    rows = bundle.manifest.rows if bundle else ()
+    old = [types.find(row.name) or removed_type(row.type_id) for row in rows]
+    known = [t.name for t in old if not t.retired and t.name not in waiting]
+    asked = {*backlog.outdated, *(types[name].name for name in settings.relearn)}
+    if not method.continues:
+        asked |= {row.name for row in rows if not row.adopted}
+    relearn = [name for name in known if name in asked]
+    unlearnt = [t for t in types.active() if t not in old and t.name not in waiting]
+    afresh = [*relearn, *(t.name for t in unlearnt if documents.find(marked=t.name, limit=1))]
+
+    count = _count_exemplars(settings)
+    kept = {t.id: t.name for t in old if not t.retired and t.name not in relearn}
     exemplars = recall_exemplars(database, parent.number, kept, count) if parent and count else []
     lacking = [n for n in kept.values() if n not in {e.word.label for e in exemplars}]
+    partial = PartialChecks()
+    if parent and bundle and memory == "all":
+        partial = find_partial_checks(database, parent, bundle, afresh)
     material = gather(
         documents,
-        revision,
+        backlog,
         memory,
-        known=lacking if count else known,
+        known=known,
+        replay=lacking if count else known,
         afresh=afresh,
         seed=settings.seed,
         everything=not method.continues,
+        unread=[*waiting, *(t.name for t in types if t.retired)],
+        also=partial.by_document,
     )
-    marked = _count_marks(material.new.values() if count else material.documents)
-    if starved := sorted(asked.union(relearn) - set(marked)):
-        widen = " use --memory all," if "all" in method.memories else ""
-        raise NothingToLearnError(
-            f"{starved[0]} cannot be learnt afresh: with --memory {memory} this update "
-            f"reads no mark of it. Mark some,{widen} or retire the type."
-        )
-    added = [t for t in unlearnt if t.name in marked]
-    active = {*known, *(t.name for t in added)}
-    if not (relearn or any(_speaks_of(d, active) for d in material.new.values())):
-        raise _nothing_to_learn(database, parent)
-    if count:
-        material.earlier_ids |= {exemplar.document_id for exemplar in exemplars}
-        labels = [*lacking, *relearn, *(t.name for t in added)]
-        exemplars += pick_exemplars(_take_texts(material), labels, count, settings.seed)
-    sample = draw_sample(documents, [t.name for t in (*old, *added) if not t.retired])
-    type_ids = {t.name: t.id for t in types}
+    marked = count_marks(material.new.values() if count else material.documents)
     return Plan(
         database.get("revision"),
         parent,
         bundle,
-        [*old, *added],
-        type_ids,
+        [*old, *(t for t in unlearnt if t.name in marked)],
+        {t.name: t.id for t in (*old, *types)},
         relearn,
         material,
-        sample,
+        (),
         exemplars,
+        backlog,
+        waiting,
+        partial,
+        count_entries(database, database.get("revision")),
     )
+
+
+def _find_unready(database: Database, settings: UpdateSettings, plan: Plan) -> dict[str, Message]:
+    """The types that this plan would learn afresh and ruin, each with the cause and the remedy."""
+    types, material, unready = Types(database), plan.material, {}
+    read = count_marks(material.new.values() if _count_exemplars(settings) else material.documents)
+    relearn = list(dict.fromkeys([*plan.relearn, *(types[n].name for n in settings.relearn)]))
+    stored = Documents(database).count_marks(held_out=False, of=relearn)
+    can_widen = "all" in settings.method.memories and settings.memory != "all"
+    for name in relearn:
+        if reason := lack_of_marks(
+            name, read[name], stored.get(name, 0), settings.memory, can_widen=can_widen
+        ):
+            unready[name] = reason
+    for name in plan.afresh if settings.method.honours_checks else ():
+        sent_back = "select 1 from sent_back where type_id = ? limit 1"
+        if name not in unready and database.rows(sent_back, [plan.type_ids[name]]):
+            change = Reshaping(database).last(name)
+            title = change.title if change else None
+            if reason := lack_of_checks(name, material, plan.partial_checks, title):
+                unready[name] = reason
+    return unready
+
+
+def _is_newly_merged(database: Database, name: str) -> bool:
+    """The accepted version knows only a part of such a type, so it cannot be kept as it is."""
+    learnt, types = Versions(database).learnt_revision, Types(database)
+    merges = (merge for merge in TypeChanges(database).merges() if merge.log.revision > learnt)
+    return any(types.resolve(merge.target.name) == types[name] for merge in merges)
+
+
+def _complete(database: Database, settings: UpdateSettings, plan: Plan) -> Plan:
+    names, exemplars = [t.name for t in plan.types if not t.retired], list(plan.exemplars)
+    if count := _count_exemplars(settings):
+        plan.material.earlier_ids |= {exemplar.document_id for exemplar in exemplars}
+        lacking = [n for n in names if n not in {e.word.label for e in exemplars}]
+        lacking.sort(key=plan.afresh.__contains__)
+        exemplars += pick_exemplars(_take_texts(plan.material), lacking, count, settings.seed)
+    return replace(plan, sample=draw_sample(Documents(database), names), exemplars=exemplars)
+
+
+def _count_exemplars(settings: UpdateSettings) -> int:
+    """How many a type, for a method that picks its own."""
+    memory = settings.memory
+    return memory if settings.method.picks_exemplars and isinstance(memory, int) else 0
+
+
+def with_merged_checks(plan: Plan, device: str | None, on_progress: OnProgress) -> Plan:
+    """This loads the accepted version if a type was merged, so call it outside any transaction."""
+    if not plan.bundle:
+        return plan
+    new = plan.material.new
+    completed = complete_checks(new, plan.partial_checks, plan.bundle, device, on_progress)
+    return replace(plan, material=replace(plan.material, new=new | completed))
 
 
 def _take_texts(material: Material) -> list[tuple[int, int, Document]]:
@@ -154,58 +246,62 @@ def _take_texts(material: Material) -> list[tuple[int, int, Document]]:
 def _check_family(method: Method, accepted: Manifest) -> None:
     if accepted.family not in (NO_FAMILY, method.family):
         able = methods_of(accepted.family)
-        remedy = f"Use --method {either(able)}" if able else "Upgrade cilner"
+        remedy = Message("Use ", Flag("method", either(able))) if able else "Upgrade cilner"
         raise InputError(
-            f"--method {method.name}: it trains a '{method.family}' model, and cannot continue "
-            f"from version {accepted.version}, which is a '{accepted.family}' model. {remedy}, or "
-            f"start a new project for {method.name}."
+            Message(
+                Flag("method", method.name),
+                f": it trains a '{method.family}' model, and cannot continue from version "
+                f"{accepted.version}, which is a '{accepted.family}' model. ",
+                remedy,
+                f", or start a new project for {method.name}.",
+            )
         )
 
 
-def _speaks_of(document: Document, labels: set[str]) -> bool:
-    return any(span.label in labels for span in (*document.undisputed, *document.rejected)) or any(
-        check.labels & labels for check in document.checks or ()
-    )
-
-
-def _nothing_to_learn(database: Database, parent: Version | None) -> NothingToLearnError:
+def _nothing_to_learn(database: Database, parent: Version | None) -> Message:
     since = f" since version {parent.number}" if parent else ""
-    also = ", or learn a type afresh with --relearn TYPE" if parent else ""
-    return NothingToLearnError(
+    return Message(
         f"{database.path.parent}: nothing new to learn. No training text has been marked{since} "
-        f"(held-out text is never trained on). Import or mark some first{also}."
+        "(held-out text is never trained on). Import or mark some first",
+        *((", or ", Remedy("learn a type afresh", "update", {"relearn": []})) if parent else ()),
+        ".",
     )
-
-
-def _count_marks(documents: Iterable[Document]) -> Counter[str]:
-    return Counter(span.label for document in documents for span in document.undisputed)
 
 
 def describe(plan: Plan, settings: UpdateSettings) -> dict[str, Any]:
     """The settings, counts and warnings that are kept with the version."""
     known = plan.parent.types if plan.parent else ()
     new_types = [t.name for t in plan.types if t.name not in known and not t.retired]
-    marks = _count_marks(plan.material.new.values())
-    afresh = _count_marks(plan.material.documents)
-    warnings = []
-    if thin := [
-        f"{n} ({afresh[n]})" for n in (*new_types, *plan.relearn) if afresh[n] < THIN_MARKS
-    ]:
+    marks = count_marks(plan.material.new.values())
+    afresh = count_marks(plan.material.documents)
+    warnings: list[str] = [
+        Message(f"This version leaves {name} as it was. ", reason)
+        for name, reason in plan.waiting.items()
+    ]
+    unread = [t for t in plan.types if t.retired or t.name in plan.waiting]
+    if thin := [name for name in (*new_types, *plan.relearn) if afresh[name] < THIN_MARKS]:
+        counts = ", ".join(f"{name} ({afresh[name]})" for name in thin)
         warnings.append(
-            f"Thin data: too few marks of {', '.join(thin)}. "
-            f"A type is seldom reliable under {THIN_MARKS}; mark more, and update again."
+            Message(
+                f"Thin data: too few marks of {counts}. A type is seldom reliable under "
+                f"{THIN_MARKS}; ",
+                Remedy("mark more", "annotate", {"types": thin}),
+                ", and update again.",
+            )
         )
     checked = {label for d in plan.material.documents for c in d.checks or () for label in c.labels}
-    if unchecked := [name for name in new_types if name not in checked]:
-        warnings.append(
-            f"No text was checked for {', '.join(unchecked)}, so the model has seen little of what "
-            "is not one. Finish some passages in the editor, or import with --checked-for."
-        )
+    checked.update(plan.partial_checks.merged_as.values())
+    if unchecked := [name for name in (*new_types, *plan.relearn) if name not in checked]:
+        warnings.append(warn_unchecked(unchecked))
     corrected = {s.label for d in plan.material.new.values() for s in (*d.spans, *d.rejected)}
-    if unmoved := ",".join(name for name in plan.adopted if name in corrected):
+    if unmoved := [name for name in plan.adopted if name in corrected]:
         warnings.append(
-            f"The adopted model still answers for {unmoved}, whatever is marked. To learn those "
-            f"from your marks instead, update with --relearn {unmoved}."
+            Message(
+                f"The adopted model still answers for {', '.join(unmoved)}, whatever is marked. "
+                "To go by your marks instead, ",
+                Remedy("learn them afresh", "update", {"relearn": unmoved}),
+                ".",
+            )
         )
     return {
         "memory": settings.memory,
@@ -214,6 +310,9 @@ def describe(plan: Plan, settings: UpdateSettings) -> dict[str, Any]:
         "settings": settings.method.values,
         "new_types": new_types,
         "relearnt": list(plan.relearn),
+        "read_until": {str(t.id): plan.backlog.since(t.name) for t in unread},
+        "outdated": [t.id for t in unread if t.name in plan.backlog.outdated],
+        "entries": plan.entries,
         "documents": len(plan.material.new),
         "marks": dict(marks),
         "replayed": len(plan.material.earlier_ids),

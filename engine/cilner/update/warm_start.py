@@ -5,11 +5,13 @@ from typing import Any
 
 from cilner.documents.collection import Documents
 from cilner.documents.database import Database
+from cilner.documents.types import Types
+from cilner.documents.undoing import TypeChanges
 from cilner.model.bundle import Bundle
 from cilner.versions.history import Version, Versions
 
 MOST_GROWTH = 0.25
-_MUST_MATCH = ("memory", "seed", "parts", "settings", "new_types", "relearnt")
+_MUST_MATCH = ("memory", "seed", "parts", "settings", "new_types", "relearnt", "read_until")
 _COUNTS = ("pending", "documents")
 
 
@@ -28,6 +30,8 @@ def find_head_start(
         != ("candidate", parent and parent.number, method)
         or any(last.details.get(key) != details[key] for key in _MUST_MATCH)
         or details["settings"].get("encoder") != "frozen"
+        or TypeChanges(database).undone_since(last.revision)
+        or any(entity_type.redefined > last.revision for entity_type in Types(database))
     ):
         return None
     added = count_pending(database, last.revision)

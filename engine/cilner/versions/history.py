@@ -15,10 +15,13 @@ from cilner.documents.database import Database, now
 from cilner.documents.types import EntityType, Types
 from cilner.documents.undoing import TypeChanges
 from cilner.errors import BusyError, ProjectError
+from cilner.messages import Flag, Message, Remedy
 from cilner.model.bundle import PARTS, Bundle, damaged
 from cilner.versions import records
 
 Status = Literal["accepted", "candidate", "earlier", "discarded", "pruned"]
+
+_TRAIN = Remedy("Train one", "update")
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,21 +70,20 @@ class Versions:
                 status = "pruned"
             row["status"] = "accepted" if row["number"] == accepted else status
             row["types"] = tuple(names[i] for i in json.loads(row.pop("type_ids")) if i in names)
-            yield Version(**{**row, "details": json.loads(row["details"])})
+            details = json.loads(row["details"])
+            details["warnings"] = [
+                warning if isinstance(warning, str) else Message.from_json(warning)
+                for warning in details.get("warnings", ())
+            ]
+            yield Version(**{**row, "details": details})
 
     def __getitem__(self, number: int | str) -> Version:
         """The version called 3, "3" or "v3"."""
         versions = {str(version.number): version for version in self}
         if found := versions.get(str(number).lower().removeprefix("v")):
             return found
-        raise ProjectError(
-            f"{self._project} has no version {number}. "
-            + (
-                f"Use one of: {', '.join(versions)}."
-                if versions
-                else "Train one with `cilner update`."
-            )
-        )
+        remedy = f"Use one of: {', '.join(versions)}" if versions else _TRAIN
+        raise ProjectError(Message(f"{self._project} has no version {number}. ", remedy, "."))
 
     @property
     def accepted(self) -> Version | None:
@@ -117,7 +119,7 @@ class Versions:
     def newest(self) -> Version:
         if kept := [version for version in self if version.status not in ("discarded", "pruned")]:
             return kept[-1]
-        raise ProjectError(f"{self._project} has no version yet. Train one with `cilner update`.")
+        raise ProjectError(Message(f"{self._project} has no version yet. ", _TRAIN, "."))
 
     def resolve(self, number: int | str | None) -> Version:
         """The named version, or for None the accepted one."""
@@ -125,9 +127,15 @@ class Versions:
             return self[number]
         if accepted := self.accepted:
             return accepted
+        newest = self.newest().number
         raise ProjectError(
-            f"{self._project} has no accepted version. Accept version {self.newest().number} "
-            "with `cilner accept`, or name it with --version."
+            Message(
+                f"{self._project} has no accepted version. ",
+                Remedy(f"Accept version {newest}", "accept"),
+                ", or name it (",
+                Flag("version", newest),
+                ").",
+            )
         )
 
     def accept(self, number: int | str | None = None, *, by: str = "person") -> Version:
@@ -148,8 +156,12 @@ class Versions:
             accepted = self.resolve(None)
             if (number := accepted.parent) is None:
                 raise ProjectError(
-                    f"Version {accepted.number} of {self._project} has no parent to go back to. "
-                    "Name another version to accept; `cilner versions` lists them."
+                    Message(
+                        f"Version {accepted.number} of {self._project} has no parent to go back "
+                        "to. ",
+                        Remedy("Find another version to accept", "versions"),
+                        ".",
+                    )
                 )
             if self[number].status == "pruned":
                 raise self._was_pruned(
@@ -271,10 +283,6 @@ class Versions:
         details: Mapping[str, Any],
     ) -> Version:
         number = bundle.manifest.version
-        if parent and "read_until" not in details:
-            # It was made with no training, so it has read what its parent has.
-            inherited = ("read_until", "outdated")
-            details = {**details, **{k: v for k, v in parent.details.items() if k in inherited}}
         row = {
             "number": number,
             "parent": parent and parent.number,
@@ -282,7 +290,7 @@ class Versions:
             "created_at": now(),
             "method": method,
             "type_ids": json.dumps([row.type_id for row in bundle.manifest.rows]),
-            "details": json.dumps(details),
+            "details": json.dumps(self._to_store(details, parent, revision)),
             "files": json.dumps(sorted(map(bundle.manifest.file_of, bundle.parts))),
         }
         with self._database.writing() as db:
@@ -290,6 +298,21 @@ class Versions:
             records.save_checksums(self._database, number, self._folder_of(number))
             records.save_trained(self._database, number, parent.revision if parent else 0, revision)
         return self[number]
+
+    def _to_store(
+        self, details: Mapping[str, Any], parent: Version | None, revision: int
+    ) -> dict[str, Any]:
+        # A version that is made with no training has read what its parent has.
+        inherited = ("read_until", "outdated")
+        stored = {k: v for k, v in (parent.details if parent else {}).items() if k in inherited}
+        stored |= details
+        warnings = list(stored.get("warnings", ()))
+        if stored.pop("entries", 0) > records.count_entries(self._database, revision):
+            warnings.append(
+                "Marks or text were withdrawn while this update ran, and it may have learnt from "
+                "them. To be rid of them, update again from the version before."
+            )
+        return stored | {"warnings": [Message(warning).to_json() for warning in warnings]}
 
     def _require_weights(self, version: Version) -> None:
         if version.status == "pruned":

@@ -20,6 +20,11 @@ def checksums(database: Database, number: int) -> dict[str, str]:
     return dict(database.get(f"versions/{number}/checksums", {}))
 
 
+def count_entries(database: Database, revision: int) -> int:
+    """It falls when something that was said up to that revision is withdrawn."""
+    return int(database.column("select count(*) from entries where revision <= ?", [revision])[0])
+
+
 def save_trained(database: Database, number: int, after: int, until: int) -> None:
     """Notes the keys of the texts that it learnt from, as they may be held out later."""
     keys = database.column(

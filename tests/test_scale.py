@@ -10,8 +10,8 @@ import pytest
 import spacy
 
 from cilner.cli import build_app
-from cilner.export.blank import blank_pipeline
 from cilner.formats import read, to_json
+from cilner.spacy_base import blank_pipeline
 from corpus import TRAVEL, sentences, write_jsonl
 
 

@@ -15,7 +15,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import cilner
 from cilner import errors
 from cilner.errors import Cancelled, CilnerError
 from cilner.progress import OnProgress, ignore_progress
@@ -150,7 +149,9 @@ class UpdateProcess(Worker):
 
 
 def _update(path: Path, settings: dict[str, Any], on_progress: OnProgress) -> int:
-    with cilner.Project(path) as project:
+    from cilner.project import Project
+
+    with Project(path) as project:
         return project.update(**settings, on_progress=on_progress).version.number
 
 

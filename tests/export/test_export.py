@@ -13,9 +13,9 @@ from spacy.cli.package import package
 
 from cilner import CilnerError
 from cilner.export import destination
-from cilner.export.blank import blank_pipeline
 from cilner.model.bundle import Bundle
 from cilner.scratch import SCRATCH
+from cilner.spacy_base import blank_pipeline
 
 
 def contents(folder):

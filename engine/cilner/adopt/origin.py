@@ -6,6 +6,7 @@ from pathlib import Path
 from cilner.errors import ModelError, UnknownModelError
 from cilner.model.bundle import Adoption, Bundle, LabelSpec, Manifest, holds_bundle
 from cilner.model.hub import default_encoder
+from cilner.model.licences import find_licence
 from cilner.model.tagger import NO_FAMILY, AdoptedModel
 from cilner.rules.tagger import load_tagger
 
@@ -13,8 +14,7 @@ from cilner.rules.tagger import load_tagger
 def load_origin(name: str, lang: str | None) -> Bundle:
     """A cilner export, a spaCy pipeline or a Hugging Face tagger. Its rows have no type ids yet."""
     from cilner.adopt.spacy_pipeline import SpacyPipeline, find_pipeline_folder
-    from cilner.export.licences import find_licence
-    from cilner.export.storage import PIPE_NAME
+    from cilner.spacy_base import PIPE_NAME
 
     path = Path(name).expanduser()
     pipeline = find_pipeline_folder(name)

@@ -15,8 +15,8 @@ from spacy.pipeline import EntityRuler, SpanRuler
 
 from cilner.data import Span
 from cilner.errors import ModelError
-from cilner.export.blank import blank_pipeline
 from cilner.model.windows import encodable
+from cilner.spacy_base import blank_pipeline
 from cilner.text.passages import split_passages
 
 _ARCHIVE = "adopted-pipeline.zip"

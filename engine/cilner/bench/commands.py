@@ -5,7 +5,9 @@ from typing import Annotated
 
 from typer import Argument, Option, Typer
 
+from cilner.bench import scale_commands
 from cilner.bench.compare import commands as comparing
+from cilner.bench.speed import commands as speed_commands
 from cilner.cli.options import AsJson, Device, split_names
 from cilner.cli.output import progress_bar, show, show_json, show_records, show_table
 from cilner.errors import CilnerError
@@ -18,6 +20,8 @@ def register(bench: Typer) -> None:
     bench.command()(queue)
     bench.command("import")(importing)
     bench.command()(faults)
+    speed_commands.register(bench)
+    scale_commands.register(bench)
 
 
 def adopt(

@@ -15,9 +15,9 @@ from cilner.bench.made_up import sentences, write_jsonl, write_tiny_encoder
 from cilner.data import Document
 from cilner.documents.migrations import MIGRATIONS
 from cilner.export.destination import CONTENTS
-from cilner.export.storage import PIPE_NAME
 from cilner.model.bundle import Bundle
 from cilner.project import DATABASE, Project
+from cilner.spacy_base import PIPE_NAME
 
 PROJECT, EXPORT, BACKUP, FILE = "project", "export", "backup", "more.jsonl"
 LABELS = ("PER", "LOC", "DRUG")

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pkgutil import resolve_name
 from typing import Annotated, Any
 
 import typer
@@ -83,16 +84,11 @@ def _name(command: CommandInfo) -> str:
 def _add_groups_and_front_ends(app: typer.Typer) -> None:
     from importlib.metadata import entry_points
 
-    from cilner.bench import commands as benchmarks
-    from cilner.bench import scale_commands
-    from cilner.bench.speed import commands as speed_commands
-
     app.add_typer(entity_types.app, name="types")
     bench = typer.Typer(help="Run the benchmarks.", no_args_is_help=True)
-    benchmarks.register(bench)
-    speed_commands.register(bench)
-    scale_commands.register(bench)
     app.add_typer(bench, name="bench")
+    # The benchmarks build on this package as the front ends do, so they too are loaded by name.
+    resolve_name("cilner.bench.commands:register")(bench)
     for front_end in entry_points(group="cilner.commands"):
         front_end.load()(app, bench)
 

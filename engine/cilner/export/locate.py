@@ -4,15 +4,17 @@ import hashlib
 import json
 import logging
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
 from cilner.atomic import atomic_write
 from cilner.errors import ModelError
-from cilner.export.storage import PIPE_NAME
 from cilner.model.bundle import Bundle, holds_bundle
+from cilner.outputs import DATABASE
+from cilner.rules.tagger import bundle_rules
+from cilner.spacy_base import PIPE_NAME
 from cilner.user import user_folder
 
 VARIABLE = "CILNER_MODEL"
@@ -90,16 +92,23 @@ def _read(path: Path, version: int | str | None) -> Bundle:
     for folder in (path / PIPE_NAME, path):
         if holds_bundle(folder):
             return _check_version(Bundle.read(folder), version, path)
-    from cilner.project import DATABASE, Project
-
     if (path / DATABASE).is_file():
-        with Project(path) as project:
-            return project.bundle(version)
+        return _read_project(path, version)
     cause = "it is neither a project nor an export" if path.exists() else "there is no such folder"
     raise ModelError(
         f"{path} is not a cilner model: {cause}. Name a project's folder, or one that "
         "`cilner export` wrote."
     )
+
+
+def _read_project(path: Path, version: int | str | None) -> Bundle:
+    from cilner.documents.database import Database
+    from cilner.rules.store import Rules
+    from cilner.versions.history import Versions
+
+    with closing(Database.open(path.resolve() / DATABASE)) as database:
+        versions = Versions(database)
+        return bundle_rules(versions.bundle(versions.resolve(version)), Rules(database).compile())
 
 
 def _check_version(bundle: Bundle, version: int | str | None, path: Path) -> Bundle:

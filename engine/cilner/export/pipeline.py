@@ -14,19 +14,19 @@ from spacy.util import get_minor_version_range
 from cilner.about import __version__
 from cilner.adopt.spacy_pipeline import SpacyPipeline
 from cilner.errors import explain_disk_errors
-from cilner.export.blank import blank_pipeline
 from cilner.export.card import RULES_KEY, write_card
 from cilner.export.component import CilnerRecognizer
 from cilner.export.destination import export_folder
 from cilner.export.fast import META_KEY, make_fast
-from cilner.export.licences import find_licence
 from cilner.export.locate import record_export
-from cilner.export.storage import PIPE_NAME, without_local_paths
+from cilner.export.storage import without_local_paths
 from cilner.export.wheel import write_wheel
 from cilner.fast.report import USUAL_AGREEMENT
 from cilner.model.bundle import Bundle, Manifest
+from cilner.model.licences import find_licence
 from cilner.progress import OnProgress, Stage, ignore_progress
 from cilner.rules.tagger import bundle_rules
+from cilner.spacy_base import PIPE_NAME, blank_pipeline
 from cilner.versions.history import Version
 
 if TYPE_CHECKING:

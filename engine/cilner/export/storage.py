@@ -7,9 +7,6 @@ import srsly
 
 from cilner.model.bundle import PARTS, PRIVATE, Bundle, Manifest, damaged
 
-PIPE_NAME = "cilner"
-"""The pipe's name in an export, and so the name of its folder there."""
-
 
 def write_folder(bundle: Bundle, folder: Path) -> None:
     """Leaves no part of a model that was saved there before."""

@@ -171,7 +171,7 @@ def steps(
     as_json: AsJson = False,
 ) -> None:
     """Add types step after step, then score them all."""
-    from cilner.bench.learning import many_steps
+    from cilner.bench.compare.short_forms import many_steps
 
     options = Options(encoder, device, last_only=True, keep=True)
     show_records(many_steps(corpus, work, memory, seed, options), as_json)
@@ -201,7 +201,7 @@ def two_steps(
     as_json: AsJson = False,
 ) -> None:
     """Learn types in two steps, beside learning them at once."""
-    from cilner.bench import learning
+    from cilner.bench.compare import short_forms
     from cilner.bench.compare.corpus import Corpus, find_file
     from cilner.bench.compare.progress import require_finished
 
@@ -211,8 +211,8 @@ def two_steps(
     )
     rows = split_names(",".join(method or ())) or ("default:all", "default:none")
     options = Options(encoder, device, jobs)
-    runs = learning.two_steps(source, work, split_names(types), rows, seed, options)
-    show_records(learning.old_and_new(runs), as_json)
+    runs = short_forms.two_steps(source, work, split_names(types), rows, seed, options)
+    show_records(short_forms.old_and_new(runs), as_json)
     require_finished(runs)
 
 

@@ -1,4 +1,4 @@
-"""The pipeline that an export starts from, before the cilner pipe is added."""
+"""What exporting and adopting share: a blank spaCy pipeline, and the name of cilner's pipe."""
 
 import re
 
@@ -6,6 +6,9 @@ import spacy
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.util import compile_infix_regex, get_lang_class
+
+PIPE_NAME = "cilner"
+"""The pipe's name in an export, and so the name of its folder there."""
 
 ANY_LANGUAGE = "xx"
 LONGEST_URL = 8000

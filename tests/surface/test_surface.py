@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from cilner import CilnerError, Project
 from surface import listing
 
 RELEASED = [
@@ -71,6 +72,26 @@ def test_nothing_released_is_gone_or_takes_less(section):
     ]
     assert released
     assert not broken, "\n".join(broken)
+
+
+def test_every_released_method_takes_its_memories_parts_and_settings(tmp_path):
+    """In an empty project, a request that is understood fails only for want of marks."""
+    (tmp_path / "config.json").write_text("{}")
+    with Project.create(tmp_path / "project", encoder=str(tmp_path)) as project:
+
+        def refusal(**options):
+            with pytest.raises(CilnerError) as raised:
+                project.update(**options)
+            return str(raised.value)
+
+        for_want_of_marks = refusal()
+        assert refusal(method="magic") != for_want_of_marks != refusal(without=["magic"])
+        methods = [(name, takes) for title, name, takes in RELEASED if title == "methods"]
+        for method, takes in methods:
+            requests = [{"without": takes["without"]}, *({"memory": m} for m in takes["memory"])]
+            requests += [{"settings": {name: value}} for name, value in takes["settings"]]
+            for request in requests:
+                assert refusal(method=method, **request) == for_want_of_marks, (method, request)
 
 
 @pytest.mark.parametrize(

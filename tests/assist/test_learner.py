@@ -241,9 +241,11 @@ def test_the_benchmark(cli, tmp_path, tiny_encoder):
     documents = corpus.sentences([*corpus.TRAVEL * 8, corpus.MEDICINE[0]], 300, ["DRUG"])
     path = corpus.write_jsonl(tmp_path / "gold.jsonl", documents)
     options = ["--encoder", tiny_encoder, "--queued", 12, "--random", 12, "--runs", 1]
+    options += ["--terms", 2]
     report = json.loads(cli("bench", "queue", path, "--types", "DRUG", *options, "--json").stdout)
     queue, at_random = report["queue"], report["random"]
     assert queue["passages"] == at_random["passages"] == 12
+    assert report["terms"] == 2
     assert queue["types"]["DRUG"]["marks"] > at_random["types"]["DRUG"]["marks"]
     refused = cli("bench", "queue", path, "--types", "DOSE", *options, fails=True)
     assert "Give --types from: DRUG" in refused.stderr

@@ -98,6 +98,22 @@ def test_test_filter_scores_only_text_with_a_learnt_type(compare, started, monke
     assert read == [sum(any(s.label == "LOC" for s in d.spans) for d in test), 20]
 
 
+def test_the_steps_and_the_scoring_can_be_cut_short(compare, started, folder, tmp_path):
+    (folder / "steps.json").write_text('[["LOC"], ["PER"], ["DRUG"]]')
+    other = (folder / "test.conll").rename(tmp_path / "other.conll")
+    flags = ["--steps", 2, "--last-only", "--test", other, "--scored", 9, "--sentences", 8]
+    (table,) = json.loads(compare("--rows", "default/effort=0.01", *flags).stdout)
+    assert (table["steps"], table["test"], table["scored"]) == (2, "other.conll", 9)
+    assert [step.scores is not None for step in saved(tmp_path)[0].steps] == [False, True]
+
+
+def test_a_spacy_row_starts_from_the_named_pipeline(compare, started, spacy_pipeline, tmp_path):
+    flags = ["--spacy-pipeline", spacy_pipeline, "--spacy-epochs", 1, "--steps", 1]
+    compare("--rows", "spacy-chained", "--sentences", 8, *flags)
+    (run,) = saved(tmp_path)
+    assert (run.model, run.finished) == (f"{spacy_pipeline.name}, 1 epochs", True)
+
+
 def test_a_failed_run_stops_no_other_and_is_taken_up_again(compare, started, monkeypatch, tmp_path):
     """It fails with its second version made and not yet recorded, as a kill could leave it."""
     tagger, asked = Project.tagger, []

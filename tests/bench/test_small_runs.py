@@ -1,0 +1,54 @@
+"""Each of the other benchmarks, at the least size that reaches all its code."""
+
+import json
+
+from cilner import formats
+from cilner.bench import gpu, scale
+from corpus import FINANCE, TRAVEL, sentences, write_jsonl
+
+
+def test_adopt_scores_the_new_type_and_the_old_types_agreement(
+    cli, hub_tagger, tiny_encoder, tmp_path, monkeypatch
+):
+    monkeypatch.setattr("cilner.model.hub.ENGLISH_ENCODER", str(tiny_encoder))
+    for seed, name in enumerate(("train", "test")):
+        documents = sentences(FINANCE, 30, ["BANK"], seed)
+        formats.write(documents, tmp_path / f"{name}.conll", "conll")
+    general = write_jsonl(tmp_path / "general.jsonl", sentences(TRAVEL, 20, []))
+    flags = "--general", general, "--sentences", 20, "--scored", 10, "--json"
+    (row,) = json.loads(cli("bench", "adopt", hub_tagger, tmp_path / "BANK", *flags).stdout)
+    assert (row["type"], row["marks"]) == ("BANK", 20)
+    assert min(row["f1"], row["agreement"]) > 70
+
+
+def test_import_times_the_import_and_the_check(cli):
+    rows = json.loads(cli("bench", "import", "--documents", 20, "--check", "--json").stdout)
+    assert [(row["command"], row["documents"]) for row in rows] == [("import", 20), ("check", 20)]
+    assert all(row["seconds"] > 0 for row in rows)
+
+
+def test_scale_runs_the_cases_asked_for_at_a_share_of_their_size(cli, monkeypatch):
+    monkeypatch.setattr(scale, "SENTENCES_A_STEP", 4)
+    monkeypatch.setattr(scale, "RUNS_OF_HELP", 1)
+    flags = "--only", "help,update,documents", "--share", 0.001, "--json"
+    rows = json.loads(cli("bench", "scale", *flags).stdout)
+    assert {row["case"]: row.get("size") for row in rows} == {
+        "cilner --help": None,
+        "cilner predict --help": None,
+        "update: sentences": 10,
+        "predict: documents": 100,
+        "nlp.pipe: documents": 100,
+    }
+    assert "no case" in cli("bench", "scale", "--only", "magic", fails=True).stderr
+
+
+def test_gpu_runs_on_the_cpu_what_needs_no_card(cli, tiny_encoder, monkeypatch):
+    monkeypatch.setattr(gpu, "SECONDS_TO_PREDICT", 0.001)
+    # This check starts a process, which would spend ten seconds on imports.
+    monkeypatch.delitem(gpu.gpu_checks.CHECKS, "the version loads with the GPU hidden")
+    flags = "--device", "cpu", "--encoder", tiny_encoder, "--sentences", 20, "--json"
+    report = json.loads(cli("bench", "gpu", *flags).stdout)
+    outcomes = {check["check"]: check["outcome"] for check in report["checks"]}
+    assert outcomes["the CPU gives the same answers"] == "passed"
+    assert outcomes["training recovers from a full memory"] == "skipped"
+    assert [row["words_a_second"] > 0 for row in report["timings"]] == [True]

@@ -2,13 +2,13 @@
 
 import re
 import shlex
+from functools import partial
 from pathlib import Path
 
 import pytest
-import typer.main
 
-from cilner.cli import build_app
 from corpus import MEDICINE, TRAVEL, sentences, write_jsonl
+from surface.listing import walk_commands
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -56,23 +56,39 @@ def test_the_commands_for_a_trained_project_run(name, desk, cli, updated):
         cli(*(updated if word in ("PROJECT", "my-project") else word for word in words))
 
 
+@pytest.fixture(scope="module")
+def parse():
+    """Reads a command line down to its last sub-command, and runs nothing."""
+    every = dict(walk_commands())
+    for command in every.values():
+        command.callback = None
+    return partial(every["cilner"].main, prog_name="cilner", standalone_mode=False)
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_command_parses_and_every_link_exists(page):
+def test_every_command_parses_and_every_link_leads_to_its_heading(page, parse):
     for words in commands(page):
-        command = typer.main.get_command(build_app())
-        context = None
-        while hasattr(command, "commands") and words[0] != "types":
-            context = command.make_context("cilner", list(words), parent=context)
-            command, words = command.commands[words[0]], words[1:]
-            if not words:
-                break
-        if not hasattr(command, "commands"):
-            command.make_context("cilner", list(words), parent=context)
-    for target in re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+        parse(words)
+    links = re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text("utf-8"))
+    for name, anchor in links:
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
-def test_every_command_is_in_the_manual():
-    manual = "".join(page.read_text("utf-8") for page in PAGES)
-    names = typer.main.get_command(build_app()).commands
-    assert [name for name in names if f"cilner {name}" not in manual] == []
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.M)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+def test_a_mistake_in_a_sub_command_does_not_parse(parse):
+    with pytest.raises(Exception, match="No such option"):
+        parse(["types", "p", "add", "DRUG", "--shade", "1"])
+
+
+def test_every_command_and_sub_command_is_in_the_manual():
+    """The generated reference does not count."""
+    manual = "".join(page.read_text("utf-8") for page in PAGES if page.name != "cli.md")
+    # `types` takes the project before its sub-command.
+    manual = re.sub(r"cilner types (PROJECT|my-project)", "cilner types", manual)
+    assert [words for words, _ in walk_commands() if words not in manual] == []

@@ -44,4 +44,6 @@ def started(monkeypatch):
 
     monkeypatch.setattr(benchmark, "Popen", Ended)
     monkeypatch.setattr(benchmark, "POLL_SECONDS", 0)
+    # A plot takes most of a second to draw. test_figures.py draws them.
+    monkeypatch.setattr("cilner.bench.plot.write_plot", lambda *_: None)
     return rows

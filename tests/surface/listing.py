@@ -112,7 +112,7 @@ def _classes_in(annotation, module):
 
 @functools.cache
 def _classes():
-    modules = [m for name, m in sys.modules.items() if name.partition(".")[0] in PACKAGES]
+    modules = [m for name, m in sys.modules.copy().items() if name.partition(".")[0] in PACKAGES]
     return {c.__name__: c for m in modules for c in vars(m).values() if is_ours(c)}
 
 

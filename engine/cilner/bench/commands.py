@@ -91,7 +91,7 @@ def importing(
 
 def faults(
     kills: Annotated[int, Option(min=1, help="How many, over all the operations.")] = 200,
-    seed: int = 0,
+    seed: Annotated[int, Option(metavar="N", help="The random seed.")] = 0,
     as_json: AsJson = False,
 ) -> None:
     """Kill cilner at random moments, and verify that nothing is lost."""

@@ -57,9 +57,9 @@ def run(encoder: str | None, only: Sequence[str], share: float) -> Iterator[Row]
         return not only or any(part in case for part in only)
 
     with tempfile.TemporaryDirectory(prefix="cilner-bench-") as name:
-        desk = _Desk(Path(name), encoder)
-        cases = {"update: sentences": (SENTENCES_A_STEP, desk.update)}
-        for way, prepare in (("predict", desk.predict), ("nlp.pipe", desk.pipe)):
+        workloads = _Workloads(Path(name), encoder)
+        cases = {"update: sentences": (SENTENCES_A_STEP, workloads.update)}
+        for way, prepare in (("predict", workloads.predict), ("nlp.pipe", workloads.pipe)):
             for kind, (usual, make) in INPUTS.items():
                 cases[f"{way}: {kind}"] = usual, partial(prepare, make)
         if not any(map(is_wanted, ("help", *cases))):
@@ -90,7 +90,7 @@ def _compare(prepare: Callable[[int], Work], usual: int) -> Row:
     }
 
 
-class _Desk:
+class _Workloads:
     """Each public method makes an input of some size, and gives the work that is to be timed."""
 
     def __init__(self, folder: Path, encoder: str | None) -> None:

@@ -218,10 +218,10 @@ def two_steps(
 
 def compare_one(job: Path) -> None:
     """The process of one run."""
-    from cilner.bench.compare.child import carry_out
+    from cilner.bench.compare.child import run_job
     from cilner.bench.compare.job import Job
 
-    carry_out(Job.from_json(job.read_text("utf-8")))
+    run_job(Job.from_json(job.read_text("utf-8")))
 
 
 def _parse_seeds(text: str) -> list[int]:

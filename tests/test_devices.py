@@ -188,3 +188,23 @@ def test_only_a_gpu_that_nobody_named_gives_way_to_the_cpu(monkeypatch, caplog):
     assert on_cpu_if_need_be(work, None) == "cpu" and "CPU takes over" in caplog.text
     with pytest.raises(CilnerError, match="--device cpu"):
         on_cpu_if_need_be(work, "cuda")
+
+
+def test_an_update_on_the_cpu_never_starts_cuda(project, monkeypatch):
+    """With a driver older than torch's build, a card is counted, but starting CUDA raises."""
+
+    def start(*arguments):
+        raise RuntimeError("The NVIDIA driver on your system is too old")
+
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
+    monkeypatch.setattr(torch.cuda, "get_rng_state", start)
+    project.import_documents("travel", sentences(TRAVEL, 5, ["PER"]))
+    for method in ("skd", "joint"):
+        assert project.update(method=method, settings={"effort": 0.01}).version.types == ("PER",)
+
+
+def test_prediction_needs_no_kernel_that_mps_lacks_in_torch_2_6(trained):
+    with torch.autograd.profiler.profile() as profile:
+        assert any(trained.predict(["Anna lives in Paris."]))
+    assert not [event.key for event in profile.key_averages() if "index_copy" in event.key]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 
+from cilner.baselines.spankl import distillation_loss
 from cilner.train import losses
 from cilner.train.calibration import THRESHOLDS, choose_thresholds
 
@@ -41,7 +42,7 @@ def test_distillation_is_a_bernoulli_kl_times_the_temperature_squared():
     p, q = sigmoid(3 / 2), sigmoid(-1 / 2)
     expected = 4 * (p * log(p / q) + (1 - p) * log((1 - p) / (1 - q)))
     student, teacher = torch.tensor([-1.0, 5.0, 0.0]), torch.tensor([3.0, 5.0, 8.0])
-    loss = losses.distillation_loss(student, teacher, torch.tensor([1.0, 1, 0]), temperature=2)
+    loss = distillation_loss(student, teacher, torch.tensor([1.0, 1, 0]), temperature=2)
     assert loss.item() == pytest.approx(expected)
 
 

@@ -6,8 +6,9 @@ import torch
 
 from cilner import Document, Span
 from cilner.model.span import profiles
+from cilner.model.span.head import SpanConfig
 from cilner.model.span.model import SpanModel
-from cilner.model.span.profiles import Profiles, describe_spans
+from cilner.model.span.profiles import StreamingLDA, describe_spans
 from corpus import MEDICINE, sentences
 
 
@@ -18,10 +19,10 @@ def marks(count, seed=0):
 
 
 def noted(features, rows, at_once):
-    made = Profiles.empty(2, 3)
+    made = StreamingLDA.empty(2, 3)
     for start in range(0, len(rows), at_once):
         part = slice(start, start + at_once)
-        made.note(torch.tensor(features[part]).float(), torch.tensor(rows[part]))
+        made.partial_fit(torch.tensor(features[part]).float(), torch.tensor(rows[part]))
     made.solve(torch.eye(3))
     return made
 
@@ -47,7 +48,7 @@ def test_an_entitys_score_is_shared_by_its_distance_from_each_mean():
     sizes = covariance.diagonal() + 0.01 * np.sort(covariance.diagonal())[2]
     inverse = np.linalg.inv(covariance + profiles.SHRINKAGE * np.diag(sizes))
     # As if each type had some more marks, all at the centre.
-    doubt = np.tile(features.mean(axis=0), (profiles.MARKS_OF_DOUBT, 1))
+    doubt = np.tile(features.mean(axis=0), (profiles.MEAN_PRIOR_COUNT, 1))
     means = [np.vstack([features[rows == row], doubt]).mean(axis=0) for row in range(3)]
     distances = np.array([(span - mean) @ inverse @ (span - mean).T for mean in means])
     scores = np.array([0.1, 0.2, 0.3])
@@ -60,7 +61,7 @@ def test_an_entitys_score_is_shared_by_its_distance_from_each_mean():
 def test_profiles_of_format_2_weigh_the_rows_as_they_did_until_the_next_update():
     saved = noted(*marks(50), 50).state_dict()
     del saved["row_weight"]
-    earlier, span = Profiles(saved), torch.ones(1, 6)
+    earlier, span = StreamingLDA(saved), torch.ones(1, 6)
 
     def odds_gained():
         even, doubled = earlier.rescore(torch.tensor([[0.2] * 3, [0.4, 0.2, 0.2]]), span)
@@ -88,7 +89,9 @@ def test_a_type_with_no_profile_keeps_its_own_score():
 
 def test_a_spans_surroundings_end_with_its_window():
     states = torch.tensor([[9.0] * 5, [1.0, 2.0, 4.0, 5.0, 99.0]])[..., None]
-    found = describe_spans(states, torch.tensor([6]), torch.tensor([7]), torch.tensor([5, 4]))
+    found = describe_spans(
+        states, torch.tensor([6]), torch.tensor([7]), torch.tensor([5, 4]), SpanConfig()
+    )
     assert found[0].tolist() == pytest.approx([3, 4, 2 / 3 * 3 + (1 + 5) / 6])
 
 

@@ -15,9 +15,9 @@ import torch
 
 from cilner import Cancelled, CilnerError, Document, Project
 from cilner.drift.scoring import count_agreement
-from cilner.fast import heads
 from cilner.fast.build import build_fast
 from cilner.model.bundle import LabelSpec, Manifest
+from cilner.model.span.numpy_head import Spans
 from cilner.model.tagger import FAMILIES, Tagger
 from cilner.progress import ignore_progress
 from corpus import FINANCE, MEDICINE, TRAVEL, sentences
@@ -102,7 +102,7 @@ def test_with_little_text_it_says_so_and_keeps_to_the_source(cli, hub_tagger, tm
 
 
 def test_a_model_that_disagrees_is_not_written(trained, tmp_path, monkeypatch):
-    monkeypatch.setattr(heads.Spans, "find", lambda head, outputs, window: [])
+    monkeypatch.setattr(Spans, "find", lambda head, outputs, window: [])
     monkeypatch.setattr("cilner.export.fast.CHARACTERS_TO_LEARN", 0)
     monkeypatch.setattr("cilner.export.fast.CHARACTERS_TO_CHECK", 500)
     with pytest.raises(CilnerError, match=r"F1 0\.0, under the 96"):

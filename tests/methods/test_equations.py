@@ -10,16 +10,16 @@ from pytest import approx
 from torch import tensor
 
 from cilner import Document, Span
-from cilner.model.pairs import pair_scores, rotate
-from cilner.model.prototypes import nearest_class_mean
-from cilner.model.tag_paths import best_bio_path, merge_heads
-from cilner.model.word_vectors import ABSENT
+from cilner.baselines import cfner, extendner, icarl, learn_review, skd
+from cilner.baselines.common import contrast, tagging
+from cilner.baselines.common.exemplars import choose_exemplars
+from cilner.baselines.heads.pairs import pair_scores, rotate
+from cilner.baselines.heads.prototypes import nearest_class_mean
+from cilner.baselines.heads.tag_paths import best_bio_path, merge_heads
+from cilner.baselines.learn_review import Generator
+from cilner.baselines.spankl import SPAN_LOSSES
+from cilner.model.family import ABSENT
 from cilner.relabel import distance
-from cilner.train.exemplars import choose_exemplars
-from cilner.train.pairs import controller
-from cilner.train.pairs.losses import SPAN_LOSSES
-from cilner.train.words import cfner, contrast, losses
-from cilner.train.words.generator import Generator
 
 YES, NO = True, False
 
@@ -76,7 +76,11 @@ class TestRelabeling:
         prototypes = distance.class_means(batches, classes=3, width=2)
         assert prototypes.numpy() == approx(np.array([[0, -1], [sqrt(0.5)] * 2, [0, 0]]))
         # At 160 degrees both cosines are negative, and still the class with no prototype loses.
-        assert nearest_class_mean(at_angles(-20, -25, 160), prototypes)[0].tolist() == [1, 0, 0]
+        assert nearest_class_mean(at_angles(-20, -25, 160), prototypes, 0.1)[0].tolist() == [
+            1,
+            0,
+            0,
+        ]
 
     def test_the_thresholds(self):
         to_prototype = self.exemplars.least_cosine_to(at_angles(180, 15, 100))
@@ -115,32 +119,34 @@ class TestClassifierLosses:
     teacher = logits_of([0.9, 0.1, 0], [0.2, 0.8, 0])
 
     def test_extendner_pads_the_teacher_with_zeros(self):
-        loss = losses.extendner_loss(self.student, self.teacher, tensor([2, 0]), tensor([YES, NO]))
+        loss = extendner.distil_unmarked(
+            self.student, self.teacher, tensor([2, 0]), tensor([YES, NO])
+        )
         assert loss.item() == approx(-log(0.5) + 0.2 * log(0.2 / 0.5) + 0.8 * log(0.8 / 0.25))
 
     def test_a_temperature_of_two_takes_square_roots(self):
         student, teacher = logits_of([0.1, 0.9]), logits_of([0.2, 0.8])
         soft = -log(1 / 4) / 3 - 2 * log(3 / 4) / 3
-        assert losses.soft_cross_entropy(student, teacher, 2).item() == approx(soft)
+        assert tagging.soft_cross_entropy(student, teacher, 2).item() == approx(soft)
         divergence = log(4 / 3) / 3 + 2 * log(8 / 9) / 3
-        assert losses.divergence(student, teacher, 2).item() == approx(divergence, rel=1e-4)
+        assert tagging.divergence(student, teacher, 2).item() == approx(divergence, rel=1e-4)
 
     def test_icarl_takes_the_mark_or_else_the_teachers_sigmoids(self):
         student, teacher = torch.full((2, 2), log(3)), tensor([[0.0, ABSENT]] * 2)
-        loss = losses.sigmoid_loss(student, teacher, tensor([1, 0]), tensor([YES, NO]))
+        loss = icarl.sigmoid_loss(student, teacher, tensor([1, 0]), tensor([YES, NO]))
         expected = [[log(4), log(4 / 3)], [(log(4) + log(4 / 3)) / 2, log(4)]]
         assert loss.numpy() == approx(np.array(expected))
 
     def test_what_a_person_ruled_out_goes_to_o(self):
-        overruled = losses.overrule(self.student[:1], tensor([[NO, NO, YES]]))
+        overruled = tagging.overrule(self.student[:1], tensor([[NO, NO, YES]]))
         assert overruled.softmax(dim=1)[0].tolist() == approx([0.7, 0.3, 0])
 
     def test_review_divides_what_the_new_tags_leave_as_the_old_model_would(self):
-        joined = losses.join_teachers(self.teacher[1], self.student[1], tensor([NO, NO, YES]))
+        joined = learn_review.join_teachers(self.teacher[1], self.student[1], tensor([NO, NO, YES]))
         assert joined.exp().tolist() == approx([0.15, 0.6, 0.25])
 
     def test_cfner_gives_half_the_say_to_the_neighbours(self):
-        joint = losses.with_neighbours(logits_of([1, 0, 0]), self.student[None])
+        joint = cfner.with_neighbours(logits_of([1, 0, 0]), self.student[None])
         assert joint.exp()[0].tolist() == approx([0.675, 0.1375, 0.1875])
         line = tensor([[0.0], [1], [3], [7]])
         assert cfner.nearest_others(line, 2).tolist() == [[1, 2], [0, 2], [1, 0], [2, 1]]
@@ -202,24 +208,24 @@ def test_the_span_losses(name, expected):
 class TestController:
     def test_shifts_apply_only_when_it_acts_and_within_limits(self):
         cases = [(1, 0.3), (0, 0.3), (1, -2), (1, 9)]
-        assert [controller.shifted(1, *case, controller.WEIGHTS) for case in cases] == [
+        assert [skd.shifted(1, *case, skd.WEIGHTS) for case in cases] == [
             1.3,
             1,
             0.1,
             4,
         ]
-        assert controller.reward(loss=3, gain_in_quality=0.2) == approx(-1.4)
+        assert skd.reward(loss=3, gain_in_quality=0.2) == approx(-1.4)
 
     @pytest.mark.parametrize("acts", [0.0, 1.0])
     def test_an_actions_probability(self, acts):
-        action = controller.Action(tensor([2.0]), tensor(acts), tensor([0.4, 0.0]))
-        found = controller.log_probability(action, tensor([[0.0], [0.1], [0.0]]), tensor(log(3)))
+        action = skd.Action(tensor([2.0]), tensor(acts), tensor([0.4, 0.0]))
+        found = skd.log_probability(action, tensor([[0.0], [0.1], [0.0]]), tensor(log(3)))
         shifts = -0.5 - 2 * log(0.2 * sqrt(2 * pi))
         assert found.item() == approx(log(3 / 4) + shifts if acts else log(1 / 4))
 
     def test_it_learns_the_shift_that_pays_in_each_state(self):
         torch.manual_seed(0)
-        agent = controller.Controller(1)
+        agent = skd.Controller(1)
         for side in [1.0, -1.0] * 100:
             action = agent.act(tensor([side]))
             agent.reinforce(action, side * (action.acts * action.shifts[1]).item())

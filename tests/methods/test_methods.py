@@ -8,11 +8,10 @@ import spacy
 
 from cilner import Document, Project, Span
 from cilner.data import whole_text
-from cilner.progress import ignore_progress
 from cilner.train.methods import METHODS
 from cilner.train.settings import parse_settings
-from cilner.train.start import load_learner, start_model
 from cilner.train.task import Task
+from cilner.train.trainer import load_model, train
 from corpus import FINANCE, MEDICINE, TRAVEL, entities, sentences
 
 ENOUGH, HURRIED = {"effort": 0.4}, {"effort": 0.01}
@@ -113,8 +112,8 @@ def test_each_switch_changes_what_is_learnt_and_a_seed_repeats_it(started, name)
     task = Task(["PER", "LOC", "DRUG"], [0.5, 0.5], new, earlier if usual.replays else [])
 
     def learnt(method):
-        model = start_model(method, bundle, "cpu", 0)
-        load_learner(method)(model, task, method, 0, ignore_progress)
+        model = load_model(method, bundle, "cpu", 0)
+        train(model, task, method, 0)
         return model.head.rows.detach().numpy().tobytes()
 
     variants = [usual, *(usual.without([part]) for part in usual.parts)]
@@ -227,6 +226,6 @@ def test_a_check_for_an_old_type_overrules_the_teacher(started, method):
 )
 def test_a_wrong_choice_is_refused_before_any_model_loads(cli, started, monkeypatch, flags, cause):
     project = started("addner")
-    monkeypatch.delattr("cilner.train.start.start_model")
+    monkeypatch.delattr("cilner.train.trainer.load_model")
     assert cause in " ".join(cli("update", project, *flags, fails=True).stderr.split())
     assert len([*project.versions]) == 1

@@ -12,8 +12,6 @@ from cilner.data import Span
 from cilner.model.windows import Window, Windower, encodable
 from cilner.text.tags import OUTSIDE, split_tag, tags_to_spans
 
-# Where a text takes several windows, each word is tagged with at least this many on either side.
-CONTEXT_WORDS = 32
 TEXTS_TOKENISED_AT_ONCE = 256
 
 Classify = Callable[[Sequence[Window]], NDArray[np.float32]]
@@ -71,10 +69,9 @@ class FirstPieceTagger:
                 pieces.append([])
             words[-1], previous = (words[-1][0], end), word
             pieces[-1].append(piece)
-        size = self.windower.most_pieces
-        return self.windower.arrange(
-            words, [own[: size // 8] for own in pieces], size, CONTEXT_WORDS, CONTEXT_WORDS
-        )
+        size, context = self.windower.most_pieces, self.windower.config.adopted_context_words
+        pieces = [own[: size // 8] for own in pieces]
+        return self.windower.arrange(words, pieces, size, context, context)
 
     def _decode(self, cuts: Sequence[list[Window]]) -> Iterator[tuple[int, int, int, str, float]]:
         """Each entity's text, start, end, label and score. Python sees only the tagged words."""

@@ -1,5 +1,6 @@
 """A Hugging Face token classifier as an adopted model."""
 
+import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
 from typing import Self
@@ -8,7 +9,6 @@ import numpy as np
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 from torch import Tensor
 from transformers import MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING, PreTrainedModel
 
@@ -19,10 +19,12 @@ from cilner.model.hub import load_pretrained
 from cilner.model.runtime.devices import choose_device, mixed_precision, pieces_a_batch
 from cilner.model.runtime.memory import in_parts_that_fit
 from cilner.model.runtime.precision import REDUCED, Precision, choose_precision
-from cilner.model.runtime.stack import Multiply, Stack, stack_of
+from cilner.model.runtime.stack import Affine, Multiply, Stack, affine_of, stack_of
 from cilner.model.windows import Window, Windower, batch_by_length, first_pieces
 
 Read = Callable[[Sequence[Window]], Tensor]
+
+_SETTINGS = "adopted-settings.json"
 
 
 class TokenClassifier(FirstPieceTagger):
@@ -32,10 +34,9 @@ class TokenClassifier(FirstPieceTagger):
     lang = None
     licence = None
 
-    def __init__(self, model: PreTrainedModel, tokenizer: Tokenizer) -> None:
+    def __init__(self, model: PreTrainedModel, windower: Windower) -> None:
         self.model = model.eval()
         tags = [tag for _, tag in sorted(model.config.id2label.items())]
-        windower = Windower(tokenizer, transformer.count_positions(model))
         super().__init__(windower, tags, self._find_logits)
 
     @classmethod
@@ -53,27 +54,38 @@ class TokenClassifier(FirstPieceTagger):
                 f"'{name}' is no entity tagger: it has no tag 'O'. If its tags are merely unnamed, "
                 "fill in id2label in its config.json."
             )
-        return cls(model, tokenizer.backend_tokenizer)
+        return cls(model, Windower(tokenizer.backend_tokenizer, transformer.count_positions(model)))
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes], device: str | None) -> Self:
         weights = safetensors.torch.load(parts["adopted.safetensors"])
         kinds = MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING
         model = transformer.restore(kinds, parts["adopted-config.json"], weights)
-        tokenizer = Tokenizer.from_buffer(parts["adopted-tokenizer.json"])
-        return cls(model.to(choose_device(device)), tokenizer)
+        settings = {"most_pieces": transformer.count_positions(model)}
+        if _SETTINGS in parts:  # Not before format 4.
+            settings = json.loads(parts[_SETTINGS])
+        windower = Windower.restore(parts["adopted-tokenizer.json"], settings)
+        return cls(model.to(choose_device(device)), windower)
 
     def to_parts(self) -> dict[str, bytes]:
         return {
+            _SETTINGS: json.dumps(self.windower.settings).encode(),
             "adopted-config.json": transformer.serialise_config(self.model),
             "adopted-tokenizer.json": self.windower.tokenizer.to_str().encode(),
             "adopted.safetensors": transformer.serialise_weights(self.model.state_dict()),
         }
 
+    def to_stack(self) -> Stack[Affine] | None:
+        return stack_of(self.model)
+
+    @property
+    def classifier(self) -> Affine:
+        return affine_of(self.model.classifier)
+
     @cached_property
     def _readers(self) -> tuple[Read, Read, Precision | None]:
         """The exact way to read and the quick one, made when first needed."""
-        stack = stack_of(self.model) if self.model.device.type == "cpu" else None
+        stack = self.to_stack() if self.model.device.type == "cpu" else None
         if stack is None:
             return self._read_padded, self._read_padded, None
         exact = partial(self._read_packed, stack)
@@ -105,10 +117,7 @@ class TokenClassifier(FirstPieceTagger):
         return logits
 
     def _read_packed(self, stack: Stack[Multiply], windows: Sequence[Window]) -> Tensor:
-        logits: Tensor = self.model.classifier(
-            stack.read(windows, torch.from_numpy(first_pieces(windows)))
-        )
-        return logits
+        return self.classifier(stack.read(windows, torch.from_numpy(first_pieces(windows))))
 
     def _read_padded(self, windows: Sequence[Window]) -> Tensor:
         with mixed_precision(self.model.device):

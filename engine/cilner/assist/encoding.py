@@ -3,12 +3,9 @@
 from collections.abc import Sequence
 from threading import Lock
 
-import numpy as np
-
 from cilner.assist.features import Floats
-from cilner.model.runtime.devices import choose_device, pieces_a_batch
+from cilner.model.runtime.devices import choose_device
 from cilner.model.span.model import SpanModel
-from cilner.model.windows import batch_by_length
 from cilner.project import Project
 
 
@@ -17,7 +14,6 @@ class WordEncoder:
 
     def __init__(self, model: SpanModel) -> None:
         self._model = model
-        # `lower` hooks into the model, so two threads cannot be in it at once.
         self._lock = Lock()
 
     @classmethod
@@ -34,20 +30,8 @@ class WordEncoder:
         return cls.pretrained(project.encoder, device)
 
     def __call__(self, texts: Sequence[str]) -> list[Floats]:
-        model = self._model
-        cuts = [model.windower.cut(text, 1) for text in texts]
-        windows = [window for cut in cuts for window in cut]
-        vectors = {}
-        for batch in batch_by_length(windows, pieces_a_batch(model.device)):
-            with self._lock:
-                states = model.encoder.lower([windows[i] for i in batch]).float().cpu().numpy()
-            for index, pieces in zip(batch, states, strict=True):
-                window = windows[index]
-                bounds = window.bounds[window.owned.start : window.owned.stop + 1]
-                sums = np.add.reduceat(pieces[: bounds[-1]], bounds[:-1])
-                vectors[window] = sums / np.diff(bounds)[:, None].astype(np.float32)
-        empty = np.zeros((0, model.encoder.width), dtype=np.float32)
-        return [np.vstack([empty, *(vectors[window] for window in cut)]) for cut in cuts]
+        with self._lock:
+            return self._model.encode_words(texts)
 
     def is_rare(self, word: str) -> bool:
-        return len(self._model.windower.tokenizer.encode(" " + word, add_special_tokens=False)) > 1
+        return self._model.count_pieces(word) > 1

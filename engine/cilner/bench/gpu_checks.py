@@ -18,11 +18,13 @@ from cilner.data import Document, Span, whole_text
 from cilner.model.runtime.nvidia import VISIBLE
 from cilner.model.span.model import SpanModel
 from cilner.model.tagger import Tagger
+from cilner.progress import ignore_progress
 from cilner.project import Project
 from cilner.train.default import learn
 from cilner.train.methods import find_method
 from cilner.train.schedule import Schedule
 from cilner.train.task import Task
+from cilner.train.trainer import Trainer
 
 Result = TypeVar("Result")
 
@@ -106,7 +108,8 @@ def _training_recovers(trial: Trial) -> str:
 
     def train() -> None:
         model = SpanModel.from_pretrained(trial.project.encoder).to(trial.device)
-        learn(model, Task(LABELS, (), marked), find_method("default"), schedule=schedule)
+        task = Task(LABELS, (), marked)
+        learn(Trainer(model, task, find_method("default"), 0, ignore_progress), schedule)
         if not all(weight.isfinite().all() for weight in model.parameters()):
             raise Failure("some weights are no longer numbers")
 

@@ -9,7 +9,7 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor
 
-from cilner.model.runtime.quantise import quantise_rows
+from cilner.model.runtime.precision import quantise_rows
 from cilner.model.runtime.stack import Affine, Norm
 
 OPSET = 17

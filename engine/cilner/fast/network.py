@@ -7,7 +7,7 @@ import numpy as np
 from cilner.fast.fitting import Bottleneck
 from cilner.fast.graph import RUNTIME_DOMAIN, Calibrated, Graph
 from cilner.fast.shortcuts import EXIT_REACH, GATE_REACH, Exit, Gate
-from cilner.model.runtime.stack import Layer, Stack
+from cilner.model.runtime.stack import Layer, Stack, pick_depths
 
 
 def write_network(
@@ -26,8 +26,9 @@ def write_network(
             network.add_layer_with_exit(layer, shortcut)
         else:
             network.add_layer(layer, shortcut)
-    if stack.tap is not None:
-        network.states = network.graph("Concat", inputs[stack.tap], network.states, axis=1)
+    network.states = network.graph(
+        "Concat", *pick_depths(stack.tap, inputs, network.states), axis=1
+    )
     return network.graph.serialise(network.finish(last_layer) if last_layer else network.states)
 
 
@@ -64,12 +65,12 @@ class _Network:
     def add_layer(self, layer: Layer[Calibrated], gate: Gate | None) -> None:
         g, width = self.graph, self._stack.width
         queries, keys_and_values = (
-            g.linear(self.states, layer.ask.rows(part))
+            g.linear(self.states, layer.qkv.rows(part))
             for part in (slice(width), slice(width, None))
         )
         attended = self._attend(queries, keys_and_values, self._cells)
-        states = g.norm(g.linear(attended, layer.mix), self.states, layer.first_norm)
-        whole = Bottleneck(layer.widen, layer.narrow)
+        states = g.norm(g.linear(attended, layer.attention_output), self.states, layer.first_norm)
+        whole = Bottleneck(layer.intermediate, layer.output)
         if gate is None:
             change = self._apply(whole, states)
         else:
@@ -83,14 +84,14 @@ class _Network:
 
     def add_layer_with_exit(self, layer: Layer[Calibrated], exit: Exit) -> None:
         g, width = self.graph, self._stack.width
-        keys_and_values = self._keys_and_values(layer.ask.rows(slice(width, None)), exit)
+        keys_and_values = self._keys_and_values(layer.qkv.rows(slice(width, None)), exit)
         rows = g.where(self._let_sure_words_go(exit, is_last=layer is self._stack.layers[-1]))
         states = g.take(self.states, rows)
         # The rows of the pieces that have left keep any query: nothing reads their result.
-        queries = g.put(self.states, rows, g.linear(states, layer.ask.rows(slice(width))))
+        queries = g.put(self.states, rows, g.linear(states, layer.qkv.rows(slice(width))))
         attended = self._attend(queries, keys_and_values, g.take(self._cells, rows))
-        states = g.norm(g.linear(attended, layer.mix), states, layer.first_norm)
-        change = self._apply(Bottleneck(layer.widen, layer.narrow), states)
+        states = g.norm(g.linear(attended, layer.attention_output), states, layer.first_norm)
+        change = self._apply(Bottleneck(layer.intermediate, layer.output), states)
         self.states = g.put(self.states, rows, g.norm(change, states, layer.second_norm))
 
     def finish(self, last_layer: Calibrated) -> str:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cilner.errors import ModelError
+from cilner.model.numpy_head import Floats
 from cilner.model.windows import Window, batch_by_length
 
 Result = TypeVar("Result")
-Floats = NDArray[np.float32]
 
 PIECES_A_BATCH = 448
 LEAST_PIECES_A_BATCH = 128

@@ -1,4 +1,4 @@
-"""The student: cheap ways through each layer, for the pieces on which no answer hangs.
+"""The student: cheap ways through each layer, for the pieces that do not affect an answer.
 
 In the lower layers a gate sends the pieces that are far from any likely entity through a pruned
 feed-forward block. In a tagger's upper layers a probe tags each word, and the words that it is sure
@@ -31,7 +31,7 @@ LEAST_WEIGHT = 0.03
 @dataclass(frozen=True, slots=True)
 class Gate:
     doubt: Bottleneck
-    """Its second class is how much hangs on the piece."""
+    """A probe whose second class predicts `Reading.doubt`."""
     pruned: Bottleneck
 
 
@@ -77,10 +77,10 @@ def _fit_gate(
     doubt = reading.doubt[reading.is_word]
     probe = fit_probe(states[reading.is_word], torch.stack([1 - doubt, doubt], dim=1))
     light = _spread(_ask(probe, states)[:, 1], reading, GATE_REACH) <= USUAL_GATE
-    kept = max(round(len(layer.widen.bias) * SHARE_OF_NEURONS), 1)
+    kept = max(round(len(layer.intermediate.bias) * SHARE_OF_NEURONS), 1)
     if light.sum() < 4 * kept:
         return None
-    return Gate(probe, prune(layer.widen, layer.narrow, states, weights * light, kept))
+    return Gate(probe, prune(layer.intermediate, layer.output, states, weights * light, kept))
 
 
 def _fit_exits(
@@ -93,7 +93,7 @@ def _fit_exits(
         held = torch.where(gone[:, None], held, states)
         recall = None
         if layer is not stack.layers[first]:
-            keys_and_values = layer.ask.rows(slice(stack.width, None))
+            keys_and_values = layer.qkv.rows(slice(stack.width, None))
             rank = round(stack.width * SHARE_OF_WIDTH)
             recall = fit_low_rank(held, states, keys_and_values, weights * gone, rank)
         probe = fit_probe(states[leading], tags[leading])

@@ -12,7 +12,7 @@ from cilner.fast.runtime import NO_SHORTCUTS, Caution, Network, pack
 from cilner.fast.shortcuts import Exit, Gate, Reading, first_exit, fit_shortcuts
 from cilner.fast.taggers import FastModel
 from cilner.fast.teachers import Teacher
-from cilner.model.runtime.stack import Stack, attend
+from cilner.model.runtime.stack import Stack
 from cilner.model.windows import Window, batch_by_length
 from cilner.progress import OnProgress, Stage
 
@@ -106,17 +106,14 @@ def _read(teacher: Teacher, windows: Sequence[Window], on_progress: OnProgress) 
     stage = Stage(on_progress, "Reading the project's text", total)
     verdicts: list[tuple[Tensor, Tensor]] = []
     start = 0
+
+    def keep(index: int, states: Tensor, mixed: Tensor) -> None:
+        kept[index, start : start + len(states)] = mixed if index < exits else states
+
     for batch in batches:
-        states, lengths = stack.embed(batch), [len(window.pieces) for window in batch]
-        rows = slice(start, start := start + len(states))
-        tapped = []
-        for index, layer in enumerate(stack.layers):
-            if index == stack.tap:
-                tapped.append(states)
-            mixed = layer.mix_in(states, attend(layer.ask(states), lengths, stack.heads))
-            kept[index, rows] = mixed if index < exits else states
-            states = layer.feed_forward(mixed)
-        verdicts.append(teacher.judge(torch.cat([*tapped, states], dim=1), batch))
+        states = stack.read(batch, on_layer=keep)
+        verdicts.append(teacher.judge(states, batch))
+        start += len(states)
         stage.advance(len(states))
     doubt, tags = map(torch.cat, zip(*verdicts, strict=True))
     packed = pack([window for batch in batches for window in batch])

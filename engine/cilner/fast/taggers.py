@@ -6,14 +6,18 @@ from typing import Any, NoReturn, Self
 
 import numpy as np
 import safetensors.numpy
-from tokenizers import Tokenizer
 
 from cilner.adopt.first_pieces import FirstPieceTagger
+from cilner.baselines.heads import numpy_heads
 from cilner.data import Span
 from cilner.errors import ModelError
-from cilner.fast.heads import HEADS, Found
-from cilner.fast.runtime import Caution, Floats, Network, rows_by_window
+from cilner.fast.runtime import Caution, Network, rows_by_window
+from cilner.model.numpy_head import Floats, NumpyHead
+from cilner.model.span.numpy_head import Spans
+from cilner.model.tagger import Found
 from cilner.model.windows import Window, Windower
+
+HEADS: dict[str, type[NumpyHead]] = {"spans": Spans, **numpy_heads.HEADS}
 
 
 class FastModel:
@@ -29,11 +33,11 @@ class FastModel:
         """It runs on the CPU, whatever the `device`."""
         settings = json.loads(parts[f"{cls.prefix}-settings.json"])
         network = Network(parts[f"{cls.prefix}.onnx"], Caution(*settings["caution"]))
-        tokenizer = Tokenizer.from_buffer(parts[f"{cls.prefix}-tokenizer.json"])
-        return cls(network, Windower(tokenizer, settings["most_pieces"]), settings)
+        windower = Windower.restore(parts[f"{cls.prefix}-tokenizer.json"], settings)
+        return cls(network, windower, settings)
 
     def to_parts(self) -> dict[str, bytes]:
-        own = {"caution": self.network.caution, "most_pieces": self.windower.most_pieces}
+        own = {"caution": self.network.caution, **self.windower.settings}
         return {
             f"{self.prefix}-settings.json": json.dumps({**self._settings, **own}).encode(),
             f"{self.prefix}-tokenizer.json": self.windower.tokenizer.to_str().encode(),

@@ -7,47 +7,31 @@ import numpy as np
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import PreTrainedModel
 
 from cilner.adopt.hugging_face import TokenClassifier
 from cilner.errors import ModelError
-from cilner.fast.heads import HEADS
 from cilner.fast.runtime import Network
-from cilner.fast.taggers import FastClassifier, FastModel, FastScorer
-from cilner.model import prototypes
+from cilner.fast.taggers import HEADS, FastClassifier, FastModel, FastScorer
+from cilner.messages import Message, Remedy
 from cilner.model.bundle import Manifest
 from cilner.model.family import Family
-from cilner.model.runtime.stack import LAYOUTS, Affine, affine_of, stack_of
-from cilner.model.span import head, profiles
-from cilner.model.span.model import WORTH_A_PROFILE, SpanModel
+from cilner.model.runtime.stack import LAYOUTS, Affine, Stack
 from cilner.model.windows import Window
 
-# How much hangs on a word in a sure entity, and how fast that grows as the call gets closer.
+# A word's doubt is 0.12 P(entity) + 2 P(the likeliest answer is wrong), capped at 1.
 DOUBT_OF_AN_ENTITY = 0.12
 DOUBT_A_MISS = 2.0
-# They travel with a head's weights, as their modules cannot be imported without torch.
-_CONSTANTS = {
-    "length_buckets": head.LENGTH_BUCKETS,
-    "neighbour_share": profiles.NEIGHBOUR_SHARE,
-    "score_temperature": prototypes.SCORE_TEMPERATURE,
-    "surrounding_pieces": profiles.SURROUNDING_PIECES,
-    "worth_a_profile": WORTH_A_PROFILE,
-}
+_USUAL = Remedy("Export", "export", {"fast": False})
 
 
 class Teacher(ABC):
     title: str
     is_tagger = False
 
-    def __init__(
-        self, model: PreTrainedModel, name: str, labels: Collection[str], tap: int | None = None
-    ) -> None:
-        stack = stack_of(model, tap)
+    def __init__(self, stack: Stack[Affine] | None, name: str, labels: Collection[str]) -> None:
         if stack is None:
-            raise ModelError(
-                f"--fast cannot rebuild {name}, a {model.config.model_type} model. It knows the "
-                f"plain forms of {', '.join(LAYOUTS)}. Export without --fast."
-            )
+            known = f"It knows the plain forms of {', '.join(LAYOUTS)}. "
+            raise ModelError(Message(f"A fast export cannot rebuild {name}. {known}", _USUAL, "."))
         self.stack = stack
         self.labels = labels
 
@@ -74,12 +58,12 @@ class AdoptedTeacher(Teacher):
     def __init__(self, source: TokenClassifier, manifest: Manifest) -> None:
         assert manifest.adoption
         labels = {row.name for row in manifest.rows if row.adopted}
-        super().__init__(source.model, manifest.adoption.name, labels)
+        super().__init__(source.to_stack(), manifest.adoption.name, labels)
         self._source = source
 
     @property
     def last_layer(self) -> Affine:
-        return affine_of(self._source.model.classifier)
+        return self._source.classifier
 
     def cut(self, text: str) -> list[Window]:
         return self._source.cut(text)
@@ -96,26 +80,11 @@ class TrainedTeacher(Teacher):
     title = "The trained model"
 
     def __init__(self, source: Family, manifest: Manifest) -> None:
-        if manifest.family not in HEADS:
-            raise ModelError(
-                f"--fast cannot rebuild a '{manifest.family}' model. Export without --fast."
-            )
         labels = {row.name for row in manifest.rows if not row.adopted}
-        super().__init__(source.encoder.transformer, manifest.encoder, labels, source.encoder.tap)
+        super().__init__(source.to_stack(), manifest.encoder, labels)
         self._source, self._family = source, manifest.family
         self._thresholds = [None if r.retired or r.adopted else r.threshold for r in manifest.rows]
-        saved = source.head.state_dict()
-        if isinstance(source, SpanModel):
-            # The means and the scatter serve only later updates.
-            needed = ("counts", "weights", "offsets", "implies")
-            saved |= {f"profiles.{name}": getattr(source.profiles, name) for name in needed}
-            saved["row_weight"] = source.profiles.row_weight
-            saved["shapes"] = head.SHAPE_GAIN * saved["shapes"]
-            saved["depths"] = torch.tensor([source.encoder.depths])
-            saved["exclusive"] = torch.tensor([source.exclusive])
-        weights = {name: each.numpy() for name, each in saved.items()}
-        weights |= {name: np.array(x, np.float32, ndmin=1) for name, x in _CONSTANTS.items()}
-        self._projection, self._weights = HEADS[self._family].split(weights)
+        self._projection, self._weights = HEADS[self._family].split(source.head_weights())
 
     @property
     def last_layer(self) -> Affine | None:

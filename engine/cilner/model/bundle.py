@@ -9,11 +9,12 @@ from typing import Self
 
 from cilner.atomic import atomic_write
 from cilner.errors import ModelError
-from cilner.model.decode import Ancestors, find_ancestors
+from cilner.model.decode import ENCLOSING_SCORE, Ancestors, find_ancestors
 
 # Format 2 added profiles to the span family, and has its rows compete. Format 3 gave it the
-# shapes of words, and a second depth of the encoder.
-FORMAT = 3
+# shapes of words, and a second depth of the encoder. Format 4 saves every constant that acts in
+# prediction, and a threshold for each adopted type.
+FORMAT = 4
 MANIFEST = "manifest.json"
 PARTS = "parts"
 PRIVATE = "private-"
@@ -33,6 +34,8 @@ class LabelSpec:
     description: str = ""
     adopted: str | None = None
     """The adopted model's label for the type, if that model answers for it."""
+    adopted_threshold: float = 0.0
+    """The threshold for that model's scores. `threshold` is for the trained model's."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +59,7 @@ class Manifest:
     parts: Mapping[str, str] = field(default_factory=dict)
     """Each part's SHA-256, which also names its file. So versions share equal parts."""
     adoption: Adoption | None = None
+    enclosing_score: float = ENCLOSING_SCORE
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -79,6 +83,7 @@ class Manifest:
             fields["rows"] = tuple(LabelSpec(**row) for row in fields["rows"])
             if fields.get("adoption"):
                 fields["adoption"] = Adoption(**fields["adoption"])
+            fields.setdefault("enclosing_score", 0.5)  # Before format 4.
             return cls(**fields)
         except (ValueError, KeyError, TypeError, AttributeError) as error:
             raise damaged(place, "it is not a cilner manifest") from error

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Iterator, Mapping
 
 from cilner.data import Span
 
-# Types marked in different steps never learn to yield to each other, so a sure "England" would
-# beat a less sure "Bank of England" on score alone.
-SURE_ENOUGH_TO_ENCLOSE = 0.5
+# A span with this score wins over a higher-scoring one of another type inside it. Types marked in
+# different steps are never trained against each other, so "England" would beat "Bank of England".
+ENCLOSING_SCORE = 0.5
 
 Ancestors = Mapping[str, frozenset[str]]
 
@@ -33,7 +33,9 @@ def decode_nested(spans: Iterable[Span]) -> list[Span]:
     return sorted(kept, key=lambda span: (span.start, -span.end, span.label))
 
 
-def decode_flat(spans: Iterable[Span], ancestors: Ancestors | None = None) -> list[Span]:
+def decode_flat(
+    spans: Iterable[Span], ancestors: Ancestors | None = None, enclosing: float = ENCLOSING_SCORE
+) -> list[Span]:
     """Spans that do not overlap, in order.
 
     Higher scores win, except that a span yields to a likely one of another type round it, and
@@ -42,18 +44,18 @@ def decode_flat(spans: Iterable[Span], ancestors: Ancestors | None = None) -> li
     kept = _Chosen()
     for span in sorted(decode_nested(spans), key=_by_falling_score):
         rivals = kept.rivals(span)
-        if all(_yields(rival, span, ancestors or {}) for rival in rivals):
+        if all(_yields(rival, span, ancestors or {}, enclosing) for rival in rivals):
             kept.add(span, in_place_of=rivals)
     return sorted(kept)
 
 
-def _yields(span: Span, other: Span, ancestors: Ancestors) -> bool:
+def _yields(span: Span, other: Span, ancestors: Ancestors, enclosing: float) -> bool:
     return span.label in ancestors.get(other.label, ()) or (
         other.label != span.label
         and other.label not in ancestors.get(span.label, ())
         and _encloses(other, span)
         and not _encloses(span, other)
-        and (other.score or 0) >= SURE_ENOUGH_TO_ENCLOSE
+        and (other.score or 0) >= enclosing
     )
 
 

@@ -13,6 +13,7 @@ from cilner.errors import ModelError
 from cilner.model.runtime.cache import StateCache, fingerprint
 from cilner.model.runtime.devices import mixed_precision
 from cilner.model.runtime.precision import cpu_prefers_bfloat16
+from cilner.model.runtime.stack import pick_depths
 from cilner.model.transformer import inputs_for, run
 from cilner.model.windows import Window
 
@@ -44,7 +45,7 @@ class Encoder(nn.Module):
 
     @property
     def tap(self) -> int | None:
-        """The layer whose input is the first half of a vector, if it has halves."""
+        """With two depths, the layer whose input is the first of them."""
         return len(self._frozen) if self.depths == 2 else None
 
     def weights(self, *, tuned: bool) -> dict[str, Tensor]:
@@ -58,7 +59,7 @@ class Encoder(nn.Module):
         with self.precision():
             inputs = inputs_for(self.transformer, windows)
             output = self.transformer(**inputs, output_hidden_states=True)
-        return torch.cat([output.hidden_states[self.tap], output[0]], dim=-1).float()
+        return torch.cat(pick_depths(self.tap, output.hidden_states, output[0]), dim=-1).float()
 
     def precision(self) -> AbstractContextManager[None]:
         """Half precision, where the device is quicker in it."""
@@ -112,7 +113,7 @@ class Encoder(nn.Module):
         inject = self._tuned[0].register_forward_pre_hook(lambda _, args: (lower, *args[1:]))
         with inject, self._frozen_layers_skipped():
             last = self._run(windows)
-        return last if self.tap is None else torch.cat([lower, last], dim=-1)
+        return torch.cat(pick_depths(self.tap, {len(self._frozen): lower}, last), dim=-1)
 
     @contextmanager
     def _frozen_layers_skipped(self) -> Iterator[None]:

@@ -4,14 +4,16 @@ import json
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Self, TypeVar
+from dataclasses import asdict
+from functools import cached_property
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
-from tokenizers import Tokenizer
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 from transformers import MODEL_MAPPING, PreTrainedModel
 
 from cilner.data import Span
@@ -19,21 +21,29 @@ from cilner.model.encoder import Encoder
 from cilner.model.hub import load_pretrained
 from cilner.model.runtime.devices import choose_device, pieces_a_batch
 from cilner.model.runtime.memory import in_parts_that_fit
-from cilner.model.runtime.quick import QuickEncoder
+from cilner.model.runtime.precision import AUTOMATIC, REDUCED, choose_precision
+from cilner.model.runtime.stack import Affine, Multiply, Stack, stack_of
+from cilner.model.tagger import Found
 from cilner.model.transformer import count_positions, restore, serialise_config, serialise_weights
 from cilner.model.windows import Indices, Window, Windower, batch_by_length
+from cilner.text.words import LONGEST_MARK
 
 TUNED_LAYERS = 3
 FIRST_SPAN_LIMIT = 8
-LAST_SPAN_LIMIT = 160
+# A logit that softmax and sigmoid turn into exactly 0. Unlike -inf, it makes no NaN on the way.
+ABSENT = -1e4
+# Far under any threshold, so that a new type finds nothing until it has been trained.
+UNTRAINED_LOGIT = -7.0
 
-Found = tuple[int, int, int, float]
-"""A span's start and end in its text, its row and its score."""
 Result = TypeVar("Result")
 
 
 class Family(nn.Module, ABC):
     """A `Scorer`. Its windows overlap enough to hold any span of up to `longest` words."""
+
+    head: Any
+    """A module. If it has a `config`, that dataclass is saved with it."""
+    config_before_format_4: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, encoder: Encoder, head: nn.Module, windower: Windower, longest: int) -> None:
         super().__init__()
@@ -41,7 +51,7 @@ class Family(nn.Module, ABC):
         self.head = head
         self.windower = windower
         self.longest = longest
-        self._quick: QuickEncoder | None = None
+        self._only_predicts = False
 
     @classmethod
     def make_encoder(cls, transformer: PreTrainedModel) -> Encoder:
@@ -50,8 +60,10 @@ class Family(nn.Module, ABC):
 
     @classmethod
     @abstractmethod
-    def make_head(cls, encoder_width: int, weights: Mapping[str, Tensor] | None) -> nn.Module:
-        """A head of the right shape for these saved weights, or else one with no types."""
+    def make_head(
+        cls, encoder_width: int, weights: Mapping[str, Tensor], **config: Any
+    ) -> nn.Module:
+        """A head of the right shape for these saved weights. With none, it has no types."""
 
     @property
     @abstractmethod
@@ -73,7 +85,7 @@ class Family(nn.Module, ABC):
         transformer, tokenizer = load_pretrained(name)
         encoder = cls.make_encoder(transformer)
         windower = Windower(tokenizer.backend_tokenizer, count_positions(transformer))
-        return cls(encoder, cls.make_head(encoder.width, None), windower, FIRST_SPAN_LIMIT)
+        return cls(encoder, cls.make_head(encoder.width, {}), windower, FIRST_SPAN_LIMIT)
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes], device: str | None = None) -> Self:
@@ -83,10 +95,10 @@ class Family(nn.Module, ABC):
         transformer = restore(MODEL_MAPPING, parts["encoder.json"], weights)
         encoder = Encoder(transformer, settings["tuned_layers"], settings.get("depths", 1))
         head_weights = safetensors.torch.load(parts["head.safetensors"])
-        head = cls.make_head(encoder.width, head_weights)
+        config = {**cls.config_before_format_4, **settings.get("head", {})}
+        head = cls.make_head(encoder.width, head_weights, **config)
         head.load_state_dict(head_weights)
-        tokenizer = Tokenizer.from_buffer(parts["tokenizer.json"])
-        windower = Windower(tokenizer, settings["most_pieces"])
+        windower = Windower.restore(parts["tokenizer.json"], settings)
         return cls(encoder, head, windower, settings["longest"]).to(choose_device(device))
 
     def load_head(self, parts: Mapping[str, bytes]) -> None:
@@ -97,8 +109,9 @@ class Family(nn.Module, ABC):
         settings = {
             "tuned_layers": self.encoder.tuned_layers,
             "depths": self.encoder.depths,
-            "most_pieces": self.windower.most_pieces,
             "longest": self.longest,
+            "head": asdict(self.head.config) if hasattr(self.head, "config") else {},
+            **self.windower.settings,
         }
         return {
             "settings.json": json.dumps(settings).encode(),
@@ -109,20 +122,27 @@ class Family(nn.Module, ABC):
             "head.safetensors": serialise_weights(self.head.state_dict()),
         }
 
+    def to_stack(self) -> Stack[Affine] | None:
+        return stack_of(self.encoder.transformer, self.encoder.tap)
+
+    def head_weights(self) -> dict[str, NDArray[Any]]:
+        """What the family's `NumpyHead` is made from."""
+        return {name: weight.numpy() for name, weight in self.head.state_dict().items()}
+
     @property
     def device(self) -> torch.device:
-        return next(self.head.parameters()).device
+        return next(self.parameters()).device
 
     def only_predict(self) -> None:
         """Promises that the encoder will learn no more, so that it may be copied to run faster."""
-        self._quick = QuickEncoder(self.encoder, self.windower)
+        self._only_predicts = True
 
     def cut(self, text: str) -> list[Window]:
         return self.windower.cut(text, self.longest)
 
     def allow_spans_of(self, words: int) -> None:
         """Raise the limit on a span's length, with room for one a little longer than any seen."""
-        self.longest = max(self.longest, min(words + 2, LAST_SPAN_LIMIT))
+        self.longest = max(self.longest, min(words + 2, LONGEST_MARK))
 
     @torch.inference_mode()
     def score(self, texts: Sequence[str], floors: Sequence[float]) -> list[list[Found]]:
@@ -155,13 +175,46 @@ class Family(nn.Module, ABC):
             vectors[[index for window in windows for index in placed[window]]] = own.numpy()
         return vectors
 
+    def encode_words(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
+        """For each word, its pieces' mean after the frozen layers, which no update changes.
+
+        It puts hooks into the encoder, so only one thread may call it at a time.
+        """
+        cuts = [self.windower.cut(text, 1) for text in texts]
+        windows, vectors = [window for cut in cuts for window in cut], {}
+        for batch in batch_by_length(windows, pieces_a_batch(self.device)):
+            own = [windows[index] for index in batch]
+            for window, pieces in zip(own, self.encoder.lower(own).cpu().numpy(), strict=True):
+                bounds = window.bounds[window.owned.start : window.owned.stop + 1]
+                sums = np.add.reduceat(pieces[: bounds[-1]], bounds[:-1])
+                vectors[window] = sums / np.diff(bounds)[:, None].astype(np.float32)
+        empty = np.zeros((0, self.encoder.width), dtype=np.float32)
+        return [np.vstack([empty, *(vectors[window] for window in cut)]) for cut in cuts]
+
+    def count_pieces(self, word: str) -> int:
+        return len(self.windower.tokenizer.encode(" " + word, add_special_tokens=False))
+
+    @cached_property
+    def _reduced(self) -> Stack[Multiply] | None:
+        """A copy of the encoder in a cheaper precision, if this CPU is quicker in one."""
+        on_cpu = self.device.type == "cpu"
+        precision = REDUCED.get(choose_precision(self.encoder.width, AUTOMATIC)) if on_cpu else None
+        stack = self.to_stack() if precision else None
+        return precision.apply(stack, self.windower) if precision and stack else None
+
+    def _states(self, windows: Sequence[Window]) -> Tensor:
+        if not self._only_predicts or self._reduced is None:
+            return self.encoder.read(windows)
+        states = self._reduced.read(windows).split([len(window.pieces) for window in windows])
+        return pad_sequence(list(states), batch_first=True)
+
     def _read(
         self, windows: Sequence[Window], use: Callable[[Tensor, Sequence[Window]], Result]
     ) -> Iterator[tuple[Sequence[Window], Result]]:
         """Batches of windows, each with what `use` makes of its states."""
 
         def read(part: Sequence[Window]) -> tuple[Sequence[Window], Result]:
-            return part, use((self._quick or self.encoder.read)(part), part)
+            return part, use(self._states(part), part)
 
         for batch in batch_by_length(windows, pieces_a_batch(self.device)):
             yield from in_parts_that_fit(read, [windows[index] for index in batch])

@@ -14,6 +14,9 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+Found = tuple[int, int, int, float]
+"""A span's start and end in its text, its row and its score."""
+
 # Enough text at once to batch windows of like length, and little enough to stream.
 CHUNK_CHARACTERS = 40_000
 _NEVER = 2.0
@@ -23,12 +26,12 @@ NO_FAMILY = "none"
 # Named and not imported, so that only the libraries which a version needs are loaded.
 FAMILIES = {
     "spans": "cilner.model.span.model:SpanModel",
-    "pairs": "cilner.model.pairs:PairModel",
-    "rotary-pairs": "cilner.model.pairs:RotaryPairModel",
-    "tags": "cilner.model.word_tags:TagModel",
-    "tags-by-step": "cilner.model.word_tags:StepTagModel",
-    "prototypes": "cilner.model.prototypes:PrototypeModel",
-    "bare-prototypes": "cilner.model.prototypes:PrototypeModel",
+    "pairs": "cilner.baselines.heads.pairs:PairModel",
+    "rotary-pairs": "cilner.baselines.heads.pairs:RotaryPairModel",
+    "tags": "cilner.baselines.heads.tags:TagModel",
+    "tags-by-step": "cilner.baselines.heads.tags:StepTagModel",
+    "prototypes": "cilner.baselines.heads.prototypes:PrototypeModel",
+    "bare-prototypes": "cilner.baselines.heads.prototypes:PrototypeModel",
     "fast": "cilner.fast.taggers:FastScorer",
 }
 _ADOPTED_KINDS = {
@@ -41,9 +44,7 @@ _ADOPTED_KINDS = {
 class Scorer(Protocol):
     """What a model family provides."""
 
-    def score(
-        self, texts: Sequence[str], floors: Sequence[float]
-    ) -> list[list[tuple[int, int, int, float]]]: ...
+    def score(self, texts: Sequence[str], floors: Sequence[float]) -> list[list[Found]]: ...
 
     def embed(self, mentions: Sequence[tuple[str, Span]]) -> "NDArray[np.float32]": ...
 
@@ -76,7 +77,7 @@ class Tagger:
     ) -> None:
         self.manifest = manifest
         self.thresholds = {
-            row.name: 0.0 if row.adopted else row.threshold
+            row.name: row.adopted_threshold if row.adopted else row.threshold
             for row in manifest.rows
             if not row.retired
         }
@@ -133,7 +134,9 @@ class Tagger:
     def decode(self, candidates: Iterable[Span], *, nested: bool = False) -> list[Span]:
         """What `predict` would give, from candidates that were found with a lower floor."""
         likely = [span for span in candidates if (span.score or 0) >= self.thresholds[span.label]]
-        return decode_nested(likely) if nested else decode_flat(likely, self._beaten)
+        if nested:
+            return decode_nested(likely)
+        return decode_flat(likely, self._beaten, self.manifest.enclosing_score)
 
     def embed(self, mentions: Sequence[tuple[str, Span]]) -> "NDArray[np.float32]":
         """A vector for each span in its text, as this version sees it."""

@@ -1,9 +1,10 @@
 """Texts as overlapping windows of word pieces, and the spans that each window answers for."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from functools import lru_cache
 from itertools import chain
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +14,23 @@ from cilner.text.shapes import Shape, number_shape
 from cilner.text.words import Word, split_words
 
 Indices = NDArray[np.int64]
+Flags = NDArray[np.bool_]
 
-WINDOW_PIECES = 128
-CONTEXT_WORDS = 8
-# A word's first and last pieces stand for it, so the middle of a very long one can go.
-MOST_PIECES_A_WORD = 8
+
+@dataclass(frozen=True, slots=True)
+class WindowConfig:
+    """How text is cut. It is saved with a model, so these defaults are only for new ones."""
+
+    pieces: int = 128
+    context_words: int = 8
+    adopted_context_words: int = 32
+    """On either side of each word that an adopted tagger answers for."""
+    word_pieces: int = 8
+    """A longer word loses pieces from its middle, as the heads read its first and last."""
+    word_characters: int = 100
+
+
+_BEFORE_FORMAT_4 = WindowConfig(128, 8, 32, 8, 100)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -54,11 +67,14 @@ class Window:
 class Windower:
     """Cuts texts into windows for one encoder."""
 
-    def __init__(self, tokenizer: Tokenizer, most_pieces: int) -> None:
+    def __init__(
+        self, tokenizer: Tokenizer, most_pieces: int, config: WindowConfig | None = None
+    ) -> None:
         tokenizer.no_truncation()
         tokenizer.no_padding()
         self.tokenizer = tokenizer
         self.most_pieces = most_pieces
+        self.config = config or WindowConfig()
         probe = tokenizer.encode("a")
         ordinary = [i for i, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self._opening: list[int] = probe.ids[: ordinary[0]]
@@ -66,19 +82,27 @@ class Windower:
         self._placeholder = tuple(tokenizer.encode("?", add_special_tokens=False).ids)
         self._pieces_of = lru_cache(maxsize=100_000)(self._encode_word)
 
+    @classmethod
+    def restore(cls, tokenizer: bytes, settings: Mapping[str, Any]) -> Self:
+        config = replace(_BEFORE_FORMAT_4, **settings.get("windows", {}))
+        return cls(Tokenizer.from_buffer(tokenizer), settings["most_pieces"], config)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"most_pieces": self.most_pieces, "windows": asdict(self.config)}
+
     def enclose(self, pieces: Iterable[int]) -> Indices:
         """The pieces between the encoder's special tokens."""
         return np.array([*self._opening, *pieces, *self._closing], dtype=np.int64)
 
     def cut(self, text: str, longest: int) -> list[Window]:
         """Windows that overlap enough for each span of up to `longest` words to lie in its own."""
-        words = split_words(text)
-        spelt = list(_spell(text, words))
+        words, context = split_words(text), self.config.context_words
+        spelt = list(_spell(text, words, self.config.word_characters))
         pieces = [self._pieces_of(word) for word in spelt]
         shapes = [number_shape(word.lstrip(" "), joined=word[0] != " ") for word in spelt]
-        size = min(max(WINDOW_PIECES, 4 * longest), self.most_pieces)
-        after = longest + CONTEXT_WORDS // 2
-        return self.arrange(words, pieces, size, CONTEXT_WORDS, after, shapes)
+        size = min(max(self.config.pieces, 4 * longest), self.most_pieces)
+        return self.arrange(words, pieces, size, context, longest + context // 2, shapes)
 
     def arrange(
         self,
@@ -121,7 +145,7 @@ class Windower:
             while bounds[first_owned] - bounds[start] > room // 4:
                 start += 1
             # Words of many pieces would crowd a long span out, so there the window stretches.
-            wanted = first_owned + after + 2 * CONTEXT_WORDS
+            wanted = first_owned + after + 2 * self.config.context_words
             stop = max(reach(start, room), min(wanted, reach(start, most_room)), first_owned + 1)
             lookahead = min(after, (stop - first_owned) * 7 // 8)
             next_owned = count if stop == count else stop - lookahead
@@ -130,8 +154,8 @@ class Windower:
 
     def _encode_word(self, word: str) -> tuple[int, ...]:
         ids = self.tokenizer.encode(word, add_special_tokens=False).ids
-        if len(ids) > MOST_PIECES_A_WORD:
-            ids = [*ids[: MOST_PIECES_A_WORD - 1], ids[-1]]
+        if len(ids) > self.config.word_pieces:
+            ids = [*ids[: self.config.word_pieces - 1], ids[-1]]
         return tuple(ids) or self._placeholder
 
 
@@ -140,14 +164,14 @@ def encodable(text: str) -> str:
     return text.encode(errors="replace").decode()
 
 
-def _spell(text: str, words: Sequence[Word]) -> Iterator[str]:
+def _spell(text: str, words: Sequence[Word], most: int) -> Iterator[str]:
     """Each word as the tokenizer gets it: after a space, unless it is joined on as in "Al-Hazem".
 
     So "(Paris)." and "( Paris ) ." read alike, and a model learnt from CoNLL suits raw text.
     """
     run: list[str] = []
     for index, (start, end) in enumerate(words):
-        run.append(encodable(text[start : min(end, start + 100)]))
+        run.append(encodable(text[start : min(end, start + most)]))
         if index + 1 == len(words) or words[index + 1][0] != end:
             core = [i for i, word in enumerate(run) if word[0].isalnum()] or [0]
             yield from (w if core[0] < i <= core[-1] else " " + w for i, w in enumerate(run))

@@ -10,10 +10,16 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cilner.model.prototypes import cosines
+from cilner.model.family import ABSENT
 
 BETA_FALL_A_STEP = 0.05
 LEAST_BETA = 0.45
+
+
+def cosines(words: Tensor, prototypes: Tensor) -> Tensor:
+    """For each word and class. A class whose prototype is zero has none, and is nearest to none."""
+    similarity = functional.normalize(words, dim=1) @ functional.normalize(prototypes, dim=1).T
+    return similarity.masked_fill(~prototypes.any(dim=1), ABSENT)
 
 
 def class_means(supports: Iterable[tuple[Tensor, Tensor]], classes: int, width: int) -> Tensor:

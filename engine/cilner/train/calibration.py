@@ -4,77 +4,63 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
+from torch import Tensor
 from torch.nn import functional
 
 from cilner.data import Span
 from cilner.model.decode import decode_flat
-from cilner.model.runtime.memory import in_parts_that_fit
 from cilner.model.span.model import SpanModel
 from cilner.model.windows import Indices
-from cilner.progress import OnProgress, Stage
-from cilner.train.batch import Batch
-from cilner.train.lessons import Lesson
-from cilner.train.reader import Reader
+from cilner.train.constraints import LabelConstraints
+from cilner.train.examples import Batch, Example, windows_of
 from cilner.train.schedule import count_pieces
-from cilner.train.targets import Syllabus, settle
+from cilner.train.trainer import Trainer
 
 # The usual threshold, by the number of marks behind the model. After few, it is unsure of any
 # entity that it has not seen. It stays under a half, as look-alike types share a span.
 USUAL_THRESHOLDS = {1500: 0.1, 3000: 0.3}
 # Where entities are rare, a low threshold has more room to be wrong, so text counts as marks do.
 PIECES_A_MARK = 15
-LESSONS_TO_CALIBRATE_ON = 400
+EXAMPLES_TO_CALIBRATE_ON = 400
 THRESHOLDS = np.array([0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
-# The model knows its training text by heart. Noise makes it about as unsure as on new text.
-NOISE = 0.1
+# The model has memorised its training text. Dropout lowers its scores there to those on new text.
+DROPOUT = 0.1
 # To move a type's threshold by one logit, the move must save about this many errors.
 ERRORS_A_LOGIT = 6.0
 
 
-@torch.no_grad()
-def calibrate(
-    model: SpanModel,
-    reader: Reader,
-    lessons: Sequence[Lesson],
-    syllabus: Syllabus,
-    rng: np.random.Generator,
-    on_progress: OnProgress,
-) -> list[float]:
+def calibrate(trainer: Trainer[SpanModel], constraints: LabelConstraints) -> list[float]:
     """Thresholds that suit the marks. Held-out text has no part in it."""
+    model, examples = trainer.model, trainer.examples
     marks = max(
         float(model.profiles.counts.sum()),
-        sum(len(lesson.marks) for lesson in lessons),
-        count_pieces(lessons) / PIECES_A_MARK,
+        sum(len(example.marks) for example in examples),
+        count_pieces(examples) / PIECES_A_MARK,
     )
-    usual = np.interp(
-        [marks] * len(syllabus.inherited), [*USUAL_THRESHOLDS], [*USUAL_THRESHOLDS.values()]
-    )
+    usual = np.interp([marks] * trainer.types, [*USUAL_THRESHOLDS], [*USUAL_THRESHOLDS.values()])
     # For spurious and for right spans: how many of each type pass each threshold.
     passing = np.zeros((2, len(usual), len(THRESHOLDS)))
     entities = np.zeros(len(usual))
 
-    def score(group: Sequence[Lesson]) -> NDArray[np.float32]:
-        batch = Batch(group)
-        spans = batch.by_window(batch.spans(model.longest))
-        states = functional.dropout(reader.recall(group), NOISE)
-        return (model.rate(states, batch.windows, spans) @ model.profiles.implies).cpu().numpy()
+    def score(group: Sequence[Example], states: Tensor) -> NDArray[np.float32]:
+        spans = [example.window.spans(model.longest) for example in group]
+        scores = model.score_spans(functional.dropout(states, DROPOUT), windows_of(group), spans)
+        return (scores @ model.profiles.implies).cpu().numpy()
 
-    sample = [lessons[i] for i in rng.permutation(len(lessons))[:LESSONS_TO_CALIBRATE_ON]]
-    stage = Stage(on_progress, "Calibrating", len(sample))
-    for group in reader.batches(sample):
+    sample = [
+        examples[i] for i in trainer.rng.permutation(len(examples))[:EXAMPLES_TO_CALIBRATE_ON]
+    ]
+    for group, scores in trainer.read(sample, score, "Calibrating"):
         batch = Batch(group)
         spans = batch.spans(model.longest)
-        scores = np.concatenate(in_parts_that_fit(score, group))
-        judged, entity = settle(batch, spans, syllabus)
+        judged, entity = constraints.settle(batch, spans)
         # A wrong span that a better one overlaps is never shown, whatever the threshold.
         counted = entity | (judged & _winners(spans, scores))
         at, rows = np.nonzero(counted & (scores >= THRESHOLDS[0]))
         is_right = entity[at, rows].astype(int)
         np.add.at(passing, (is_right, rows), scores[at, rows, None] >= THRESHOLDS)
         entities += entity.sum(axis=0)
-        stage.advance(len(group))
     return choose_thresholds(passing[1].T, passing[0].T, entities, usual)
 
 

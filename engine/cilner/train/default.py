@@ -1,114 +1,98 @@
-"""One update of a span model, from marked documents to thresholds."""
+"""The default method, from examples to thresholds. `joint` and `finetune` are settings of it."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-import torch
+from torch import Tensor
 
-from cilner.data import Document, Span
-from cilner.errors import NothingToLearnError
+from cilner.data import Span
 from cilner.model.span.model import SpanModel
-from cilner.model.span.profiles import Profiles
-from cilner.progress import OnProgress, Stage, ignore_progress
+from cilner.model.span.profiles import StreamingLDA
+from cilner.relabel.teacher import find_hidden_entities, score_with_teacher
 from cilner.train.calibration import calibrate
-from cilner.train.kinship import describe_overlap, find_overlaps, make_syllabus
-from cilner.train.lessons import Lesson, fit_span_limit, make_lessons
-from cilner.train.methods import Method
-from cilner.train.objective import fit
-from cilner.train.profiling import Profiler
-from cilner.train.reader import Reader, Use
+from cilner.train.constraints import LabelConstraints
+from cilner.train.examples import Batch, Example, locate, windows_of
+from cilner.train.mention_replacement import replace_mentions
+from cilner.train.objective import batch_loss
+from cilner.train.profiles import LDAUpdate
 from cilner.train.schedule import DEFAULT_SCHEDULE, Schedule
-from cilner.train.stand_ins import make_stand_ins
 from cilner.train.task import Learnt, Task
-from cilner.train.teacher import consult, relabel, relabeled_spans
+from cilner.train.trainer import Group, Trainer
 
 EPOCHS_AFRESH = 4.0
+HIGHEST_ENCODER_RATE = 2e-3
 
 
-def learn(
-    model: SpanModel,
-    task: Task,
-    method: Method,
-    seed: int = 0,
-    on_progress: OnProgress = ignore_progress,
-    schedule: Schedule = DEFAULT_SCHEDULE,
-) -> Learnt:
-    """Changes `model` in place. As it comes in, it is the teacher."""
-    ask_teacher = partial(consult, model, model.longest)
-    warnings = fit_span_limit(model, [*task.new, *task.replayed])
-    stand_ins = make_stand_ins(task, seed) if "stand-ins" in method.parts else []
-    by_document, new, replayed = _make_lessons(model, task, stand_ins)
-    background = [own for document in task.background for own in _lessons_of(model, task, document)]
-    lessons = [*new, *replayed]
-    reader, syllabus = Reader(model), make_syllabus(task, method)
-    profiler = Profiler(model, syllabus)
-    consults = syllabus.inherited.any() and (method.relabel or method.distil)
-    uses: list[Use] = [profiler.gather, ask_teacher] if consults else [profiler.gather]
-    reader.show(lessons, uses, Stage(on_progress, "Reading", len(lessons)))
+def learn(trainer: Trainer[SpanModel], schedule: Schedule = DEFAULT_SCHEDULE) -> Learnt:
+    model, task, method = trainer.model, trainer.task, trainer.method
+    if "stand-ins" in method.parts:
+        for copy in replace_mentions(task, trainer.seed):
+            trainer.new += trainer.make_examples(copy, copy.spans)
+    constraints = LabelConstraints(task, trainer.inherited, honours_checks=method.honours_checks)
+    lda = LDAUpdate(model, constraints)
 
-    overlaps = find_overlaps(new, task.thresholds, syllabus)
-    syllabus = make_syllabus(task, method, overlaps)
-    warnings += [describe_overlap(task.labels[a], task.labels[b]) for a, b in overlaps]
+    # Until its rows change, the model is the accepted version, and so the teacher.
+    ask_teacher = bool(trainer.kept) and (method.relabel or method.distil)
+    _read(trainer, trainer.examples, lda, "Reading", ask_teacher=ask_teacher)
+    trainer.warnings += constraints.allow_subtypes(trainer.new)
     if method.relabel:
-        for lesson in lessons:
-            relabel(lesson, syllabus, schedule.relabel_score)
+        for example in trainer.examples:
+            _relabel(example, constraints, schedule.relabel_score)
 
-    _open_rows(model, task)
-    schedule = _adapt(schedule, task, method)
-    rng = np.random.default_rng(seed % 2**63)
-
-    def teach(name: str, effort: float, *, tune_encoder: bool) -> None:
-        batches = schedule.plan(new, replayed, rng, method.effort * effort)
-        stage = Stage(on_progress, name, len(batches))
-        fit(model, reader, batches, syllabus, schedule, rng, stage, tune_encoder=tune_encoder)
-
-    with torch.random.fork_rng():
-        torch.manual_seed(seed)
-        teach("Training", 1, tune_encoder=False)
-        if method.values["encoder"] == "tuned":
-            teach("Tuning the encoder", schedule.tuning, tune_encoder=True)
-            # The profiles described the states as they were.
-            model.profiles = Profiles.empty(model.encoder.width, len(task.labels)).to(model.device)
-            reader, profiler = Reader(model), Profiler(model, syllabus)
-            reader.show(lessons, [profiler.gather], Stage(on_progress, "Rereading", len(lessons)))
-        reader.show(background, [profiler.gather], Stage(ignore_progress, "", len(background)))
-        profiler.finish(task)
-        thresholds = calibrate(model, reader, lessons, syllabus, rng, on_progress)
-    return Learnt(thresholds, [relabeled_spans(own, task.labels) for own in by_document], warnings)
-
-
-def _lessons_of(
-    model: SpanModel, task: Task, document: Document, learnt: Collection[Span] = ()
-) -> list[Lesson]:
-    row_of = {label: row for row, label in enumerate(task.labels) if label not in task.retired}
-    return list(make_lessons(document, model.cut(document.text), row_of, learnt))
-
-
-def _make_lessons(
-    model: SpanModel, task: Task, stand_ins: Sequence[Document]
-) -> tuple[list[list[Lesson]], list[Lesson], list[Lesson]]:
-    """Those of each new document, all the new ones, and the replayed ones."""
-    by_document = [_lessons_of(model, task, d, task.learnt.get(d.text, ())) for d in task.new]
-    new = [lesson for lessons in by_document for lesson in lessons]
-    new += [lesson for d in stand_ins for lesson in _lessons_of(model, task, d, d.spans)]
-    replayed = [lesson for d in task.replayed for lesson in _lessons_of(model, task, d, d.spans)]
-    if not (new or replayed):
-        raise NothingToLearnError("The newly marked text has no words. Import or mark some more.")
-    return (by_document, new, replayed) if new else (by_document, replayed, [])
-
-
-def _adapt(schedule: Schedule, task: Task, method: Method) -> Schedule:
+    _prepare_rows(model, task)
     if not method.continues:
         schedule = replace(schedule, least_epochs=EPOCHS_AFRESH)
     if task.thresholds:
         schedule = schedule.continued()
-    return schedule.resumed() if task.head_start else schedule
+    if task.warm_start:
+        schedule = schedule.resumed()
+    _fit(trainer, constraints, schedule)
+    if method.values["encoder"] == "tuned":
+        trainer.tune_encoder(True)
+        _fit(trainer, constraints, schedule)
+        trainer.tune_encoder(False)
+        # The LDA's sums were of the states before tuning.
+        model.profiles = StreamingLDA.empty(model.encoder.width, trainer.types).to(model.device)
+        lda = LDAUpdate(model, constraints)
+        _read(trainer, trainer.examples, lda, "Rereading")
+
+    _read(trainer, [own for d in task.background for own in trainer.make_examples(d)], lda)
+    lda.finish(task, enabled="profiles" in method.parts)
+    relabeled = [[*_relabeled_spans(own, task.labels)] for own in trainer.by_document]
+    return Learnt(calibrate(trainer, constraints), relabeled, trainer.warnings)
 
 
-def _open_rows(model: SpanModel, task: Task) -> None:
-    """From here on the model is the student."""
+def _read(
+    trainer: Trainer[SpanModel],
+    examples: Sequence[Example],
+    lda: LDAUpdate,
+    stage: str | None = None,
+    *,
+    ask_teacher: bool = False,
+) -> None:
+    """One pass of the encoder gives both the marks' features and the teacher's scores."""
+
+    def use(part: Sequence[Example], states: Tensor) -> None:
+        lda.collect(part, states)
+        if ask_teacher:
+            windows, longest = windows_of(part), trainer.teacher_longest
+            scores = score_with_teacher(trainer.model, states, windows, longest)
+            for example, own in zip(part, scores, strict=True):
+                example.teacher = own
+
+    list(trainer.read(examples, use, stage))
+
+
+def _relabel(example: Example, constraints: LabelConstraints, least: float) -> None:
+    if teacher := example.teacher:
+        known, _ = constraints.settle(Batch([example]), teacher.spans)
+        closed = (known | ~constraints.inherited)[:, : teacher.scores.shape[1]]
+        example.relabeled = find_hidden_entities(teacher, least, closed, example.marks)
+
+
+def _prepare_rows(model: SpanModel, task: Task) -> None:
+    """Adds the new types' rows, and resets those that are learnt afresh."""
     model.exclusive = True
     model.add_rows(len(task.labels) - len(task.thresholds))
     for label in task.relearn:
@@ -117,5 +101,33 @@ def _open_rows(model: SpanModel, task: Task) -> None:
     for label in task.retired:
         # Its profile would go on claiming the entities of whatever type has taken its place.
         model.profiles.forget(task.labels.index(label))
-    if task.head_start:
-        model.load_head(task.head_start)
+    if task.warm_start:
+        model.load_head(task.warm_start)
+
+
+def _fit(trainer: Trainer[SpanModel], constraints: LabelConstraints, schedule: Schedule) -> None:
+    head, encoder = trainer.model.head, trainer.model.encoder
+    share, slowing = (schedule.tuning, schedule.head_slowing) if trainer.tuning else (1, 1)
+    shared = [weight for name, weight in head.named_parameters() if name not in ("rows", "bias")]
+    groups: list[Group] = [
+        (shared, slowing * schedule.head_rate),
+        ([head.rows, head.bias], slowing * schedule.row_rate),
+    ]
+    if trainer.tuning:
+        # The rate is for a width of 768. Narrower encoders need a higher one.
+        rate = min(schedule.encoder_rate * 768 / encoder.width, HIGHEST_ENCODER_RATE)
+        groups.append(([weight for weight in encoder.parameters() if weight.requires_grad], rate))
+    effort = trainer.method.effort * share
+    batches = schedule.plan(trainer.new, trainer.replayed, trainer.rng, effort)
+    stage = "Tuning the encoder" if trainer.tuning else "Training"
+    trainer.fit(groups, batches, partial(batch_loss, trainer, constraints, schedule), stage)
+
+
+def _relabeled_spans(examples: Sequence[Example], labels: Sequence[str]) -> Iterator[Span]:
+    for example in examples:
+        if teacher := example.teacher:
+            lines = example.relabeled
+            scores = teacher.scores[locate(teacher.spans, lines)[0], lines[:, 2]].tolist()
+            offsets = example.window.characters(lines).tolist()
+            for (start, end), row, score in zip(offsets, lines[:, 2], scores, strict=True):
+                yield Span(start, end, labels[row], round(score, 4))

@@ -1,20 +1,19 @@
 """The losses, as pure functions of tensors.
 
-Equations are numbered as in Ma et al. 2023, "Learning 'O' Helps for Learning More" (paper 1),
-and Chen and He 2023, "SKD-NER" (paper 2).
+Equations are numbered as in Ma et al. 2023, "Learning 'O' Helps for Learning More" (paper 1).
 """
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cilner.model.word_vectors import ABSENT
+from cilner.model.family import ABSENT
 
 NO_TYPE = -1
 
 
 def partial_label_loss(logits: Tensor, possible: Tensor) -> Tensor:
-    """For each span, the surprise that it is one of the `possible` columns."""
+    """For each span, -log of the probability that it is one of the `possible` columns."""
     return -_log_chance(logits.softmax(dim=1), possible)
 
 
@@ -35,19 +34,6 @@ def open_distillation_loss(
 def _log_chance(chances: Tensor, chosen: Tensor) -> Tensor:
     """Several times as quick as a masked logsumexp, most of whose terms underflow."""
     return ((chances * chosen).sum(dim=1) + 1e-30).log()
-
-
-def distillation_loss(
-    student: Tensor, teacher: Tensor, weights: Tensor, temperature: float
-) -> Tensor:
-    """The Bernoulli KL divergence from teacher to student, summed (paper 2, Eq. 7-8).
-
-    It is scaled by the temperature squared, so that the gradient's size does not depend on it.
-    """
-    student, teacher = student / temperature, teacher / temperature
-    yes = teacher.sigmoid() * (functional.logsigmoid(teacher) - functional.logsigmoid(student))
-    no = (-teacher).sigmoid() * (functional.logsigmoid(-teacher) - functional.logsigmoid(-student))
-    return temperature**2 * (weights * (yes + no)).sum()
 
 
 def entity_threshold(similarity: Tensor, labels: Tensor) -> Tensor:

@@ -32,8 +32,8 @@ class Method:
     title: str
     family: str
     """The kind of model that it makes, and the only kind that it can continue from."""
-    learner: str
-    """Its `Learner`, named and not imported, so that reading this table loads no torch."""
+    module: str
+    """The module whose `learn(trainer)` runs it. A name, so that this table loads no torch."""
     parts: tuple[str, ...] = ()
     """What `--without` can switch off, less what has been."""
     memories: tuple[MemoryKind, ...] = ("none",)
@@ -103,8 +103,6 @@ class Method:
         return replace(self, changed={**self.changed, **parsed})
 
 
-_DEFAULT = "cilner.train.default:learn"
-
 METHODS = {
     method.name: method
     for method in (
@@ -112,7 +110,7 @@ METHODS = {
             "default",
             "Keep the old types",
             "spans",
-            _DEFAULT,
+            "train.default",
             ("relabel", "contrast", "distil", "profiles", "stand-ins"),
             ANY_MEMORY,
             (FROZEN_ENCODER,),
@@ -121,7 +119,7 @@ METHODS = {
             "joint",
             "Start again from all the marks",
             "spans",
-            _DEFAULT,
+            "train.default",
             ("contrast", "profiles"),
             ("all",),
             (FROZEN_ENCODER,),
@@ -131,7 +129,7 @@ METHODS = {
             "finetune",
             "Plain fine-tuning (forgets)",
             "spans",
-            _DEFAULT,
+            "train.default",
             settings=(TUNED_ENCODER,),
             honours_checks=False,
         ),
@@ -139,7 +137,7 @@ METHODS = {
             "learning-o",
             "Learning O (Ma et al. 2023)",
             "prototypes",
-            "cilner.train.words.learning_o:learn",
+            "baselines.learning_o",
             ("relabel", "contrast", "distil", "classifier"),
             EXEMPLARS,
             LEARNING_O,
@@ -148,55 +146,27 @@ METHODS = {
             "skd",
             "SKD-NER (Chen and He 2023)",
             "rotary-pairs",
-            "cilner.train.pairs.skd:learn",
+            "baselines.skd",
             ("distil", "controller"),
             settings=SKD,
         ),
-        Method("lwf", "LwF", "tags", "cilner.train.words.baselines:lwf", ("distil",)),
-        Method(
-            "icarl",
-            "iCaRL",
-            "prototypes",
-            "cilner.train.words.baselines:icarl",
-            ("distil",),
-            EXEMPLARS,
-        ),
+        Method("lwf", "LwF", "tags", "baselines.lwf", ("distil",)),
+        Method("icarl", "iCaRL", "prototypes", "baselines.icarl", ("distil",), EXEMPLARS),
         # It trains no classifier, so it cannot teach the methods that distil one.
-        Method(
-            "scr", "SCR", "bare-prototypes", "cilner.train.words.baselines:scr", memories=EXEMPLARS
-        ),
-        Method(
-            "extendner", "ExtendNER", "tags", "cilner.train.words.baselines:extendner", ("distil",)
-        ),
+        Method("scr", "SCR", "bare-prototypes", "baselines.scr", memories=EXEMPLARS),
+        Method("extendner", "ExtendNER", "tags", "baselines.extendner", ("distil",)),
         Method(
             "extendner-star",
             "ExtendNER with exemplars",
             "prototypes",
-            "cilner.train.words.baselines:extendner",
+            "baselines.extendner",
             ("distil",),
             EXEMPLARS,
         ),
-        Method(
-            "addner", "AddNER", "tags-by-step", "cilner.train.words.baselines:addner", ("distil",)
-        ),
-        Method(
-            "spankl",
-            "SpanKL",
-            "pairs",
-            "cilner.train.pairs.skd:learn",
-            ("distil",),
-            settings=SPANKL,
-        ),
-        Method(
-            "cfner", "CFNER", "tags", "cilner.train.words.cfner:learn", ("neighbours", "curriculum")
-        ),
-        Method(
-            "learn-review",
-            "Learn and Review",
-            "tags",
-            "cilner.train.words.review:learn",
-            ("review",),
-        ),
+        Method("addner", "AddNER", "tags-by-step", "baselines.addner", ("distil",)),
+        Method("spankl", "SpanKL", "pairs", "baselines.spankl", ("distil",), settings=SPANKL),
+        Method("cfner", "CFNER", "tags", "baselines.cfner", ("neighbours", "curriculum")),
+        Method("learn-review", "Learn and Review", "tags", "baselines.learn_review", ("review",)),
     )
 }
 _OTHER_NAMES = {"extendner*": "extendner-star"}

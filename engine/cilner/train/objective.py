@@ -1,7 +1,7 @@
-"""What the default method asks of the training loop."""
+"""The default method's loss on one batch: partial labels, distillation and contrast."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -10,84 +10,92 @@ from torch import Tensor
 
 from cilner.model.span.head import with_no_entity
 from cilner.model.span.model import SpanModel
-from cilner.progress import Stage
+from cilner.model.windows import Flags, Indices
+from cilner.relabel.teacher import renormalise
 from cilner.train import losses
-from cilner.train.batch import Batch
-from cilner.train.lessons import Lesson
-from cilner.train.loop import Group, train
-from cilner.train.methods import Method
-from cilner.train.reader import Reader
+from cilner.train.constraints import LabelConstraints
+from cilner.train.examples import Batch, Example, locate
 from cilner.train.schedule import Schedule
-from cilner.train.targets import Syllabus, Targets, make_targets
+from cilner.train.trainer import Trainer
 
-# The span losses are sums, scaled to about one sentence's worth so that the weights are plain.
+# The span losses are sums. They are scaled to a sentence's worth, to match the contrastive mean.
 PIECES_A_SENTENCE = 32
 O_SPANS_AN_ENTITY = 2
-HIGHEST_ENCODER_RATE = 2e-3
 
 
-def fit(
-    model: SpanModel,
-    reader: Reader,
-    batches: Sequence[Sequence[Lesson]],
-    syllabus: Syllabus,
+def batch_loss(
+    trainer: Trainer[SpanModel],
+    constraints: LabelConstraints,
     schedule: Schedule,
-    rng: np.random.Generator,
-    stage: Stage,
-    *,
-    tune_encoder: bool,
-) -> None:
-    """Takes one optimiser step for each batch."""
-    head = model.head
-    shared = [weight for name, weight in head.named_parameters() if name not in ("rows", "bias")]
-    slowing = schedule.head_slowing if tune_encoder else 1
-    groups: list[Group] = [
-        (shared, slowing * schedule.head_rate),
-        ([head.rows, head.bias], slowing * schedule.row_rate),
-    ]
-    if tune_encoder:
-        tuned = [weight for weight in model.encoder.parameters() if weight.requires_grad]
-        # Narrow encoders bear, and need, a higher rate.
-        rate = min(schedule.encoder_rate * 768 / model.encoder.width, HIGHEST_ENCODER_RATE)
-        groups.append((tuned, rate))
-
-    def loss_of(lessons: Sequence[Lesson]) -> Tensor:
-        batch = Batch(lessons)
-        spans, weights = batch.sample_spans(model.longest, rng)
-        states = reader.read(lessons) if tune_encoder else reader.recall(lessons)
-        vectors = model.represent(states, batch.windows, batch.by_window(spans))
-        targets = make_targets(batch, spans, syllabus)
-        return _loss(vectors, head.classify(vectors), targets, weights, syllabus.method, schedule)
-
-    train(groups, batches, loss_of, stage)
-
-
-def _loss(
-    vectors: Tensor,
-    logits: Tensor,
-    targets: Targets,
-    span_weights: NDArray[np.float32],
-    method: Method,
-    schedule: Schedule,
+    examples: Sequence[Example],
 ) -> Tensor:
-    def tensor(array: NDArray[Any]) -> Tensor:
-        return torch.from_numpy(array).to(logits.device)
+    model, method, batch = trainer.model, trainer.method, Batch(examples)
+    spans, weights = batch.sample_spans(model.longest, trainer.rng)
+    vectors = model.represent(trainer.states(examples), batch.windows, batch.by_window(spans))
+    logits = model.head.classify(vectors)
+    targets = make_targets(batch, spans, constraints, distil=method.distil)
+    possible, teacher, untaught, labels, outside = map(trainer.tensor, targets)
 
-    outcomes, possible = with_no_entity(logits), tensor(targets.possible)
-    each = losses.partial_label_loss(outcomes, possible)
+    outcomes = with_no_entity(logits)
+    by_span = losses.partial_label_loss(outcomes, possible)
     if method.distil or method.relabel:
-        each = each + schedule.distillation_weight * losses.open_distillation_loss(
-            outcomes, possible, tensor(targets.teacher), tensor(targets.untaught)
-        )
-    loss = each @ tensor(span_weights)
-    loss = loss * PIECES_A_SENTENCE / schedule.batch_pieces
+        distilled = losses.open_distillation_loss(outcomes, possible, teacher, untaught)
+        by_span = by_span + schedule.distillation_weight * distilled
+    loss = by_span @ trainer.tensor(weights) * PIECES_A_SENTENCE / schedule.batch_pieces
     if method.contrast:
-        labels = tensor(targets.labels)
-        chosen = _choose_for_contrast(logits.detach(), labels, tensor(targets.outside))
+        chosen = _choose_for_contrast(logits.detach(), labels, outside)
         loss = loss + schedule.contrast_weight * losses.o_contrastive_loss(
             vectors[chosen], labels[chosen], schedule.contrast_temperature
         )
     return loss
+
+
+class Targets(NamedTuple):
+    """Arrays with a line for each span. A column is a type, or for the last, no entity."""
+
+    possible: Flags
+    """What the span may be, for all that people said of it."""
+    teacher: NDArray[np.float32]
+    """The teacher's probability of each type. The rest of 1 goes to the columns in `untaught`."""
+    untaught: NDArray[np.float32]
+    """Weights of the possible columns that the teacher cannot tell apart: new types, and none."""
+    labels: Indices
+    """The row of each span that is an entity, else `NO_TYPE`."""
+    outside: Flags
+    """Whether the span shares no word with an entity."""
+
+
+def make_targets(
+    batch: Batch, spans: Indices, constraints: LabelConstraints, *, distil: bool
+) -> Targets:
+    """People's work comes first, then relabeled entities, then the teacher's scores."""
+    known, entity = constraints.settle(batch, spans)
+    marked = np.asarray(entity.any(axis=1))
+    possible = np.hstack([~known, ~marked[:, None]])
+    is_kind_of = constraints.implies & ~np.eye(len(constraints.implies), dtype=bool)
+    possible[marked, :-1] |= entity[marked] & ~(entity[marked] @ is_kind_of)
+
+    teacher = np.zeros(known.shape, dtype=np.float32)
+    untaught = possible.astype(np.float32)
+    if len(batch.teacher_spans):
+        untaught[~marked, :-1] *= constraints.openness * ~constraints.inherited
+        # A span that the teacher did not keep is no entity of its types, and keeps its zeros.
+        if distil:
+            at, found = locate(spans, batch.teacher_spans)
+            teacher[at, : batch.teacher_scores.shape[1]] = batch.teacher_scores[found]
+            open_ = ~known[at] & ~marked[at, None] & constraints.inherited
+            teacher[at] = renormalise(teacher[at], open_)
+        at, found = locate(spans, batch.relabeled)
+        if not distil:
+            teacher[at, batch.relabeled[found, 2]] = 1
+        # A relabeled span is an entity for certain. Its type keeps the teacher's distribution.
+        teacher[at] /= teacher[at].sum(axis=1, keepdims=True).clip(min=1e-9)
+
+    entities = np.vstack([batch.relabeled, batch.marks])
+    labels = np.full(len(spans), losses.NO_TYPE)
+    at, found = locate(spans, entities)
+    labels[at] = entities[found, 2]
+    return Targets(possible, teacher, untaught, labels, ~batch.touched(spans, entities))
 
 
 def _choose_for_contrast(logits: Tensor, labels: Tensor, outside: Tensor) -> Tensor:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cilner.model.windows import batch_by_length
-from cilner.train.lessons import Lesson
+from cilner.train.examples import Example
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,7 +26,7 @@ class Schedule:
     row_rate: float = 1e-2
     """Higher than the rest of the head's, as a rare type's row gets few steps with a positive."""
     head_slowing: float = 0.4
-    """What is left of those two rates once the encoder learns too."""
+    """The factor on those two rates while the encoder is tuned."""
     encoder_rate: float = 1.2e-4
     relabel_score: float = 0.7
     """A span's scores must add up to this for it to be taught as an entity."""
@@ -35,11 +35,11 @@ class Schedule:
     contrast_temperature: float = 0.1
 
     def continued(self) -> "Schedule":
-        """For a head that knows some types. At the first rates, it would forget their bounds."""
+        """For a head that has old types, whose span boundaries the full rates would degrade."""
         return replace(self, head_rate=self.head_rate / 3, row_rate=self.row_rate / 2)
 
     def resumed(self) -> "Schedule":
-        """For a head that has nearly learnt the text already."""
+        """For a warm start, whose head has already learnt most of the text."""
         return replace(
             self,
             reading=self.reading / 4,
@@ -51,12 +51,12 @@ class Schedule:
 
     def plan(
         self,
-        new: Sequence[Lesson],
-        replayed: Sequence[Lesson],
+        new: Sequence[Example],
+        replayed: Sequence[Example],
         rng: np.random.Generator,
         effort: float = 1.0,
-    ) -> list[list[Lesson]]:
-        """Batches that mix new and replayed lessons of like length.
+    ) -> list[list[Example]]:
+        """Batches that mix new and replayed examples of like length.
 
         Small updates read their text many times, as a few epochs would be too few steps.
         """
@@ -64,24 +64,24 @@ class Schedule:
         pieces = effort * max(self.reading * math.sqrt(size), self.least_epochs * size)
         replay = min(self.replay_share * pieces, count_pieces(replayed) * pieces / max(size, 1))
         timed = [*_spread(new, pieces, rng), *_spread(replayed, replay, rng)]
-        stream = [lesson for _, lesson in sorted(timed, key=lambda pair: pair[0])]
-        # Sorting a whole epoch by length would put a lesson beside its own copies.
+        stream = [example for _, example in sorted(timed, key=lambda pair: pair[0])]
+        # Sorting a whole epoch by length would put an example beside its own copies.
         pool = max(min(64, len(new) + len(replayed)), 1)
         for_enough = (pieces + replay) / effort / self.least_steps if self.least_steps else math.inf
         budget = int(np.clip(for_enough, self.batch_pieces / 3, self.batch_pieces))
         batches = []
         for start in range(0, len(stream), pool):
-            lessons = stream[start : start + pool]
-            groups = batch_by_length([lesson.window for lesson in lessons], budget)
-            batches += [[lessons[i] for i in groups[g]] for g in rng.permutation(len(groups))]
+            examples = stream[start : start + pool]
+            groups = batch_by_length([example.window for example in examples], budget)
+            batches += [[examples[i] for i in groups[g]] for g in rng.permutation(len(groups))]
         return batches
 
 
 DEFAULT_SCHEDULE = Schedule(least_steps=70)
 
 
-def count_pieces(lessons: Sequence[Lesson]) -> int:
-    return sum(len(lesson.window.pieces) for lesson in lessons)
+def count_pieces(examples: Sequence[Example]) -> int:
+    return sum(len(example.window.pieces) for example in examples)
 
 
 def rate_factor(step: int, steps: int) -> float:
@@ -90,12 +90,12 @@ def rate_factor(step: int, steps: int) -> float:
 
 
 def _spread(
-    lessons: Sequence[Lesson], pieces: float, rng: np.random.Generator
-) -> Iterator[tuple[float, Lesson]]:
-    """Shuffled passes over the lessons, each with the share of `pieces` read before it."""
+    examples: Sequence[Example], pieces: float, rng: np.random.Generator
+) -> Iterator[tuple[float, Example]]:
+    """Shuffled passes over the examples, each with the share of `pieces` read before it."""
     read = 0
-    while lessons and read < pieces:
-        for index in rng.permutation(len(lessons)):
+    while examples and read < pieces:
+        for index in rng.permutation(len(examples)):
             if read < pieces:
-                yield read / pieces, lessons[index]
-                read += len(lessons[index].window.pieces)
+                yield read / pieces, examples[index]
+                read += len(examples[index].window.pieces)

@@ -29,7 +29,7 @@ class Task:
     """The types whose marks an adopted model made."""
     background: Sequence[Document] = ()
     """General text, for the profiles alone: it was checked for no new type."""
-    head_start: Mapping[str, bytes] | None = None
+    warm_start: Mapping[str, bytes] | None = None
     """The parts of a model that has learnt nearly this task, over the same encoder."""
 
     @property
@@ -47,5 +47,5 @@ class Task:
 class Learnt:
     thresholds: Sequence[float]
     relabeled: Sequence[Sequence[Span]]
-    """For each new document, the old-type entities that were found unmarked in it."""
+    """For each new document, the old-type entities that were found unmarked in it, if sought."""
     warnings: Sequence[str]

@@ -7,11 +7,11 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from cilner.baselines.common.exemplars import choose_exemplars, marked_words
 from cilner.data import Document, Span
 from cilner.documents.collection import Documents
 from cilner.documents.database import Database
 from cilner.text.passages import excerpt, split_passages
-from cilner.train.exemplars import choose_exemplars, marked_words
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,8 @@
 """The update: from the accepted version and the pending marks to a candidate and its drift."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import repeat
 from time import monotonic
 from typing import Any
 
@@ -9,12 +10,12 @@ from cilner.adopt.teaching import background_text, with_adopted_entities
 from cilner.data import Span
 from cilner.documents.database import Database
 from cilner.documents.guesses import Guesses
-from cilner.documents.sampling import Passage
 from cilner.drift.report import DriftReport
 from cilner.drift.sample import SCORE_FLOOR, Observation, observations_to_json
 from cilner.model.bundle import Bundle, LabelSpec, Manifest
 from cilner.model.tagger import NO_FAMILY, Tagger, load_adopted
 from cilner.progress import OnProgress, Stage
+from cilner.train.methods import Method
 from cilner.train.task import Task
 from cilner.update.exemplars import save_exemplars
 from cilner.update.plan import Plan, UpdateSettings, describe, make_plan
@@ -48,49 +49,44 @@ class UpdateResult:
 
 
 def run_update(database: Database, settings: UpdateSettings, on_progress: OnProgress) -> Version:
-    started = monotonic()
-    versions = Versions(database)
+    started, versions, method = monotonic(), Versions(database), settings.method
     with versions.one_writer():
         with database.reading():
             plan = make_plan(database, settings)
             details = describe(plan, settings)
             details["pending"] = count_pending(database, versions.learnt_revision)
-            head_start = find_head_start(database, plan.parent, settings.method.name, details)
+            warm_start = find_head_start(database, plan.parent, method.name, details)
+
         Stage(on_progress, "Loading the model")
-        from cilner.train.start import load_learner, start_model
+        from cilner.train.trainer import load_model, train
 
-        method = settings.method
-        learnt_before = plan.bundle and plan.bundle.manifest.family != NO_FAMILY
-        trained = plan.bundle if learnt_before and method.continues else None
-        origin = trained or database.get("encoder")
-        model = start_model(method, origin, settings.device, settings.seed)
+        start = _continued_from(plan, method)
+        model = load_model(method, start or database.get("encoder"), settings.device, settings.seed)
         model.encoder.keep_states_in(cache_folder(database.path.parent))
-        adopted = load_adopted(plan.bundle, settings.device) if plan.bundle else None
-        task = _make_task(plan, trained, head_start)
-        before: Sequence[Sequence[Span]] = [()] * len(plan.sample)
-        if plan.parent and plan.bundle:
-            parent = Tagger(plan.bundle.manifest, model if trained else None, adopted)
-            if learnt_before and not trained:
-                parent = Tagger.from_bundle(plan.bundle, settings.device)
-            before = _recall(
-                parent, plan.sample, read_observations(database, plan.parent), on_progress
+        if start:
+            parent: Tagger | None = Tagger(
+                start.manifest, model, load_adopted(start, settings.device)
             )
-            if plan.adopted and (method.relabel or not method.continues):
-                teacher = Tagger(plan.bundle.manifest, None, adopted)
-                # A model that cilner has trained already has the background in its profiles.
-                background = () if trained else background_text(database.get("lang"))
-                task = _taught_by(teacher, replace(task, background=background), on_progress)
+        else:
+            parent = plan.bundle and Tagger.from_bundle(plan.bundle, settings.device)
+        # Training changes the model in place, so the parent answers first.
+        before = _recall(database, plan, parent, on_progress)
+        task = _make_task(plan, start, warm_start)
+        if parent and plan.adopted and (method.relabel or not method.continues):
+            # A model that cilner has trained already has the background in its profiles.
+            task = replace(task, background=() if start else background_text(database.get("lang")))
+            task = _taught_by(Tagger(parent.manifest, None, parent.adopted), task, on_progress)
 
-        learnt = load_learner(method)(model, task, method, settings.seed, on_progress)
+        learnt = train(model, task, method, settings.seed, on_progress)
         manifest = Manifest(
             method.family,
             versions.next_number(),
             database.get("encoder"),
             database.get("lang"),
             _make_rows(plan, learnt.thresholds),
-            adoption=plan.bundle.manifest.adoption if plan.bundle else None,
+            adoption=parent.manifest.adoption if parent else None,
         )
-        tagger = Tagger(manifest, model, adopted)
+        tagger = Tagger(manifest, model, parent.adopted if parent else None)
         texts = [passage.content.text for passage in plan.sample]
         candidates = _find(tagger, texts, Stage(on_progress, "Measuring drift", len(texts)))
         observations = [
@@ -102,7 +98,7 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
         bundle = tagger.to_bundle()
         versions.write_files(bundle, {SAMPLE: observations_to_json(observations, plan.type_ids)})
         details |= {
-            "head_start": head_start.manifest.version if head_start else None,
+            "head_start": warm_start.manifest.version if warm_start else None,
             "device": str(model.device),
             "relabeled": sum(map(len, learnt.relabeled)),
             "seconds": round(monotonic() - started, 1),
@@ -111,15 +107,21 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
         with database.writing():
             save_exemplars(database, manifest.version, plan.exemplars, plan.type_ids)
             if plan.parent:
-                guesses = dict(zip(plan.material.new, learnt.relabeled, strict=True))
+                guesses = dict(zip(plan.material.new, learnt.relabeled or repeat(()), strict=False))
                 Guesses(database).save(plan.parent.number, guesses, plan.type_ids)
             return versions.register(bundle, plan.parent, plan.revision, method.name, details)
 
 
-def _make_task(plan: Plan, trained: Bundle | None, head_start: Bundle | None) -> Task:
+def _continued_from(plan: Plan, method: Method) -> Bundle | None:
+    """The accepted version, if it has a trained model and the method builds on that."""
+    is_trained = plan.bundle and plan.bundle.manifest.family != NO_FAMILY
+    return plan.bundle if is_trained and method.continues else None
+
+
+def _make_task(plan: Plan, start: Bundle | None, warm_start: Bundle | None) -> Task:
     return Task(
         labels=[t.name for t in plan.types],
-        thresholds=[row.threshold for row in trained.manifest.rows] if trained else [],
+        thresholds=[row.threshold for row in start.manifest.rows] if start else [],
         new=list(plan.material.new.values()),
         replayed=[
             *(p.content for p in plan.material.replayed),
@@ -131,7 +133,7 @@ def _make_task(plan: Plan, trained: Bundle | None, head_start: Bundle | None) ->
         learnt=plan.material.learnt,
         terms={t.name: t.terms for t in plan.types},
         adopted=plan.adopted,
-        head_start=head_start.parts if head_start else None,
+        warm_start=warm_start.parts if warm_start else None,
     )
 
 
@@ -147,6 +149,9 @@ def _taught_by(teacher: Tagger, task: Task, on_progress: OnProgress) -> Task:
 
 
 def _make_rows(plan: Plan, thresholds: Sequence[float]) -> tuple[LabelSpec, ...]:
+    earlier = (
+        {r.type_id: r.adopted_threshold for r in plan.bundle.manifest.rows} if plan.bundle else {}
+    )
     return tuple(
         LabelSpec(
             t.id,
@@ -157,18 +162,19 @@ def _make_rows(plan: Plan, thresholds: Sequence[float]) -> tuple[LabelSpec, ...]
             t.colour,
             t.description,
             plan.adopted.get(t.name),
+            earlier.get(t.id, 0.0),
         )
         for t, threshold in zip(plan.types, thresholds, strict=True)
     )
 
 
 def _recall(
-    parent: Tagger,
-    sample: Sequence[Passage],
-    earlier: Iterable[Observation],
-    on_progress: OnProgress,
+    database: Database, plan: Plan, parent: Tagger | None, on_progress: OnProgress
 ) -> list[list[Span]]:
-    """The parent's entities in the sample. It reads only the passages that are new to it."""
+    """The parent's entities in the drift sample. It reads only the passages that are new to it."""
+    if not (parent and plan.parent):
+        return [[] for _ in plan.sample]
+    sample, earlier = plan.sample, read_observations(database, plan.parent)
     found = {observation.passage.content.text: observation.candidates for observation in earlier}
     unread = [passage.content.text for passage in sample if passage.content.text not in found]
     stage = Stage(on_progress, "Asking the accepted version", len(unread))

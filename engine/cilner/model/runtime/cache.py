@@ -1,4 +1,7 @@
-"""An encoder's states on disk, so that later updates need not work them out again."""
+"""An encoder's states on disk, so that later updates need not work them out again.
+
+Not diskcache: it checks no content, and its index can name any file to unpickle or delete.
+"""
 
 import hashlib
 import os

@@ -11,24 +11,28 @@ from time import perf_counter, thread_time
 
 import torch
 from torch import Tensor
+from torch.nn import functional
 
 from cilner.atomic import atomic_write
 from cilner.errors import InputError
-from cilner.model.runtime.quantise import quantise_rows
 from cilner.model.runtime.stack import Affine, Multiply, Stack
 from cilner.model.windows import Windower
 from cilner.user import user_folder
 
 VARIABLE = "CILNER_PRECISION"
 FULL = "fp32"
-# A trained model reads nothing twice, so int8, which would turn close calls, must be asked for.
-UNASKED = ("bf16",)
+# int8 can flip close decisions, and only an adopted tagger rechecks those in fp32. So a trained
+# model uses int8 only if the variable names it.
+AUTOMATIC = ("bf16",)
 # In a narrower model, converting costs more than the multiplication saves.
 LEAST_WIDTH = 256
 USUAL_WIDTH = 768
 # A less exact precision must beat a more exact one by this much.
 LEAST_GAIN = 1.08
+# GELU's minimum, negated.
 GELU_DEPTH = 0.171
+# Without VNNI, two neighbouring products of a byte and a weight are added in 16 bits.
+MOST_A_PAIR = 127
 # Only to show which channels run large, which hardly depends on the text or its language.
 _SAMPLE = (
     "In May 1998, Anna K. Weber left the University of Zürich (ETH) and joined Nordbank's office "
@@ -36,6 +40,17 @@ _SAMPLE = (
     'He said: "It was not the first time that we had lost 3-0 to them, and it will happen again."',
     "The river rises north of Lake Tahoe, and gives its name to a novel by Haruki Nakamura.",
 )
+
+
+def quantise_rows(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """int8 weights, and each row's scale. No two neighbours can overflow together.
+
+    That costs a third of a bit, where the usual remedy of 7-bit weights costs a whole one.
+    """
+    even = functional.pad(weight, (0, weight.shape[1] % 2))
+    pairs = (even[:, ::2] + even[:, 1::2]).abs_().amax(dim=1)
+    step = torch.maximum(pairs, weight.abs().amax(dim=1)).clamp(min=1e-12) / MOST_A_PAIR
+    return (weight / step[:, None]).round_().to(torch.int8), step
 
 
 class Bfloat16:
@@ -54,7 +69,7 @@ class Int8:
         self._is_one_sided = bool(sample.min() >= -GELU_DEPTH)
         self._zero = 16 if self._is_one_sided else 128
         mean = sample.mean(dim=0) * (not self._is_one_sided)
-        # The few channels that run far larger than the rest hand half of that to their weights.
+        # SmoothQuant: an outlier channel is scaled down, and its weights up, by its square root.
         reach = (sample - mean).abs().amax(dim=0).clamp(min=1e-6)
         self._shrink = (reach / reach.quantile(0.75)).clamp(min=1).rsqrt()
         self._shift = -mean * self._shrink
@@ -85,9 +100,9 @@ class Precision:
     convert: Callable[[Affine, Tensor], Multiply]
     """Takes a layer and a sample of its inputs."""
     least_margin: float
-    """Rounding seldom turns a call between two logits that lie further apart than this."""
+    """Rounding seldom changes the order of two logits that differ by more than this."""
     most_pieces: int
-    """A longer window too often holds a close call for a first, quick reading to pay."""
+    """A longer window so often needs a second pass in fp32 that the first saves nothing."""
 
     def apply(self, stack: Stack[Affine], windower: Windower) -> Stack[Multiply]:
         sample = [window for text in _SAMPLE for window in windower.cut(text, 1)]
@@ -112,7 +127,7 @@ def choose_precision(width: int, among: Collection[str] = tuple(REDUCED)) -> str
 
 
 def cpu_prefers_bfloat16(device: torch.device, width: int = USUAL_WIDTH) -> bool:
-    return device.type == "cpu" and choose_precision(width, UNASKED) == "bf16"
+    return device.type == "cpu" and choose_precision(width, AUTOMATIC) == "bf16"
 
 
 def measure_rates(

@@ -1,6 +1,6 @@
 """A BERT-like encoder as plain weights, which reads windows end to end with no padding."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from operator import attrgetter
@@ -25,6 +25,7 @@ class Multiply(Protocol):
 
 M = TypeVar("M", bound=Multiply, covariant=True)
 N = TypeVar("N", bound=Multiply)
+States = TypeVar("States")
 
 # Where transformers keeps the layers, and in each the modules of `Layer`, in its order.
 _BERT = (
@@ -72,24 +73,24 @@ class Norm(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Layer(Generic[M]):
-    ask: M
+    qkv: M
     """Gives queries, keys and values."""
-    mix: M
+    attention_output: M
     first_norm: Norm
-    widen: M
-    narrow: M
+    intermediate: M
+    output: M
     second_norm: Norm
 
-    def with_each(self, change: Callable[[M], N]) -> "Layer[N]":
-        ask, mix, widen, narrow = map(change, (self.ask, self.mix, self.widen, self.narrow))
-        return Layer(ask, mix, self.first_norm, widen, narrow, self.second_norm)
+    def convert(self, change: Callable[[M], N]) -> "Layer[N]":
+        attention = change(self.qkv), change(self.attention_output), self.first_norm
+        return Layer(*attention, change(self.intermediate), change(self.output), self.second_norm)
 
-    def mix_in(self, states: Tensor, attended: Tensor) -> Tensor:
-        return self.first_norm(self.mix(attended).add_(states))
+    def after_attention(self, states: Tensor, attended: Tensor) -> Tensor:
+        return self.first_norm(self.attention_output(attended).add_(states))
 
     def feed_forward(self, states: Tensor) -> Tensor:
-        neurons = torch.ops.aten.gelu_(self.widen(states))
-        return self.second_norm(self.narrow(neurons).add_(states))
+        neurons = torch.ops.aten.gelu_(self.intermediate(states))
+        return self.second_norm(self.output(neurons).add_(states))
 
 
 @dataclass(frozen=True, slots=True)
@@ -100,7 +101,7 @@ class Stack(Generic[M]):
     layers: Sequence[Layer[M]]
     heads: int
     tap: int | None = None
-    """The layer, if any, whose input is given too, before the last states."""
+    """See `pick_depths`."""
 
     @property
     def width(self) -> int:
@@ -119,11 +120,11 @@ class Stack(Generic[M]):
 
             return note
 
-        states = self._with_each(converting).read(sample)
-        return self._with_each(lambda multiply: converted[id(multiply)]), states
+        states = self._convert(converting).read(sample)
+        return self._convert(lambda multiply: converted[id(multiply)]), states
 
-    def _with_each(self, change: Callable[[M], N]) -> "Stack[N]":
-        layers = [layer.with_each(change) for layer in self.layers]
+    def _convert(self, change: Callable[[M], N]) -> "Stack[N]":
+        layers = [layer.convert(change) for layer in self.layers]
         return Stack(self.pieces, self.places, self.norm, layers, self.heads, self.tap)
 
     def embed(self, windows: Sequence[Window]) -> Tensor:
@@ -131,24 +132,41 @@ class Stack(Generic[M]):
         places = np.concatenate([np.arange(len(window.pieces)) for window in windows])
         return self.norm(self.pieces[torch.from_numpy(ids)] + self.places[torch.from_numpy(places)])
 
-    def read(self, windows: Sequence[Window], wanted: Tensor | slice = slice(None)) -> Tensor:
-        """The last layer's states of the `wanted` pieces, counted through all the windows."""
+    def read(
+        self,
+        windows: Sequence[Window],
+        wanted: Tensor | slice = slice(None),
+        on_layer: Callable[[int, Tensor, Tensor], None] = lambda *_: None,
+    ) -> Tensor:
+        """The states of the `wanted` pieces, counted through all the windows.
+
+        `on_layer` is given each layer's index, its input, and its feed-forward block's input.
+        """
         lengths = [len(window.pieces) for window in windows]
-        states, tapped = self.embed(windows), None
+        states, inputs = self.embed(windows), []
         for index, layer in enumerate(self.layers):
-            if index == self.tap:
-                tapped = states[wanted]
-            attended = attend(layer.ask(states), lengths, self.heads)
+            inputs.append(states)
+            attended = attend(layer.qkv(states), lengths, self.heads)
             rows = wanted if layer is self.layers[-1] else slice(None)
-            states = layer.feed_forward(layer.mix_in(states[rows], attended[rows]))
-        return states if tapped is None else torch.cat([tapped, states], dim=1)
+            mixed = layer.after_attention(states[rows], attended[rows])
+            on_layer(index, states, mixed)
+            states = layer.feed_forward(mixed)
+        *lower, last = pick_depths(self.tap, inputs, states)
+        return torch.cat([*(own[wanted] for own in lower), last], dim=1)
 
 
-def attend(asked: Tensor, lengths: Sequence[int], heads: int) -> Tensor:
+def pick_depths(
+    tap: int | None, inputs: Sequence[States] | Mapping[int, States], last: States
+) -> list[States]:
+    """The states that make up a piece's vector: the input of layer `tap`, if any, and the last."""
+    return [last] if tap is None else [inputs[tap], last]
+
+
+def attend(qkv: Tensor, lengths: Sequence[int], heads: int) -> Tensor:
     """Attention within each window. Neighbours of one length go together, and need no mask."""
     runs = [(length, len(list(equal))) for length, equal in groupby(lengths)]
     attended = []
-    for (length, count), own in zip(runs, asked.split([n * c for n, c in runs]), strict=True):
+    for (length, count), own in zip(runs, qkv.split([n * c for n, c in runs]), strict=True):
         query, key, value = own.view(count, length, 3, heads, -1).permute(2, 0, 3, 1, 4)
         result = functional.scaled_dot_product_attention(query, key, value)
         attended.append(result.transpose(1, 2).reshape(count * length, -1))
@@ -173,10 +191,10 @@ def stack_of(model: "PreTrainedModel", tap: int | None = None) -> Stack[Affine] 
     where, names = LAYOUTS[config.model_type]
     layers = []
     for layer in attrgetter(where)(base):
-        query, key, value, mix, first, widen, narrow, second = attrgetter(*names.split())(layer)
-        ask = Affine.joining(*map(affine_of, (query, key, value)))
-        mix, widen, narrow = map(affine_of, (mix, widen, narrow))
-        layers.append(Layer(ask, mix, _norm_of(first), widen, narrow, _norm_of(second)))
+        query, key, value, dense, first, up, down, second = attrgetter(*names.split())(layer)
+        qkv = Affine.joining(*map(affine_of, (query, key, value)))
+        attention = qkv, affine_of(dense), _norm_of(first)
+        layers.append(Layer(*attention, affine_of(up), affine_of(down), _norm_of(second)))
     pieces, norm = embeddings.word_embeddings.weight.detach(), _norm_of(embeddings.LayerNorm)
     return Stack(pieces, places.detach(), norm, layers, config.num_attention_heads, tap)
 

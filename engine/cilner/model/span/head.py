@@ -1,19 +1,32 @@
 """One representation of a span, shared by all types, and one row a type."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from cilner.model.family import UNTRAINED_LOGIT
 from cilner.text.shapes import SHAPES
 
-LENGTH_BUCKETS = (1, 2, 3, 4, 5, 6, 8, 12, 20)
-# Far under any threshold, so that a new row finds nothing until it has been trained.
-UNTRAINED_LOGIT = -7.0
-# A shape is one input beside the encoder's hundreds, and must be louder to be learnt as soon.
-SHAPE_GAIN = 8.0
+
+@dataclass(frozen=True, slots=True)
+class SpanConfig:
+    """The constants of prediction. They are saved with a model, so these are only for new ones."""
+
+    length_buckets: Sequence[int] = (1, 2, 3, 4, 5, 6, 8, 12, 20)
+    """The upper bounds, in words, of the lengths that share an embedding."""
+    shape_gain: float = 8.0
+    """Scales the word-shape embedding, and so its effective learning rate: it is one input beside
+    the encoder's hundreds."""
+    surrounding_pieces: int = 16
+    """On either side of a span, for the LDA's context feature."""
+    neighbour_share: float = 1 / 6
+    """The weight in that feature of each of the two pieces next to the span."""
+    least_rescored: float = 0.01
+    """The LDA skips spans with a lower total score, which is nearly all of them."""
 
 
 class Pieces(NamedTuple):
@@ -28,11 +41,12 @@ class Pieces(NamedTuple):
 class SpanHead(nn.Module):
     """Describes a span by its edges, the pieces just outside them, its mean and its length."""
 
-    def __init__(self, encoder_width: int, width: int, types: int) -> None:
+    def __init__(self, encoder_width: int, width: int, types: int, config: SpanConfig) -> None:
         super().__init__()
+        self.config = config
         self.project = nn.Linear(encoder_width, 5 * width, bias=False)
         self.shapes = nn.Parameter(torch.zeros(SHAPES, 5 * width))
-        self.length = nn.Embedding(len(LENGTH_BUCKETS) + 1, width)
+        self.length = nn.Embedding(len(config.length_buckets) + 1, width)
         nn.init.zeros_(self.length.weight)
         self.norm = nn.LayerNorm(width)
         self.rows = nn.Parameter(torch.zeros(types, width))
@@ -47,7 +61,7 @@ class SpanHead(nn.Module):
         """Pieces are projected before spans are formed, so that a span costs only additions."""
         by_depth = states.unflatten(-1, (-1, self.project.in_features))
         projected = self.project(by_depth.sum(dim=-2) / by_depth.shape[-2] ** 0.5).float()
-        projected += functional.embedding(shapes, SHAPE_GAIN * self.shapes)
+        projected += functional.embedding(shapes, self.config.shape_gain * self.shapes)
         opening, before, closing, after, inside = projected.chunk(5, dim=-1)
         opening = opening + functional.pad(before, (0, 0, 1, -1))
         closing = closing + functional.pad(after, (0, 0, -1, 1))
@@ -61,7 +75,7 @@ class SpanHead(nn.Module):
         sums /= (last - first + 1)[:, None].float()
         sums += pieces.opening.index_select(0, first)
         sums += pieces.closing.index_select(0, last)
-        buckets = torch.bucketize(words, words.new_tensor(LENGTH_BUCKETS))
+        buckets = torch.bucketize(words, words.new_tensor(self.config.length_buckets))
         sums += self.length.weight.index_select(0, buckets)
         return functional.gelu(self.norm(sums))
 
@@ -81,5 +95,5 @@ class SpanHead(nn.Module):
 
 
 def with_no_entity(logits: Tensor) -> Tensor:
-    """The types compete for a span, with each other and with a last column that is always 0."""
+    """Appends the logit of "no entity", fixed at 0, for one softmax over it and the types."""
     return functional.pad(logits, (0, 1))

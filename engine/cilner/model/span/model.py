@@ -1,30 +1,31 @@
 """The span family: an encoder under a span head, with a profile of each type."""
 
 from collections.abc import Mapping, Sequence
-from typing import Self
+from dataclasses import asdict
+from typing import Any, Self
 
 import numpy as np
 import safetensors.torch
 import torch
+from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
 
 from cilner.model.encoder import Encoder, drop_top_layers
-from cilner.model.family import Family, Found, spans_that_reach
+from cilner.model.family import Family, spans_that_reach
 from cilner.model.runtime.stack import LAYOUTS
-from cilner.model.span.head import Pieces, SpanHead, with_no_entity
-from cilner.model.span.profiles import Profiles, describe_spans
+from cilner.model.span.head import Pieces, SpanConfig, SpanHead, with_no_entity
+from cilner.model.span.profiles import StreamingLDA, describe_spans
+from cilner.model.tagger import Found
 from cilner.model.transformer import serialise_weights
 from cilner.model.windows import Indices, Window, Windower
 
 HEAD_WIDTH = 256
-# An encoder's top layers are given over to guessing masked words, and tell types apart less well.
-UNREAD_ONE_LAYER_IN = 6
+# The top layers specialise in masked-word prediction, and tell entity types apart less well.
+DROP_TOP_FRACTION = 1 / 6
 LAYERS_BETWEEN_DEPTHS = 2
 PROFILES = "profiles.safetensors"
-# Nearly all spans are far under this. They keep their rows' scores, and so cost no more.
-WORTH_A_PROFILE = 0.01
 # Few enough for their vectors to stay in a CPU's cache.
 SPANS_AT_ONCE = 512
 
@@ -34,10 +35,11 @@ class SpanModel(Family):
 
     family = "spans"
     head: SpanHead
+    config_before_format_4 = asdict(SpanConfig((1, 2, 3, 4, 5, 6, 8, 12, 20), 8.0, 16, 1 / 6, 0.01))
 
     def __init__(self, encoder: Encoder, head: SpanHead, windower: Windower, longest: int) -> None:
         super().__init__(encoder, head, windower, longest)
-        self.profiles = Profiles.empty(encoder.width, len(head.rows))
+        self.profiles = StreamingLDA.empty(encoder.width, len(head.rows))
         self.exclusive = True
         """False in a model of format 1, whose rows were trained as separate sigmoids."""
 
@@ -46,20 +48,22 @@ class SpanModel(Family):
         # In other architectures the states between layers may not be normalised.
         if transformer.config.model_type not in LAYOUTS:
             return super().make_encoder(transformer)
-        drop_top_layers(transformer, transformer.config.num_hidden_layers // UNREAD_ONE_LAYER_IN)
+        drop_top_layers(transformer, int(transformer.config.num_hidden_layers * DROP_TOP_FRACTION))
         return Encoder(transformer, LAYERS_BETWEEN_DEPTHS, depths=2)
 
     @classmethod
-    def make_head(cls, encoder_width: int, weights: Mapping[str, Tensor] | None) -> SpanHead:
+    def make_head(
+        cls, encoder_width: int, weights: Mapping[str, Tensor], **config: Any
+    ) -> SpanHead:
         types, width = weights["rows"].shape if weights else (0, HEAD_WIDTH)
-        return SpanHead(encoder_width, width, types)
+        return SpanHead(encoder_width, width, types, SpanConfig(**config))
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes], device: str | None = None) -> Self:
         model = super().from_parts(parts, device)
         model.exclusive = PROFILES in parts
         if model.exclusive:
-            model.profiles = Profiles(safetensors.torch.load(parts[PROFILES])).to(model.device)
+            model.profiles = StreamingLDA(safetensors.torch.load(parts[PROFILES])).to(model.device)
         return model
 
     def to_parts(self) -> dict[str, bytes]:
@@ -67,6 +71,24 @@ class SpanModel(Family):
         if self.exclusive:
             parts[PROFILES] = serialise_weights(self.profiles.state_dict())
         return parts
+
+    def head_weights(self) -> dict[str, NDArray[Any]]:
+        weights, config, lda = super().head_weights(), self.head.config, self.profiles.state_dict()
+        # The means and the scatter serve only later updates.
+        weights |= {
+            f"profiles.{n}": lda[n].numpy() for n in ("counts", "weights", "offsets", "implies")
+        }
+        weights["shapes"] = config.shape_gain * weights["shapes"]
+        constants = {
+            "row_weight": lda["row_weight"].item(),
+            "depths": self.encoder.depths,
+            "exclusive": self.exclusive,
+            "length_buckets": config.length_buckets,
+            "neighbour_share": config.neighbour_share,
+            "surrounding_pieces": config.surrounding_pieces,
+            "worth_a_profile": config.least_rescored,
+        }
+        return weights | {name: np.array(x, np.float32, ndmin=1) for name, x in constants.items()}
 
     @property
     def vector_width(self) -> int:
@@ -88,11 +110,13 @@ class SpanModel(Family):
     def describe(
         self, states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]
     ) -> Tensor:
-        """The features that profiles are made of, for each of `spans`."""
+        """The LDA's features, for each of `spans`."""
         first, last, _ = _place(states, windows, spans)
         return self._describe(states, windows, first, last)
 
-    def rate(self, states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]) -> Tensor:
+    def score_spans(
+        self, states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]
+    ) -> Tensor:
         """For each of `spans` and each type, the chance that this is its narrowest type."""
         first, last, _ = places = _place(states, windows, spans)
         pieces = self._prepare(states, windows)
@@ -101,13 +125,14 @@ class SpanModel(Family):
         scores = (
             with_no_entity(logits).softmax(dim=1)[:, :-1] if self.exclusive else logits.sigmoid()
         )
-        likely = (scores.sum(dim=1) >= WORTH_A_PROFILE).nonzero()[:, 0]
+        likely = (scores.sum(dim=1) >= self.head.config.least_rescored).nonzero()[:, 0]
         features = self._describe(states, windows, first[likely], last[likely])
-        return scores.index_copy(0, likely, self.profiles.rescore(scores[likely], features))
+        # Not `index_copy`, which has no kernel for MPS before torch 2.8.
+        return scores.index_put((likely,), self.profiles.rescore(scores[likely], features))
 
     def find(self, states: Tensor, windows: Sequence[Window], floors: Tensor) -> list[list[Found]]:
         spans = [window.spans(self.longest) for window in windows]
-        scores = self.rate(states, windows, spans) @ self.profiles.implies
+        scores = self.score_spans(states, windows, spans) @ self.profiles.implies
         return spans_that_reach(floors, scores, windows, spans)
 
     def _prepare(self, states: Tensor, windows: Sequence[Window]) -> Pieces:
@@ -118,9 +143,11 @@ class SpanModel(Family):
     def _describe(
         self, states: Tensor, windows: Sequence[Window], first: Tensor, last: Tensor
     ) -> Tensor:
-        """Lower layers know better where a name ends, and the last what kind of thing it names."""
+        """From the last depth alone, which tells types apart best."""
         lengths = torch.tensor([len(window.pieces) for window in windows], device=states.device)
-        return describe_spans(states[..., -self.encoder.width :], first, last, lengths)
+        return describe_spans(
+            states[..., -self.encoder.width :], first, last, lengths, self.head.config
+        )
 
 
 def _place(states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]) -> Tensor:

@@ -1,8 +1,8 @@
-"""Which of the types an entity is, told by linear discriminant analysis of its marks.
+"""The types' profiles: streaming linear discriminant analysis (LDA) of the marked spans.
 
-Types that were marked in different steps never meet in training, so their rows tell them apart
-badly. A type's mean, and the scatter that all types share, need only each type's own marks. They
-are sums, so they are kept exactly from update to update, with no text.
+Types that were marked in different steps never meet in training, so the head confuses them. LDA
+needs only each type's count and mean, and one pooled scatter matrix. These are running sums, so
+they carry over exactly from update to update, with no text kept.
 """
 
 from collections.abc import Mapping
@@ -12,21 +12,21 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-# A span is described by its pieces' mean, its last piece, and its surroundings.
+from cilner.model.span.head import SpanConfig
+
+# A span's features are its pieces' mean, its last piece, and its context.
 ASPECTS = 3
-SURROUNDING_PIECES = 16
-NEIGHBOUR_SHARE = 1 / 6
-# There are about as many features as marks, so their correlations are only half believed.
+# Added to the diagonal of the correlation matrix, as there are about as many features as marks.
 SHRINKAGE = 1.0
 TEMPERATURE = 5.0
-# The mean of a few marks lies far out by chance alone. With this many it is half believed.
-MARKS_OF_DOUBT = 10
-# How much a type's own row counts beside its profile.
+# A type's mean is shrunk towards the overall mean, as if it had this many more marks there.
+MEAN_PRIOR_COUNT = 10
+# The weight of the head's log-probability beside the discriminant.
 ROW_WEIGHT = 0.3
 ROW_WEIGHT_IN_FORMAT_2 = 0.6
 
 
-class Profiles(nn.Module):
+class StreamingLDA(nn.Module):
     counts: Tensor
     means: Tensor
     scatter: Tensor
@@ -57,16 +57,16 @@ class Profiles(nn.Module):
         )
 
     def rescore(self, scores: Tensor, features: Tensor) -> Tensor:
-        """The rows say how likely a span is an entity. The profiles share that among the types.
+        """Keeps the head's P(entity), and divides it among the types by the LDA's posterior.
 
-        A type with no profile keeps its row's own score.
+        A type with no marks here keeps the head's score.
         """
-        described = self.counts > 0
-        merits = functional.linear(features, self.weights, self.offsets)
-        merits = merits + self.row_weight * scores.clamp(min=1e-9).log()
-        shares = merits.masked_fill(~described, -1e9).softmax(dim=1) * described
-        entity = (scores * described).sum(dim=1, keepdim=True)
-        return entity * shares + scores * ~described
+        fitted = self.counts > 0
+        logits = functional.linear(features, self.weights, self.offsets)
+        logits = logits + self.row_weight * scores.clamp(min=1e-9).log()
+        shares = logits.masked_fill(~fitted, -1e9).softmax(dim=1) * fitted
+        entity = (scores * fitted).sum(dim=1, keepdim=True)
+        return entity * shares + scores * ~fitted
 
     def add_rows(self, count: int) -> None:
         self.counts, self.offsets = (
@@ -80,7 +80,7 @@ class Profiles(nn.Module):
     def forget(self, row: int) -> None:
         self.counts[row] = 0
 
-    def note(self, features: Tensor, rows: Tensor) -> None:
+    def partial_fit(self, features: Tensor, rows: Tensor) -> None:
         """Adds marks, as if all had been there from the start (Chan et al. 1979)."""
         members = functional.one_hot(rows, len(self.counts)).float()
         counts = members.sum(dim=0)
@@ -92,34 +92,33 @@ class Profiles(nn.Module):
         self.means += share[:, None] * shifts
         self.counts += counts
 
-    def solve(self, implies: Tensor, commonness: Tensor | float = 1.0) -> None:
-        """Works out each type's discriminant from all the marks noted so far.
-
-        A type is taken to be `commonness` times as common as its number of marks says.
-        """
+    def solve(self, implies: Tensor, prior_scale: Tensor | float = 1.0) -> None:
+        """Computes the discriminants. A type's prior is its count of marks times `prior_scale`."""
         self.implies = implies.to(self.implies)
         self.row_weight = torch.full_like(self.row_weight, ROW_WEIGHT)
         marks = self.counts.sum().clamp(min=1)
         variances = self.scatter.diagonal() / marks
         # Copies of one mark have no spread at all.
-        sizes = (variances + 0.01 * variances.median() + 1e-6).sqrt()
-        system = self.scatter / marks / sizes / sizes[:, None]
+        deviations = (variances + 0.01 * variances.median() + 1e-6).sqrt()
+        system = self.scatter / marks / deviations / deviations[:, None]
         system.diagonal().add_(SHRINKAGE)
         centre = self.counts @ self.means / marks
-        belief = self.counts / (self.counts + MARKS_OF_DOUBT)
-        apart = belief[:, None] * (self.means - centre) / sizes
+        shrunk = self.counts / (self.counts + MEAN_PRIOR_COUNT)
+        apart = shrunk[:, None] * (self.means - centre) / deviations
         # Not every device can factorise a matrix.
         directions = torch.cholesky_solve(apart.T.cpu(), torch.linalg.cholesky(system.cpu()))
         directions = directions.T.to(apart.device) / TEMPERATURE
-        self.weights = (directions / sizes).contiguous()
+        self.weights = (directions / deviations).contiguous()
         self.offsets = (
-            (self.counts.clamp(min=1) * commonness).log()
+            (self.counts.clamp(min=1) * prior_scale).log()
             - (directions * apart).sum(dim=1) / 2
             - self.weights @ centre
         )
 
 
-def describe_spans(states: Tensor, first: Tensor, last: Tensor, lengths: Tensor) -> Tensor:
+def describe_spans(
+    states: Tensor, first: Tensor, last: Tensor, lengths: Tensor, config: SpanConfig
+) -> Tensor:
     """The features of spans whose `first` and `last` piece index the flattened `states`.
 
     `lengths` are those of the windows, one for each line of `states`.
@@ -132,9 +131,8 @@ def describe_spans(states: Tensor, first: Tensor, last: Tensor, lengths: Tensor)
     def mean(low: Tensor, high: Tensor) -> Tensor:
         return (running[high] - running[low] + pieces[low]) / (high - low + 1)[:, None]
 
-    around = mean(
-        (first - SURROUNDING_PIECES).maximum(start), (last + SURROUNDING_PIECES).minimum(end)
-    )
+    reach, share = config.surrounding_pieces, config.neighbour_share
+    around = mean((first - reach).maximum(start), (last + reach).minimum(end))
     neighbours = pieces[(first - 1).maximum(start)] + pieces[(last + 1).minimum(end)]
-    surroundings = (1 - 2 * NEIGHBOUR_SHARE) * around + NEIGHBOUR_SHARE * neighbours
+    surroundings = (1 - 2 * share) * around + share * neighbours
     return torch.cat([mean(first, last), pieces[last], surroundings], dim=1)

@@ -1,0 +1,1 @@
+"""The families of model that only the published methods train."""

@@ -1,1 +1,0 @@
-"""The methods that tag words: paper 1's, and the baselines of both papers but SpanKL."""

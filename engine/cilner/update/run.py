@@ -18,8 +18,8 @@ from cilner.progress import OnProgress, Stage
 from cilner.train.methods import Method
 from cilner.train.task import Task
 from cilner.update.exemplars import save_exemplars
-from cilner.update.plan import Plan, UpdateSettings, describe, make_plan
-from cilner.update.warm_start import count_pending, find_head_start
+from cilner.update.plan import Plan, UpdateSettings, describe, make_plan, with_merged_checks
+from cilner.update.warm_start import count_pending, find_warm_start
 from cilner.user import cache_folder
 from cilner.versions.history import Version, Versions
 from cilner.versions.reports import SAMPLE, read_observations
@@ -55,7 +55,8 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
             plan = make_plan(database, settings)
             details = describe(plan, settings)
             details["pending"] = count_pending(database, versions.learnt_revision)
-            warm_start = find_head_start(database, plan.parent, method.name, details)
+            warm_start = find_warm_start(database, plan.parent, method.name, details)
+        plan = with_merged_checks(plan, settings.device, on_progress)
 
         Stage(on_progress, "Loading the model")
         from cilner.train.trainer import load_model, train
@@ -63,12 +64,11 @@ def run_update(database: Database, settings: UpdateSettings, on_progress: OnProg
         start = _continued_from(plan, method)
         model = load_model(method, start or database.get("encoder"), settings.device, settings.seed)
         model.encoder.keep_states_in(cache_folder(database.path.parent))
+        parent = None
         if start:
-            parent: Tagger | None = Tagger(
-                start.manifest, model, load_adopted(start, settings.device)
-            )
-        else:
-            parent = plan.bundle and Tagger.from_bundle(plan.bundle, settings.device)
+            parent = Tagger(start.manifest, model, load_adopted(start, settings.device))
+        elif plan.bundle:
+            parent = Tagger.from_bundle(plan.bundle, settings.device)
         # Training changes the model in place, so the parent answers first.
         before = _recall(database, plan, parent, on_progress)
         task = _make_task(plan, start, warm_start)

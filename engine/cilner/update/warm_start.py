@@ -15,7 +15,7 @@ _MUST_MATCH = ("memory", "seed", "parts", "settings", "new_types", "relearnt", "
 _COUNTS = ("pending", "documents")
 
 
-def find_head_start(
+def find_warm_start(
     database: Database, parent: Version | None, method: str, details: Mapping[str, Any]
 ) -> Bundle | None:
     """The newest version, if it is this same update made a little earlier. `details` are its own.

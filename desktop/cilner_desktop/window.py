@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSize, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QResizeEvent
+from PySide6.QtCore import QSize
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon
 from PySide6.QtWidgets import QDialog, QFileDialog, QMainWindow, QStackedWidget
 
 from cilner import DATABASE, CilnerError
+from cilner.messages import Remedy
+from cilner_desktop import remedies
 from cilner_desktop.menus import Menus
 from cilner_desktop.pages.importing import ImportDialog
 from cilner_desktop.pages.start import NewProjectDialog, StartPage
@@ -16,12 +18,10 @@ from cilner_desktop.preferences import Preferences
 from cilner_desktop.state.jobs import Helper, JobQueue
 from cilner_desktop.state.session import Session
 from cilner_desktop.theme import ICONS, theme
-from cilner_desktop.widgets.basics import Notice
+from cilner_desktop.widgets.basics import Action
 from cilner_desktop.widgets.dialog import ask
 from cilner_desktop.widgets.status import Status
 from cilner_desktop.workspace import Workspace
-
-MILLISECONDS_OF_GOOD_NEWS = 6000
 
 
 class Window(QMainWindow):
@@ -47,11 +47,7 @@ class Window(QMainWindow):
         self.setStatusBar(self.status)
         self.status.follow(None)
         self._menus = Menus(self)
-        # It floats, so that a message never moves the text from under the mouse.
-        self.notice = Notice(closable=True)
-        self.notice.setParent(self)
-        self._fading = QTimer(self, singleShot=True, interval=MILLISECONDS_OF_GOOD_NEWS)
-        self._fading.timeout.connect(self.notice.hide)
+        self.notice = self.status.notice
         self.start.list_recent(self.preferences.recent)
         if not self.restoreGeometry(self.preferences.geometry):
             self.resize(self.screen().availableSize().boundedTo(QSize(1280, 800)))
@@ -84,6 +80,7 @@ class Window(QMainWindow):
                 dialog.close()
             self._menus.follow(None)
             self.status.follow(None)
+            self.notice.hide()
             workspace.shutdown()
             self._stack.removeWidget(workspace)
             workspace.deleteLater()
@@ -95,15 +92,10 @@ class Window(QMainWindow):
         theme().choose(choice)
 
     def announce(self, tone: str, message: str) -> None:
-        """Warnings and errors stay until they are dismissed."""
-        self.notice.say(tone, message)
-        self._place_notice()
-        self._fading.stop()
-        if tone in ("good", "info"):
-            self._fading.start()
+        self.status.say(tone, message)
 
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self._place_notice()
+    def action_for(self, remedy: Remedy) -> Action | None:
+        return remedies.action_for(self.workspace, remedy) if self.workspace else None
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -145,7 +137,7 @@ class Window(QMainWindow):
         try:
             session = Session(path)
         except CilnerError as error:
-            self.announce("error", str(error))
+            self.announce("error", error.message)
             return
         self.close_project()
         self.notice.hide()
@@ -163,10 +155,3 @@ class Window(QMainWindow):
         workspace.turn_to_next_step()
         if files:
             ImportDialog(workspace, session, files).open()
-
-    def _place_notice(self) -> None:
-        width = min(self.width() - 40, 620)
-        height = self.notice.heightForWidth(width)
-        bottom = self._stack.geometry().bottom() - 64
-        self.notice.setGeometry((self.width() - width) // 2, bottom - height, width, height)
-        self.notice.raise_()

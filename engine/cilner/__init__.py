@@ -23,12 +23,14 @@ from cilner.progress import (
 )
 
 if TYPE_CHECKING:
+    from cilner.backup import Backup as Backup
     from cilner.project import DATABASE as DATABASE, Project
     from cilner.user import user_folder as user_folder
 else:
     # spaCy imports this package whenever anyone makes a pipeline, so the store loads on demand.
     __getattr__ = lazy_exports(
-        __name__, {"project": ["DATABASE", "Project"], "user": ["user_folder"]}
+        __name__,
+        {"backup": ["Backup"], "project": ["DATABASE", "Project"], "user": ["user_folder"]},
     )
 
 __all__ = [

@@ -100,6 +100,12 @@ class Analyst:
         assert widget.isVisible() and widget.isEnabled()
         QTest.mouseClick(widget, LEFT, held, point or QPoint())
 
+    def remedy(self, message, text):
+        """Presses a button that came with a message."""
+        QApplication.processEvents()
+        self.click({button.text(): button for button in message.remedies.buttons}[text])
+        self.settle()
+
     def click_row(self, table, row):
         self.click(table.viewport(), table.visualRect(table.model().index(row, 0)).center())
 

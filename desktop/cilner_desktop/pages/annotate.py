@@ -137,6 +137,7 @@ class AnnotatePage(Page):
 
     def refresh(self) -> None:
         session, in_hand = self.session, self.session.checking_for
+        session.keep_ticks()
         types = session.active_types
         if {*self.types.rows} != {*types}:
             self.types.fill(sorted(types, key=lambda t: t.name not in in_hand))

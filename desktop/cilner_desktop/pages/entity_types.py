@@ -6,12 +6,27 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QTabWidget
 
-from cilner.documents import EntityType
+from cilner.documents import EntityType, TypeChange
 from cilner_desktop.pages.page import Page
-from cilner_desktop.pages.type_dialogs import MergeDialog, RedefineDialog, SplitDialog, TypeDialog
+from cilner_desktop.pages.type_dialogs import (
+    MergeDialog,
+    RedefineDialog,
+    SplitDialog,
+    TypeDialog,
+    undo_type_change,
+)
 from cilner_desktop.state import tasks
 from cilner_desktop.state.session import Session
-from cilner_desktop.widgets.basics import STRETCH, Vacancy, button, column, panel, row
+from cilner_desktop.widgets.basics import (
+    STRETCH,
+    Vacancy,
+    button,
+    column,
+    literal,
+    one_line,
+    panel,
+    row,
+)
 from cilner_desktop.widgets.dialog import Dialog
 from cilner_desktop.widgets.table import Column, Table
 
@@ -26,10 +41,11 @@ class TypesPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
         self._marks: dict[str, int] | None = None
+        self._changes: list[TypeChange] = []
         self.table: Table[EntityType] = Table(
             "Entity types",
             Column("Type", lambda t: t.name, 210, colour=lambda t: t.colour),
-            Column("Key", lambda t: t.hotkey, 50),
+            Column("Key", lambda t: t.hotkey, 50, is_key=True),
             Column("State", self._state, 130),
             Column("Marks", self._count, 80, right=True),
             Column("Description", _describe),
@@ -45,7 +61,10 @@ class TypesPage(Page):
         self.retire = button(
             "Retire", self._retire, tip="A retired type leaves the predictions. Its marks stay."
         )
-        actions = row(self.edit, self.redefine, self.merge, self.split, self.retire, STRETCH)
+        self.undo = button("", self._undo)
+        self.undo.hide()
+        changes = self.edit, self.redefine, self.merge, self.split, self.retire
+        actions = row(*changes, STRETCH, self.undo)
         self.vacancy = Vacancy(panel(column(self.table, actions)))
 
         self.clusters: Table[Cluster] = Table(
@@ -90,6 +109,9 @@ class TypesPage(Page):
             self._show_counts,
             replaces=self,
         )
+        self.session.reports.submit(
+            lambda context: context.project.reshaping.history(), self._note, replaces=self.undo
+        )
 
     def present(self, subject: object) -> None:
         if subject == "add":
@@ -98,6 +120,21 @@ class TypesPage(Page):
     def _show_counts(self, marks: dict[str, int]) -> None:
         self._marks = marks
         self.table.viewport().update()
+
+    def _note(self, changes: list[TypeChange]) -> None:
+        self._changes = changes
+        self._offer_actions()
+
+    @property
+    def _last_change(self) -> TypeChange | None:
+        """The chosen type's newest change, or else the newest of all."""
+        name = self.table.current and self.table.current.name
+        own = [change for change in self._changes if name in change.types]
+        return next(reversed(own or self._changes), None)
+
+    def _undo(self) -> None:
+        if change := self._last_change:
+            undo_type_change(self, self.session, change.types[0])
 
     def _count(self, entity_type: EntityType) -> int | None:
         return None if self._marks is None else self._marks.get(entity_type.name, 0)
@@ -115,6 +152,9 @@ class TypesPage(Page):
             action.setEnabled(is_active)
         self.merge.setEnabled(is_active and len(self.session.active_types) > 1)
         self.retire.setText("Retire" if is_active else "Restore")
+        change = self._last_change
+        self.undo.setVisible(change is not None)
+        self.undo.setText(literal(one_line(f"Undo {change.title}", 50)) if change else "")
 
     def _add(self) -> None:
         TypeDialog(self, self.session).open()

@@ -1,16 +1,29 @@
 """Adding a type, and changing one."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QColorDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QCheckBox, QColorDialog, QPlainTextEdit, QWidget
 
 from cilner import Project
-from cilner.documents import PALETTE, EntityType
+from cilner.documents import PALETTE, EntityType, TypeChange
+from cilner.messages import Message, Remedy
+from cilner.text import plural
 from cilner_desktop.state.session import KEYS, Session
 from cilner_desktop.theme import swatch
-from cilner_desktop.widgets.basics import STRETCH, button, choice, field, label, panel, row
-from cilner_desktop.widgets.dialog import Dialog, form
+from cilner_desktop.widgets.basics import (
+    STRETCH,
+    button,
+    choice,
+    field,
+    label,
+    literal,
+    one_line,
+    panel,
+    row,
+)
+from cilner_desktop.widgets.dialog import Dialog, ask, form
 
 Plan = Callable[[Project], list[EntityType]]
 
@@ -66,6 +79,10 @@ class TypeDialog(Dialog):
             "One on each line. They are suggested wherever they occur.",
         )
         colours = panel(row(self.colour, button("Other…", self._pick_colour), STRETCH))
+        self._ticked = session.checking_for
+        ticked = literal(one_line(", ".join(self._ticked), 50))
+        self.with_ticked = QCheckBox(f"In Annotate, go on checking for {ticked} &too")
+        self.with_ticked.setChecked(session.is_choosing_types)
         self.arrange(
             form(
                 ("&Name", self.name),
@@ -74,14 +91,17 @@ class TypeDialog(Dialog):
                 ("&Hotkey", self.hotkey),
                 ("Colour", colours),
                 ("A &kind of", self.kind_of),
-            )
+            ),
+            self.with_ticked,
         )
+        self.with_ticked.setVisible(bool(self._ticked) and not edited)
 
     def confirm(self) -> None:
         name, edited = self.name.text(), self._edited
         description, terms = self.description.text().strip(), self.terms.values()
         colour, hotkey = self.colour.currentData(), self.hotkey.text().strip()
         kind_of = self.kind_of.currentData()
+        kept = self._ticked if self.with_ticked.isChecked() else []
 
         def save(project: Project) -> EntityType:
             with project.transaction():
@@ -97,11 +117,11 @@ class TypeDialog(Dialog):
                 )
 
         self.wait()
-        self._session.change(save, self._finish, self.refuse)
+        self._session.change(save, partial(self._finish, kept), self.refuse)
 
-    def _finish(self, saved: EntityType) -> None:
+    def _finish(self, kept: Sequence[str], saved: EntityType) -> None:
         if not self._edited:
-            self._session.take_in_hand(saved.name)
+            self._session.check_for([*kept, saved.name])
         self.succeed()
 
     def _pick_colour(self) -> None:
@@ -117,7 +137,8 @@ class TypeDialog(Dialog):
 class _Reshaping(Dialog):
     def __init__(self, parent: QWidget, session: Session, verb: str, subject: EntityType) -> None:
         super().__init__(parent, f"{verb} {subject.name}", verb)
-        self._session, self._name = session, subject.name
+        self._session, self._verb, self._name = session, verb, subject.name
+        self._home = parent
 
     def confirm(self) -> None:
         self.wait()
@@ -127,13 +148,11 @@ class _Reshaping(Dialog):
         raise NotImplementedError
 
     def _finish(self, changed: list[EntityType]) -> None:
-        # Undoing an older edit would bring back what the types used to mean.
-        self._session.edits.history.clear()
-        self._session.check_for(entity_type.name for entity_type in changed)
-        self._session.announce(
-            f"Done. In Annotate, choose “Sent back” to check the passages for "
-            f"{', '.join(entity_type.name for entity_type in changed)}."
-        )
+        session, names = self._session, [entity_type.name for entity_type in changed]
+        session.edits.begin_anew(self._verb, partial(undo_type_change, self._home, session))
+        check = Remedy("check the passages", "annotate", {"types": names, "scope": "sent back"})
+        undo = Remedy("undo it", "types undo", arguments=names[:1])
+        session.announce(Message("Done. Now ", check, " that were sent back, or ", undo, "."))
         self.succeed()
 
 
@@ -141,19 +160,21 @@ class MergeDialog(_Reshaping):
     def __init__(self, parent: QWidget, session: Session, subject: EntityType) -> None:
         super().__init__(parent, session, "Merge", subject)
         self.into = choice("Into", [(n, n) for n in session.colours if n != subject.name])
+        self.synonym = QCheckBox("Both names meant the &same, so a check for either stays")
         self.arrange(
             form(("&Into", self.into)),
             label(
                 f"The marks of {subject.name} become marks of that type, and {subject.name} is "
                 "retired. Text stays checked only where it was checked for both. The next update "
-                "learns the merged type afresh. This cannot be undone.",
+                "learns the merged type afresh.",
                 wrap=True,
             ),
+            self.synonym,
         )
 
     def _plan(self) -> Plan:
-        name, into = self._name, self.into.currentData()
-        return lambda project: [project.reshaping.merge(name, into)]
+        name, into, synonym = self._name, self.into.currentData(), self.synonym.isChecked()
+        return lambda project: [project.reshaping.merge(name, into, synonym=synonym)]
 
 
 class SplitDialog(_Reshaping):
@@ -182,7 +203,7 @@ class RedefineDialog(_Reshaping):
             form(("&New meaning", self.description)),
             label(
                 f"The marks of {subject.name} stay, but no text counts as checked for it until you "
-                "finish it again. The next update learns it afresh. This cannot be undone. "
+                "finish it again. Once most of it is finished, an update learns the type afresh. "
                 "To reword the description only, use Edit.",
                 wrap=True,
             ),
@@ -191,3 +212,25 @@ class RedefineDialog(_Reshaping):
     def _plan(self) -> Plan:
         name, description = self._name, self.description.text().strip()
         return lambda project: [project.reshaping.redefine(name, description)]
+
+
+def undo_type_change(parent: QWidget, session: Session, name: str | None = None) -> None:
+    """Offers to take back the newest merge, split or redefinition, or the newest of one type."""
+
+    def offer(change: TypeChange | None) -> None:
+        if not change:
+            session.announce("There is no merge, split or redefinition to undo.", "info")
+            return
+        detail = "Its marks and checked text go back to what they were."
+        if change.marks_since:
+            detail += (
+                f" What was marked since stays as it is: {plural(change.marks_since, 'mark')}."
+            )
+        undo = partial(session.change, lambda project: project.reshaping.undo(name), finish)
+        ask(parent, f"Undo {change.title}?", detail, "Undo", undo)
+
+    def finish(change: TypeChange) -> None:
+        session.edits.begin_anew()
+        session.announce(f"Took back {change.title}.")
+
+    session.change(lambda project: project.reshaping.last(name), offer)

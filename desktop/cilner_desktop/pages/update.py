@@ -1,10 +1,12 @@
 """Starting an update, watching it, and asking whether enough has been marked."""
 
+from collections.abc import Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from PySide6.QtWidgets import QTabWidget
 
+from cilner.messages import Message
 from cilner.text import plural
 from cilner.update import METHODS, methods_of
 from cilner_desktop.charts.training import LearningChart, LossChart
@@ -115,15 +117,17 @@ class UpdatePage(Page):
         self.start.setFocus()
         if subject == "start":
             self.begin()
+        elif isinstance(subject, dict):
+            self._follow(subject)
 
-    def begin(self) -> None:
+    def begin(self, relearn: Sequence[str] = ()) -> None:
         self.tabs.setCurrentIndex(0)
         self.session.updating.start(
             self.session.writes,
             method=self.method.currentData(),
             memory=self.memory.currentData(),
             device=self.device.currentData(),
-            relearn=[name] if (name := self.relearn.currentData()) else [],
+            relearn=[*relearn, *filter(None, [self.relearn.currentData()])],
         )
         self.relearn.setCurrentIndex(0)
 
@@ -133,9 +137,19 @@ class UpdatePage(Page):
                 self._invite()
 
         self.enough.explain("Working it out…", "You can go on working meanwhile.")
-        work = partial(tasks.learning_curves, self.session.checking_for)
+        work = partial(tasks.learning_curves, self.session.checking_for or [*self.session.colours])
         queue = self.session.learning
         self.session.chore("Learning curves", work, self._show_curves, queue=queue, on_end=end)
+
+    def _follow(self, options: Mapping[str, Any]) -> None:
+        """Updates with a remedy's options. One that names no value is left for the user to give."""
+        boxes = {"method": self.method, "memory": self.memory, "device": self.device}
+        for name, box in boxes.items():
+            if name in options:
+                box.setCurrentIndex(max(box.findData(options[name]), 0))
+        if not any(value is True for value in options.values()):
+            relearn = options.get("relearn") or ()
+            self.begin([relearn] if isinstance(relearn, str) else relearn)
 
     def _offer_memories(self) -> None:
         method = METHODS[self.method.currentData()]
@@ -193,5 +207,5 @@ class UpdatePage(Page):
                 "Its progress and loss will show here. You can go on marking while it runs.",
             )
         made = f"Version {updating.made} is ready." if updating.made else ""
-        if (message := updating.problem or made) != self.outcome.text():
+        if Message(message := updating.problem or made).plain != self.outcome.text():
             self.outcome.say("error" if updating.problem else "good", message)

@@ -4,25 +4,26 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QFontDatabase
-from PySide6.QtWidgets import QApplication, QCheckBox, QFileDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QCheckBox, QPlainTextEdit, QWidget
 
 from cilner.export import read_report
+from cilner.messages import Remedy
 from cilner.versions import Version
-from cilner_desktop.preferences import free_folder
 from cilner_desktop.state import tasks
 from cilner_desktop.state.session import Session
 from cilner_desktop.widgets.basics import (
     STRETCH,
+    Action,
     Notice,
     button,
     column,
-    field,
     label,
     named,
     panel,
     row,
 )
 from cilner_desktop.widgets.dialog import Dialog, form
+from cilner_desktop.widgets.folder import FolderField
 
 ACCEPTABLE = ("candidate", "earlier", "discarded")
 STATUS_NAMES = {"accepted": "in use"}
@@ -67,11 +68,10 @@ class ExportDialog(Dialog):
     def __init__(self, parent: QWidget, session: Session, version: Version) -> None:
         super().__init__(parent, f"Export version {version.number}", "Export")
         self._session, self._number = session, version.number
-        self._name = f"{session.project.path.name}-v{version.number}"
-        self.folder = field("Folder", str(free_folder(self._name, Path.home())))
+        self.folder = FolderField(f"{session.project.path.name}-v{version.number}", Path.home())
         self.wheel = QCheckBox("Also make a &wheel, to install with pip")
         self.fast = QCheckBox("Make it f&ast: minutes to export, and nearly the same answers")
-        place = panel(row(self.folder, button("Browse…", self._browse)))
+        place = panel(row(self.folder, self.folder.browse))
         about = "The export is a spaCy pipeline that needs neither this project nor the network."
         self._settings = panel(
             column(
@@ -89,11 +89,10 @@ class ExportDialog(Dialog):
         self.setMinimumWidth(640)
 
     def confirm(self) -> None:
-        folder = Path(self.folder.text().strip()).expanduser()
         if self._settings.isHidden():
             self.accept()
-        elif not folder.is_absolute():
-            self.refuse("Give the folder's full path, or choose it with Browse.")
+        elif not (folder := self.folder.path):
+            self.refuse(self.folder.ADVICE)
         else:
             self.wait()
             self.problem.say("info", "Exporting…")
@@ -101,6 +100,16 @@ class ExportDialog(Dialog):
             settings = {"wheel": self.wheel.isChecked(), "fast": self.fast.isChecked()}
             work = partial(tasks.export, folder, self._number, settings)
             self._session.chore("Exporting", work, self._show_usage, on_error=self._fail)
+
+    def action_for(self, remedy: Remedy) -> Action | None:
+        if remedy.command != "export":
+            return super().action_for(remedy)
+        is_usual = remedy.options.get("fast") is False
+        return ("Make the Usual Export", self._export_as_usual) if is_usual else None
+
+    def _export_as_usual(self) -> None:
+        self.fast.setChecked(False)
+        self.confirm()
 
     def _fail(self, message: str) -> None:
         (self.refuse if self.is_open else self._session.complain)(message)
@@ -123,7 +132,3 @@ class ExportDialog(Dialog):
     def _copy(self) -> None:
         QApplication.clipboard().setText(self.code.toPlainText())
         self.copy.setText("Copied")
-
-    def _browse(self) -> None:
-        if parent := QFileDialog.getExistingDirectory(self, "Export into"):
-            self.folder.setText(str(free_folder(self._name, Path(parent))))

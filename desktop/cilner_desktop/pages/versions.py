@@ -9,6 +9,7 @@ from cilner import Span
 from cilner.text import plural
 from cilner.versions import Version
 from cilner_desktop.pages.page import Page
+from cilner_desktop.pages.upkeep import BackupDialog, PruneDialog
 from cilner_desktop.pages.version_actions import (
     ACCEPTABLE,
     ExportDialog,
@@ -97,6 +98,10 @@ class VersionsPage(Page):
         self.roll_back = button("Roll Back", partial(roll_back, session))
         self.export = button("Export…", self._export, "primary")
         drift = button("See the Drift", self._see_drift)
+        self.back_up = button("Back Up…", lambda: BackupDialog(self, session).open())
+        self.prune = button(
+            "Prune…", lambda: PruneDialog(self, session).open(), tip="Free the disk of old versions"
+        )
         self.text = named("Text to try", QPlainTextEdit(tabChangesFocus=True))
         self.text.setPlaceholderText("Type or paste any text, to see two versions side by side.")
         self.text.setFixedHeight(3 * self.fontMetrics().height() + 12)
@@ -113,7 +118,7 @@ class VersionsPage(Page):
         )
         self.vacancy = Vacancy(panel(body))
         about = "A version never changes, so you can go back to an earlier one."
-        self.arrange("Versions", about, (self.vacancy, 1))
+        self.arrange("Versions", about, (self.vacancy, 1), tools=(self.back_up, self.prune))
         self.watch(session.versions_changed)
 
     def refresh(self) -> None:

@@ -1,6 +1,6 @@
 """Marking that never waits for the disk: edits show at once, and are saved behind the window."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
@@ -62,6 +62,19 @@ class Edits(QObject):
         type_ids = {t.name: t.id for t in self._project.types if t.name in labels}
         self.history.push(_Command(self, title, Step(0, tuple(edits), type_ids), place))
 
+    def save(self, write: Callable[[Project], object]) -> None:
+        """Makes a small change that has no undo. Like an edit, it waits while an import runs."""
+        self._writes.submit(
+            partial(_keep_trying, partial(write, self._project)),
+            on_progress=lambda trouble: self.failed.emit(trouble.stage),
+        )
+
+    def begin_anew(self, title: str = "", undo: Callable[[], object] | None = None) -> None:
+        """After a change to what types mean, undoing an older edit would bring the old one back."""
+        self.history.clear()
+        if undo:
+            self.history.push(_TypeChange(title, undo))
+
     def read(self, place: Place) -> StoredDocument | None:
         """What is said about a passage, unsaved steps included."""
         stored = self._project.documents.read_range(place.document_id, place.start, place.end)
@@ -95,7 +108,7 @@ class Edits(QObject):
             self.failed.emit(str(error))
         self._unsaved[step.number] = step
         self._writes.submit(
-            partial(_save, self._journal, step),
+            partial(_keep_trying, partial(self._journal.save, step)),
             on_progress=lambda trouble: self.failed.emit(trouble.stage),
             on_end=partial(self._settle, step),
         )
@@ -132,15 +145,27 @@ class _Command(QUndoCommand):
             self._edits.revisited.emit(self._place)
 
 
-def _save(journal: Journal, step: Step, context: JobContext) -> None:
-    """Keeps trying, since a later step must not overtake this one."""
+class _TypeChange(QUndoCommand):
+    """It has been made already, and cannot be redone."""
+
+    def __init__(self, title: str, undo: Callable[[], object]) -> None:
+        super().__init__(title)
+        self._undo = undo
+
+    def undo(self) -> None:
+        self.setObsolete(True)
+        self._undo()
+
+
+def _keep_trying(write: Callable[[], object], context: JobContext) -> object:
+    """A later step must not overtake this one."""
     while True:
         try:
-            return journal.save(step)
+            return write()
         except BusyError:
-            context.report(Progress("Your last marks are waiting for an import to finish."))
+            context.report(Progress("Your last changes are waiting for an import to finish."))
         except ProjectError as error:
-            context.report(Progress(f"Your last marks are not saved yet. {error}"))
+            context.report(Progress(f"Your last changes are not saved yet. {error}"))
             sleep(SECONDS_BEFORE_TRYING_AGAIN)
 
 
@@ -149,7 +174,7 @@ def _recover(journal: Journal, context: JobContext) -> None:
         for step in journal.steps():
             # Its document may have been removed since.
             with suppress(InputError):
-                _save(journal, step, context)
+                _keep_trying(partial(journal.save, step), context)
         journal.clear()
     finally:
         journal.close()

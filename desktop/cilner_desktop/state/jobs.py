@@ -65,7 +65,7 @@ class Job:
 class JobQueue(QObject):
     """Runs jobs one at a time, in the order given."""
 
-    failed = Signal(str)
+    failed = Signal(object)
     """The message of an error that its job had no `on_error` for."""
     _answered = Signal(object)
 

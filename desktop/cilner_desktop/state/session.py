@@ -31,8 +31,8 @@ class Session(QObject):
     versions_changed = Signal()
     documents_changed = Signal()
     """Documents or marks came or went, other than through `edits`."""
-    announced = Signal(str, str)
-    """A tone and a message for the user."""
+    announced = Signal(str, object)
+    """A tone and a message for the user. As a `str`, Qt would drop a message's remedies."""
     chore_changed = Signal()
 
     def __init__(self, path: Path, parent: QObject | None = None) -> None:
@@ -58,6 +58,7 @@ class Session(QObject):
         self.chores: dict[Job, tuple[str, Progress]] = {}
         self.types: list[EntityType] = list(self.project.types)
         self.versions: list[Version] = list(self.project.versions)
+        self._learnt = self._find_learnt(self.types, self.versions)
         self._revision = self.project.revision
         self._chosen: dict[str, Any] = self.project.recall("checking for", {})
         # The command line and Label Studio may change the project too.
@@ -94,40 +95,42 @@ class Session(QObject):
         return all(queue.idle for queue in self.findChildren(JobQueue))
 
     def is_learnt(self, entity_type: EntityType) -> bool:
-        version = self.accepted
-        known = version is not None and entity_type.name in version.types
-        return known and version is not None and entity_type.redefined <= version.revision
+        return entity_type.id in self._learnt
 
     @property
     def has_chosen_types(self) -> bool:
-        """A choice lasts until another version is accepted."""
+        """Whether the user has set the ticks since the version in use was accepted."""
         return bool(self._chosen.get("version", -1) == self._accepted_number)
 
     @property
     def checking_for(self) -> list[str]:
-        """The entity set in hand: the user's choice, else the types that are yet to be learnt."""
+        """The ticked types. Once the user has seen or set them, only the user changes them.
+
+        Until then they are the types yet to be learnt, or else those added last.
+        """
         active = self.active_types
-        if self.has_chosen_types:
+        if self._chosen:
             return [t.name for t in active if t.id in self._chosen["types"]]
-        unlearnt = [t for t in active if not self.is_learnt(t)]
-        latest = self.accepted.details.get("new_types", ()) if self.accepted else ()
-        return [t.name for t in unlearnt or [t for t in active if t.name in latest] or active]
+        return [t.name for t in active if not self.is_learnt(t)] or self._added_last()
+
+    @property
+    def is_choosing_types(self) -> bool:
+        """Whether a new type would join the ticked ones, rather than begin the next entity set."""
+        unlearnt = (t.id for t in self.active_types if not self.is_learnt(t))
+        return self.has_chosen_types or not set(unlearnt).isdisjoint(self._chosen.get("types", ()))
 
     def check_for(self, names: Iterable[str]) -> None:
-        wanted = set(names)
-        self._chosen = {
-            "version": self._accepted_number,
-            "types": [t.id for t in self.types if t.name in wanted],
-        }
-        self.remember("checking for", self._chosen)
+        """Call this only when the user asks: finishing a passage keeps these types' guesses."""
+        self._tick(names, version=self._accepted_number)
         self.types_changed.emit()
 
-    def take_in_hand(self, name: str) -> None:
-        """A type that the user adds joins their entity set, or begins the next one."""
-        self.check_for([*(self.checking_for if self.has_chosen_types else ()), name])
+    def keep_ticks(self) -> None:
+        """Call this when the ticks are put on show."""
+        if not self._chosen and (names := self.checking_for):
+            self._tick(names)
 
     def remember(self, key: str, value: Any) -> None:
-        self.writes.submit(lambda context: context.project.remember(key, value))
+        self.edits.save(lambda project: project.remember(key, value))
 
     def change(
         self,
@@ -177,8 +180,10 @@ class Session(QObject):
         try:
             types, versions = list(self.project.types), list(self.project.versions)
             revision = self.project.revision - self.edits.revisions
+            if (types, versions) != (self.types, self.versions):
+                self._learnt = self._find_learnt(types, versions)
         except CilnerError as error:
-            self.complain(str(error))
+            self.complain(error.message)
             return
         new_types, new_versions = types != self.types, versions != self.versions
         self.types, self.versions = types, versions
@@ -207,6 +212,25 @@ class Session(QObject):
         self.writes.close(SECONDS_TO_FINISH_SAVING)
         self.edits.close()
         self.project.close()
+
+    def _tick(self, names: Iterable[str], **chosen_at: int | None) -> None:
+        wanted = set(names)
+        self._chosen = {**chosen_at, "types": [t.id for t in self.types if t.name in wanted]}
+        self.remember("checking for", self._chosen)
+
+    def _added_last(self) -> list[str]:
+        """None of a first version's types counts: they are what the analyst adds to."""
+        by_number = {version.number: version for version in self.versions}
+        version = self.accepted
+        while version and (parent := by_number.get(version.parent or 0)):
+            if added := [name for name in version.types if name not in parent.types]:
+                return added
+            version = parent
+        return []
+
+    def _find_learnt(self, types: Iterable[EntityType], versions: Iterable[Version]) -> set[int]:
+        accepted = next((v for v in versions if v.status == "accepted"), None)
+        return {t.id for t in types if accepted and self.project.versions.has_learnt(t, accepted)}
 
     @property
     def _accepted_number(self) -> int | None:

@@ -3,7 +3,9 @@
 import html
 from collections.abc import Callable, Iterable
 from datetime import datetime
-from typing import Any, TypeVar
+from functools import partial
+from itertools import islice
+from typing import Any, Protocol, TypeVar, runtime_checkable
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
@@ -21,6 +23,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from cilner.messages import Message, Remedy
 from cilner.text import plural
 
 W = TypeVar("W", bound=QWidget)
@@ -29,6 +32,10 @@ STRETCH = None
 Part = QWidget | QLayout | None
 Item = Part | tuple[Part, int]
 """A part of a layout, or `STRETCH`, or a part with its share of the spare room."""
+Action = tuple[str, Callable[[], object]]
+"""A button's text, and what it does."""
+
+MOST_REMEDIES = 3
 
 
 def named(name: str, widget: W) -> W:
@@ -158,6 +165,54 @@ def _fill(layout: QBoxLayout, items: Iterable[Item], spacing: int, margin: int) 
     return layout
 
 
+@runtime_checkable
+class Remedying(Protocol):
+    """A window or dialog that can act on the remedies in the messages shown inside it."""
+
+    def action_for(self, remedy: Remedy) -> Action | None: ...
+
+
+def find_action(widget: QWidget | None, remedy: Remedy) -> Action | None:
+    """Asks the nearest window or dialog around a widget."""
+    while widget and not isinstance(widget, Remedying):
+        widget = widget.parentWidget()
+    return widget.action_for(remedy) if isinstance(widget, Remedying) else None
+
+
+def titled(remedy: Remedy) -> str:
+    return remedy.words[:1].upper() + remedy.words[1:]
+
+
+class Remedies(QWidget):
+    """A button for each remedy in a message."""
+
+    def __init__(self, role: str = "", on_use: Callable[[], object] = lambda: None) -> None:
+        super().__init__(visible=False)
+        self._role, self._on_use, self._row = role, on_use, row(spacing=4)
+        self.buttons: list[QPushButton] = []
+        self.setLayout(self._row)
+
+    def offer(self, message: str) -> str:
+        """Gives the message's wording for the window."""
+        for old in self.buttons:
+            old.hide()
+            old.deleteLater()
+        worded = Message(message)
+        actions = dict(filter(None, (find_action(self, remedy) for remedy in worded.remedies)))
+        self.buttons = [
+            button(text, partial(self._use, act), self._role)
+            for text, act in islice(actions.items(), MOST_REMEDIES)
+        ]
+        for new in self.buttons:
+            self._row.addWidget(new)
+        self.setVisible(bool(self.buttons))
+        return worded.plain
+
+    def _use(self, act: Callable[[], object]) -> None:
+        self._on_use()
+        act()
+
+
 class Notice(QFrame):
     """A message in a coloured box. A sign says its tone too, for those who cannot see colour."""
 
@@ -167,7 +222,8 @@ class Notice(QFrame):
         self.hide()
         self._sign, self._words = label(role="heading"), label(wrap=True)
         self._words.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
-        self.contents = row(self._sign, (self._words, 1), margin=7)
+        self.remedies = Remedies("link", self.hide) if closable else Remedies("link")
+        self.contents = row(self._sign, (self._words, 1), self.remedies, margin=7)
         self.setLayout(self.contents)
         self.tone = "info"
         if closable:
@@ -180,8 +236,8 @@ class Notice(QFrame):
         """An empty message hides the box."""
         self.tone = tone
         self._sign.setText({"good": " ✓", "info": " i"}.get(tone, " !"))
-        self._words.setText(message)
-        self.setAccessibleName(message)
+        self._words.setText(self.remedies.offer(message))
+        self.setAccessibleName(self._words.text())
         self.setProperty("tone", tone)
         self.style().polish(self)
         self.setVisible(bool(message))
@@ -199,7 +255,8 @@ class Vacancy(QWidget):
         self.button = button("", lambda: self._action and self._action(), "primary")
         for words in (self.title, self.advice):
             words.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        centred = row(STRETCH, self.button, STRETCH)
+        self.remedies = Remedies()
+        centred = row(STRETCH, self.remedies, self.button, STRETCH)
         message = column(STRETCH, self.title, self.advice, centred, STRETCH, spacing=10)
         self._message = panel(
             row(STRETCH, (message, 4), STRETCH, margin=12), "" if bare else "card"
@@ -215,11 +272,9 @@ class Vacancy(QWidget):
         self._message.hide()
         self.content.show()
 
-    def explain(
-        self, title: str, advice: str = "", action: tuple[str, Callable[[], object]] | None = None
-    ) -> None:
+    def explain(self, title: str, advice: str = "", action: Action | None = None) -> None:
         self.title.setText(title)
-        self.advice.setText(advice)
+        self.advice.setText(self.remedies.offer(advice))
         text, self._action = action or ("", None)
         self.button.setText(literal(text))
         self.button.setVisible(action is not None)

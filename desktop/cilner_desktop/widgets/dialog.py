@@ -1,11 +1,13 @@
 """A dialog that does its work when confirmed, and stays open to explain a refusal."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QWidget
 
-from cilner_desktop.widgets.basics import Item, Notice, button, column, label
+from cilner.messages import Remedy
+from cilner_desktop.widgets.basics import Action, Item, Notice, button, column, find_action, label
 
 
 class Dialog(QDialog):
@@ -46,6 +48,15 @@ class Dialog(QDialog):
         if self.is_open:
             self.ok.setEnabled(True)
             self.problem.say("error", message)
+
+    def action_for(self, remedy: Remedy) -> Action | None:
+        """A remedy that lies outside the dialog closes it."""
+        action = find_action(self.parentWidget(), remedy)
+        return (action[0], partial(self._leave_for, action[1])) if action else None
+
+    def _leave_for(self, act: Callable[[], object]) -> None:
+        self.reject()
+        act()
 
 
 def form(*rows: tuple[str, QWidget]) -> QFormLayout:

@@ -4,11 +4,24 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt, Signal
-from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QHeaderView, QTableView
+from PySide6.QtCore import (
+    QAbstractTableModel,
+    QModelIndex,
+    QPersistentModelIndex,
+    QRectF,
+    Qt,
+    Signal,
+)
+from PySide6.QtGui import QColor, QKeyEvent, QPainter
+from PySide6.QtWidgets import (
+    QHeaderView,
+    QStyle,
+    QStyledItemDelegate,
+    QStyleOptionViewItem,
+    QTableView,
+)
 
-from cilner_desktop.theme import swatch
+from cilner_desktop.theme import swatch, theme
 from cilner_desktop.widgets.basics import tooltip
 
 T = TypeVar("T")
@@ -26,6 +39,8 @@ class Column(Generic[T]):
     right: bool = False
     colour: Callable[[T], str | None] | None = None
     tip: Callable[[T], str] | None = None
+    is_key: bool = False
+    """Drawn as a key of the keyboard, so that a digit is not taken for a count."""
 
 
 class Rows(QAbstractTableModel, Generic[T]):
@@ -97,6 +112,26 @@ def _alignment(column: Column[Any]) -> Qt.AlignmentFlag:
     return _RIGHT if column.right else _LEFT
 
 
+class _KeyCaps(QStyledItemDelegate):
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        option.widget.style().drawControl(
+            QStyle.ControlElement.CE_ItemViewItem, option, painter, option.widget
+        )
+        if key := index.data():
+            colours, side = theme().colours, option.fontMetrics.height() + 1
+            top = option.rect.center().y() - side / 2
+            cap = QRectF(option.rect.left() + 9.5, top, side, side)
+            painter.save()
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+            painter.setPen(QColor(colours.border))
+            for box, fill in ((cap.translated(0, 1.5), colours.border), (cap, colours.window)):
+                painter.setBrush(QColor(fill))
+                painter.drawRoundedRect(box, 4, 4)
+            painter.setPen(QColor(colours.muted))
+            painter.drawText(cap, Qt.AlignmentFlag.AlignCenter, key.upper())
+            painter.restore()
+
+
 class Table(QTableView, Generic[T]):
     chosen = Signal()
     """Another row became the current one."""
@@ -120,6 +155,8 @@ class Table(QTableView, Generic[T]):
         header.setHighlightSections(False)
         header.setVisible(any(column.heading for column in columns))
         for section, column in enumerate(columns):
+            if column.is_key:
+                self.setItemDelegateForColumn(section, _KeyCaps(self))
             if column.width is None:
                 header.setSectionResizeMode(section, QHeaderView.ResizeMode.Stretch)
             else:

@@ -1,0 +1,69 @@
+"""What the window does for the remedies that the engine's messages name."""
+
+from functools import partial
+from typing import TYPE_CHECKING
+
+from cilner.messages import Remedy
+from cilner_desktop.pages.importing import choose_files
+from cilner_desktop.pages.type_dialogs import undo_type_change
+from cilner_desktop.pages.upkeep import BackupDialog, PruneDialog
+from cilner_desktop.state.feed import Filter
+from cilner_desktop.widgets.basics import Action, one_line, titled
+
+if TYPE_CHECKING:
+    from cilner_desktop.workspace import Workspace
+
+PAGES_OF_COMMANDS = {
+    "accept": "Versions",
+    "rollback": "Versions",
+    "versions": "Versions",
+    "drift": "Drift",
+    "check": "Check",
+}
+
+
+def action_for(workspace: "Workspace", remedy: Remedy) -> Action | None:
+    """A button's text and its work, or None where the window has no counterpart of a command."""
+    session, options, turn_to = workspace.session, remedy.options, workspace.turn_to
+    types = [name for name in options.get("types", ()) if name in session.colours]
+    match [*remedy.command.split(), *remedy.arguments]:
+        case ["annotate"]:
+            # The button names the types, since pressing it ticks them.
+            work = partial(_annotate, workspace, types, Filter(options.get("scope", "useful")))
+            return f"Annotate {one_line(', '.join(types), 40)}".strip(), work
+        case ["audit", *_]:
+            return "Check Quality", partial(turn_to, "Quality", types or None)
+        case ["update", *_]:
+            return titled(remedy), partial(turn_to, "Update", dict(options) or None)
+        case ["import", *_]:
+            return "Import Files…", partial(choose_files, workspace, session)
+        case ["export", *_]:
+            return "Export…", partial(turn_to, "Versions", "export")
+        case ["backup", *_]:
+            return "Back Up…", lambda: BackupDialog(workspace, session).open()
+        case ["prune", *_]:
+            return "Prune…", lambda: PruneDialog(workspace, session).open()
+        case ["types", verb, *names]:
+            return _change_type(workspace, remedy, verb, names)
+        case [command, *_] if title := PAGES_OF_COMMANDS.get(command):
+            return f"Go to {title}", partial(turn_to, title)
+    return None
+
+
+def _change_type(workspace: "Workspace", remedy: Remedy, verb: str, names: list[str]) -> Action:
+    session = workspace.session
+    match verb, names:
+        case "undo", _:
+            return "Undo…", partial(undo_type_change, workspace, session, *names)
+        case "restore", [name]:
+            return f"Restore {name}", partial(session.change, lambda p: p.types.restore(name))
+        case "edit", [name] if parent := remedy.options.get("parent"):
+            edit = partial(session.change, lambda p: p.types.edit(name, parent=parent))
+            return f"Make {name} a Kind of {parent}", edit
+    return "Go to Types", partial(workspace.turn_to, "Types")
+
+
+def _annotate(workspace: "Workspace", types: list[str], passages: Filter) -> None:
+    if types:
+        workspace.session.check_for(types)
+    workspace.turn_to("Annotate", passages)

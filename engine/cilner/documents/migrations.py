@@ -179,6 +179,18 @@ create table held_out_passages (
     primary key (document_id, start, end)
 ) without rowid;
 
+-- Entries without marks, from a tool that writes a text alike whether or not anyone opened it.
+create table blank_entries (entry_id integer primary key references entries on delete cascade);
+
+create table comments (
+    document_id integer not null references documents on delete cascade,
+    start integer not null,
+    end integer not null,
+    text text not null,
+    flagged integer not null,
+    primary key (document_id, start, end)
+) without rowid;
+
 -- `key` is the phrase as it is matched.
 create table rules (
     id integer primary key autoincrement,

@@ -158,7 +158,10 @@ class AnnotatePage(Page):
             self._look_ahead()
 
     def present(self, subject: object) -> None:
-        if isinstance(subject, Filter):
+        if isinstance(subject, Place):
+            self.present(Filter("all", document_id=subject.document_id))
+            self.feed.visit(subject)
+        elif isinstance(subject, Filter):
             self.filters.set_filter(subject)
             self.feed.restart(subject)
         self._take_keys()

@@ -34,6 +34,7 @@ def desk(tmp_path, monkeypatch, tiny_encoder):
     write_jsonl(tmp_path / "people.jsonl", sentences(TRAVEL, 100, ["PER", "LOC"]))
     write_jsonl(tmp_path / "drugs.jsonl", sentences(MEDICINE, 30, ["DRUG"]))
     (tmp_path / "notes.txt").write_text("Anna took aspirin in Paris.\n")
+    (tmp_path / "terms.txt").write_text("aspirin\nbath salts\n")
     return tmp_path
 
 
@@ -48,7 +49,7 @@ def test_a_walk_through_runs_from_top_to_bottom(name, desk, cli, capsys):
     assert "LOC" in capsys.readouterr().out
 
 
-@pytest.mark.parametrize("name", ["spacy.md", "upkeep.md"])
+@pytest.mark.parametrize("name", ["mentions.md", "spacy.md", "upkeep.md"])
 def test_the_commands_for_a_trained_project_run(name, desk, cli, updated):
     words_of_each = [w for w in commands(ROOT / "docs" / name) if w[0] not in NEEDS_MORE_THAN_FILES]
     assert words_of_each
@@ -89,6 +90,6 @@ def test_a_mistake_in_a_sub_command_does_not_parse(parse):
 def test_every_command_and_sub_command_is_in_the_manual():
     """The generated reference does not count."""
     manual = "".join(page.read_text("utf-8") for page in PAGES if page.name != "cli.md")
-    # `types` takes the project before its sub-command.
-    manual = re.sub(r"cilner types (PROJECT|my-project)", "cilner types", manual)
+    # These take the project before their sub-command.
+    manual = re.sub(r"(cilner (?:types|rules)) (PROJECT|my-project)", r"\1", manual)
     assert [words for words, _ in walk_commands() if words not in manual] == []

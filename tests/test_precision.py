@@ -4,11 +4,11 @@ import shutil
 
 import pytest
 import torch
+from cilner.model.runtime.quantise import quantise_rows
 from transformers import AutoConfig, AutoModelForTokenClassification, pipeline
 
 from cilner import CilnerError, Project
 from cilner.model.runtime import precision
-from cilner.model.runtime.quantise import quantise_rows
 from corpus import MEDICINE, TRAVEL, entities, sentences
 
 TEXTS = [document.text for document in sentences(MEDICINE + TRAVEL, 40, [], seed=4)]

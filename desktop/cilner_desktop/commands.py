@@ -1,4 +1,4 @@
-"""`cilner app` and `cilner bench app`. Every run of `cilner` imports this, so it loads no Qt."""
+"""`cilner app` and its benchmarks. Every run of `cilner` imports this, so it loads no Qt."""
 
 from pathlib import Path
 from typing import Annotated
@@ -12,6 +12,7 @@ from cilner.cli import AsJson
 def register(app: Typer, bench: Typer) -> None:
     app.command("app")(open_window)
     bench.command("app")(bench_window)
+    bench.command("entities")(bench_entities)
 
 
 def open_window(
@@ -42,3 +43,13 @@ def bench_window(
     from cilner_desktop.bench import run_benchmark
 
     run_benchmark(documents, encoder, as_json)
+
+
+def bench_entities(
+    documents: Annotated[int, Option(min=100, help="The size of the project.")] = 100_000,
+    as_json: AsJson = False,
+) -> None:
+    """Time the Entities page on a large project that has been predicted."""
+    from cilner_desktop.bench.run import run_entities_benchmark
+
+    run_entities_benchmark(documents, as_json)

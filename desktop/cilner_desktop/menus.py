@@ -9,6 +9,7 @@ from PySide6.QtGui import QAction, QActionGroup, QDesktopServices, QKeySequence,
 from PySide6.QtWidgets import QMenu
 
 from cilner import __version__, user_folder
+from cilner_desktop.pages.entities import EntitiesPage
 from cilner_desktop.pages.importing import choose_files, choose_folder
 from cilner_desktop.theme import CHOICES
 from cilner_desktop.widgets.basics import label, literal
@@ -75,7 +76,7 @@ class Menus(QObject):
 
     def _fill_view(self, menu: QMenu) -> None:
         for number, title in enumerate(PAGES, 1):
-            shortcut = f"Ctrl+{number}" if number < 10 else ""
+            shortcut = f"Ctrl+{number % 10}" if number <= 10 else ""
             self._add(menu, title, partial(Workspace.turn_to, title=title), shortcut)
         menu.addSeparator()
         themes, group = menu.addMenu("&Theme"), QActionGroup(self)
@@ -118,6 +119,9 @@ def _add(menu: QMenu, text: str, act: Callable[[], object], shortcut: Shortcut =
 
 
 def _find(workspace: Workspace) -> None:
+    if isinstance(workspace.page, EntitiesPage):
+        workspace.page.start_search()
+        return
     if not (bar := workspace.page.findChild(FilterBar)):
         bar = workspace.turn_to("Documents").findChild(FilterBar)
     if bar:

@@ -9,6 +9,7 @@ from cilner_desktop.pages.annotate import AnnotatePage
 from cilner_desktop.pages.check import CheckPage
 from cilner_desktop.pages.documents import DocumentsPage
 from cilner_desktop.pages.drift import DriftPage
+from cilner_desktop.pages.entities import EntitiesPage
 from cilner_desktop.pages.entity_types import TypesPage
 from cilner_desktop.pages.labelstudio import LabelStudioPage
 from cilner_desktop.pages.page import Page
@@ -28,6 +29,7 @@ PAGES: dict[str, tuple[str, Callable[[Session], Page]]] = {
     "Update": ("update", UpdatePage),
     "Drift": ("drift", DriftPage),
     "Versions": ("versions", VersionsPage),
+    "Entities": ("entities", EntitiesPage),
     "Check": ("check", CheckPage),
     "Label Studio": ("exchange", LabelStudioPage),
 }

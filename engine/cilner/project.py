@@ -26,6 +26,7 @@ from cilner.drift.scoring import Evaluation
 from cilner.errors import InputError, ProjectError, explain_disk_errors
 from cilner.fast.report import USUAL_AGREEMENT
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions, ignore_note
+from cilner.mentions.collection import Mentions
 from cilner.mentions.predictions import Predictions
 from cilner.model.bundle import Bundle
 from cilner.model.runtime.memory import on_cpu_if_need_be
@@ -73,6 +74,7 @@ class Project:
         self.versions = Versions(self._database)
         self.rules = Rules(self._database)
         self.predictions = Predictions(self._database, self.rules, self.tagger)
+        self.mentions = Mentions(self._database, self.predictions)
         self._tagger: tuple[str | None, Tagger] | None = None
 
     @classmethod

@@ -3,12 +3,15 @@
 import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 from time import perf_counter
 
 from cilner import CilnerError
+from cilner.bench import make_predicted_project
 from cilner.cli import say, show, show_json, show_table
 from cilner_desktop.bench.material import make_project, write_batch
 from cilner_desktop.requirements import require_qt
@@ -16,16 +19,21 @@ from cilner_desktop.requirements import require_qt
 _OPEN = "import sys; from cilner_desktop.bench.opening import open_once; open_once(sys.argv[1])"
 
 
-def run_benchmark(documents: int, encoder: str | None, as_json: bool) -> None:
+@contextmanager
+def _scratch_for_a_window() -> Iterator[Path]:
     if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY"))):
         os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
     require_qt()
-    from cilner_desktop.bench.stopwatch import time_window
-
     with TemporaryDirectory(prefix="cilner-bench-", ignore_cleanup_errors=True) as scratch:
-        folder = Path(scratch)
         # The user's own settings and recent projects stay as they are.
-        os.environ["CILNER_HOME"] = str(folder / "home")
+        os.environ["CILNER_HOME"] = str(Path(scratch, "home"))
+        yield Path(scratch)
+
+
+def run_benchmark(documents: int, encoder: str | None, as_json: bool) -> None:
+    with _scratch_for_a_window() as folder:
+        from cilner_desktop.bench.stopwatch import time_window
+
         say(f"Making a project of {documents:,} documents.")
         long_document = make_project(folder / "project", documents, encoder)
         batch = write_batch(folder / "batch.jsonl", documents // 2)
@@ -43,6 +51,29 @@ def run_benchmark(documents: int, encoder: str | None, as_json: bool) -> None:
     show(
         "A stall is the time between two turns of the event loop, while passages are being marked."
     )
+
+
+def run_entities_benchmark(documents: int, as_json: bool) -> None:
+    with _scratch_for_a_window() as folder:
+        from cilner_desktop.bench.entities import time_entities
+
+        say(f"Making a project of {documents:,} documents.")
+        make_predicted_project(folder / "project", documents)
+        timings = time_entities(folder / "project")
+    rows = [
+        {
+            "what": name,
+            "median_ms": round(median(clock)),
+            "worst_ms": round(max(clock)),
+            "worst_cpu_ms": round(max(processor)),
+        }
+        for name, pairs in timings.items()
+        for clock, processor in [zip(*pairs, strict=True)]
+    ]
+    if as_json:
+        show_json({"documents": documents, "timings": rows})
+    else:
+        show_table(list(rows[0]), (list(row.values()) for row in rows), numbers=(1, 2, 3))
 
 
 def _time_opening(project: Path) -> dict[str, list[float]]:

@@ -4,8 +4,8 @@ from collections import defaultdict
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtWidgets import QCheckBox, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from cilner import Span
 from cilner.text import plural
@@ -15,7 +15,8 @@ from cilner_desktop.state.session import Session
 from cilner_desktop.widgets.basics import Vacancy, choice, field, label, one_line, row
 from cilner_desktop.widgets.dialog import Dialog, form
 from cilner_desktop.widgets.editor import PassageEditor
-from cilner_desktop.widgets.table import Column, Index, Table
+from cilner_desktop.widgets.selection_table import CutOnTheLeft
+from cilner_desktop.widgets.table import Column, Table
 
 if TYPE_CHECKING:
     from cilner.assist import Occurrence
@@ -35,12 +36,6 @@ def mark_every_occurrence(session: Session, editor: PassageEditor) -> None:
         OccurrencesDialog(editor, session, one_line(words), name).open()
 
 
-class _CutOnTheLeft(QStyledItemDelegate):
-    def initStyleOption(self, option: QStyleOptionViewItem, index: Index) -> None:
-        super().initStyleOption(option, index)
-        option.textElideMode = Qt.TextElideMode.ElideLeft
-
-
 class OccurrencesDialog(Dialog):
     def __init__(self, parent: QWidget, session: Session, phrase: str, name: str) -> None:
         super().__init__(parent, "Mark every occurrence", "Mark")
@@ -58,7 +53,7 @@ class OccurrencesDialog(Dialog):
             Column("", lambda o: o.after),
             Column("", self._caveat, 150),
         )
-        self.table.setItemDelegateForColumn(1, _CutOnTheLeft(self))
+        self.table.setItemDelegateForColumn(1, CutOnTheLeft(self))
         self.table.source.ticked.connect(self._count)
         self.table.opened.connect(self.ok.click)
         self._vacancy = Vacancy(self.table)

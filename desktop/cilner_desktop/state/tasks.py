@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from cilner import Document, Progress, Project, Span, formats
 from cilner.documents import ImportReport, Removal
+from cilner.rules import apply_rules
 from cilner_desktop.state.context import JobContext
 
 if TYPE_CHECKING:
@@ -91,7 +92,9 @@ def run_demo(context: JobContext) -> Path:
 
 
 def predict(version: int, texts: Sequence[str], context: JobContext) -> list[list[Span]]:
-    return list(context.tagger(version).predict(texts))
+    return list(
+        apply_rules(context.tagger(version), context.project.rules.compile()).predict(texts)
+    )
 
 
 def guess(

@@ -1,4 +1,4 @@
-"""`cilner bench gpu` and `cilner bench scale`."""
+"""`cilner bench gpu`, `cilner bench scale` and `cilner bench mentions`."""
 
 from collections.abc import Iterable
 from typing import Annotated, Any
@@ -17,6 +17,7 @@ Encoder = Annotated[
 def register(bench: Typer) -> None:
     bench.command()(gpu)
     bench.command()(scale)
+    bench.command()(mentions)
 
 
 def gpu(
@@ -71,6 +72,26 @@ def scale(
         return
     columns = ("case", "size", "cpu_seconds", "input_ratio", "time_ratio", "peak_mb")
     show_table(columns, ([row.get(key) for key in columns] for row in rows), range(1, 6))
+
+
+def mentions(
+    documents: Annotated[int, Option(min=0, help="The project's size. 0 skips it.")] = 100_000,
+    rules: Annotated[int, Option(min=0, help="How many rules. 0 skips them.")] = 50_000,
+    encoder: Annotated[
+        str | None, Option(metavar="NAME", help="The encoder that predicts beside the rules.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure `cilner mentions` on a large project, and what rules add to prediction's time."""
+    from cilner.bench.mentions import run
+
+    rows = _gather(run(documents, rules, encoder))
+    if as_json:
+        show_json(rows)
+        return
+    columns = ("case", "size", "cpu_seconds", "peak_mb", "share")
+    show_table(columns, ([row.get(key) for key in columns] for row in rows), range(1, 5))
+    show("A share is of the time that predicting takes without rules.")
 
 
 def _gather(results: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:

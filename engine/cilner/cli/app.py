@@ -18,8 +18,10 @@ from cilner.cli import (
     learning,
     machine,
     maintenance,
+    mentions,
     output,
     predicting,
+    rules,
 )
 from cilner.cli.output import say
 from cilner.errors import Cancelled, CilnerError, DeviceMemoryError
@@ -67,7 +69,16 @@ def assemble(wanted: str | None) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     app.callback()(_root)
-    for module in (demo, documents, learning, predicting, exporting, maintenance, machine):
+    for module in (
+        demo,
+        documents,
+        learning,
+        predicting,
+        mentions,
+        exporting,
+        maintenance,
+        machine,
+    ):
         module.register(app)
     # The demo ends by running a front end's command.
     if wanted != "demo" and (own := [c for c in app.registered_commands if _name(c) == wanted]):
@@ -85,6 +96,7 @@ def _add_groups_and_front_ends(app: typer.Typer) -> None:
     from importlib.metadata import entry_points
 
     app.add_typer(entity_types.app, name="types")
+    app.add_typer(rules.app, name="rules")
     bench = typer.Typer(help="Run the benchmarks.", no_args_is_help=True)
     app.add_typer(bench, name="bench")
     # The benchmarks build on this package as the front ends do, so they too are loaded by name.

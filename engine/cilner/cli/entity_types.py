@@ -4,28 +4,16 @@ from dataclasses import asdict
 from typing import Annotated, Any
 
 from typer import Argument, Option, Typer
-from typer.core import TyperGroup
 
 import cilner
+from cilner.cli.groups import ProjectFirst
 from cilner.cli.options import AsJson, ProjectPath, split_names
 from cilner.cli.output import show, show_json, show_table, warn
 from cilner.messages import Remedy
 from cilner.text.plural import plural
 
-
-class _ProjectFirst(TyperGroup):
-    """Lets the project come before the sub-command or after it, and makes `list` the default."""
-
-    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        if len(args) > 1 and args[1] in self.commands and args[0] not in self.commands:
-            args = [args[1], args[0], *args[2:]]
-        elif args and args[0] not in (*self.commands, *ctx.help_option_names):
-            args = ["list", *args]
-        return super().parse_args(ctx, args)
-
-
 app = Typer(
-    cls=_ProjectFirst,
+    cls=ProjectFirst,
     help="List a project's entity types, or change them.",
     no_args_is_help=True,
     subcommand_metavar="PROJECT [COMMAND [ARGS]...]",

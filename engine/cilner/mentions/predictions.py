@@ -61,12 +61,13 @@ class Predictions:
         *,
         document_ids: Iterable[int] | None = None,
         device: str | None = None,
+        tagger: Tagger | None = None,
         on_progress: OnProgress = ignore_progress,
     ) -> int:
         """Reads the missing documents, or those of them that are named, and returns how many.
 
         Work is saved as it goes, so a run that was stopped resumes. With nothing to read, no
-        model is loaded.
+        model is loaded. `tagger` is the version without rules, for a caller that has it loaded.
         """
         number = self._versions.resolve(version).number
         missing = self.missing(number)
@@ -75,10 +76,10 @@ class Predictions:
         if not missing:
             return 0
         stage = Stage(on_progress, "Finding mentions", len(missing))
-        tagger = self._load_tagger(number, device=device, rules=False)
+        tagger = tagger or self._load_tagger(number, device=device, rules=False)
         pass_id = self._start_pass(tagger.manifest)
         type_ids = {row.name: row.type_id for row in tagger.manifest.rows}
-        for page in _pages(missing):
+        for page in in_pages(missing):
             texts = self._texts(page)
             ids = iter(texts)
             for chunk in in_chunks(texts.values()):
@@ -108,7 +109,7 @@ class Predictions:
         decoder = apply_rules(Tagger(manifest, None), rule_set)
         if document_ids is None:
             document_ids = self._database.column("select id from documents order by id")
-        for page in _pages(document_ids):
+        for page in in_pages(document_ids):
             for document_id, text, stored in self._database.rows(
                 """select d.id, text, candidates from json_each(?) wanted
                 cross join documents d on d.id = wanted.value
@@ -150,12 +151,15 @@ class Predictions:
         """Finds or adds the pass, and deletes the least recently run of the others."""
         with self._database.writing() as db:
             pass_id = self._find_pass(manifest)
+            floors = json.dumps(_floors(manifest))
             if pass_id is None:
-                row = {"model": _fingerprint(manifest), "floors": json.dumps(_floors(manifest))}
+                row = {"model": _fingerprint(manifest), "floors": floors}
                 pass_id = int(db.table("passes").insert(row).last_rowid or 0)
+            # What is added now lacks any type that has been retired since the pass began.
             db.execute(
-                "update passes set used = (select max(used) + 1 from passes) where id = ?",
-                [pass_id],
+                """update passes set floors = ?, used = (select max(used) + 1 from passes)
+                where id = ?""",
+                [floors, pass_id],
             )
             accepted = self._versions.accepted
             in_use = accepted and self._find_pass(self._manifest(accepted.number))
@@ -191,7 +195,7 @@ def _floors(manifest: Manifest) -> dict[str, float]:
     return {str(row.type_id): min(FLOOR, row.threshold) for row in manifest.rows if not row.retired}
 
 
-def _pages(ids: Iterable[int]) -> Iterator[list[int]]:
+def in_pages(ids: Iterable[int]) -> Iterator[list[int]]:
     remaining = iter(ids)
     while page := list(islice(remaining, PAGE)):
         yield page

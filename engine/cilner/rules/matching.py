@@ -34,8 +34,8 @@ class Rule:
 
     @property
     def key(self) -> str:
-        """What two phrases must share to match the same text."""
-        return normalise(self.phrase) if self.match_case else fold(self.phrase)
+        """The phrase's words. The spaces between them play no part in matching."""
+        return " ".join(split_phrase(self.phrase, self.match_case))
 
 
 class RuleMatch(Span):
@@ -56,9 +56,13 @@ def fold(text: str) -> str:
     return normalise(text).replace("İ", "i").casefold()
 
 
-def split_phrase(phrase: str) -> list[str]:
-    """The words of a phrase, folded. In scripts without spaces, each character is one."""
-    return _WORD.findall(fold(phrase))
+def split_phrase(phrase: str, match_case: bool = False) -> list[str]:
+    """A phrase's words and punctuation. In scripts without spaces, each character is a word."""
+    return _WORD.findall(normalise(phrase) if match_case else fold(phrase))
+
+
+def _is_same_case(phrase: str, text: str) -> bool:
+    return phrase == text or split_phrase(phrase, True) == split_phrase(text, True)
 
 
 class RuleSet:
@@ -72,9 +76,8 @@ class RuleSet:
         self._lengths: dict[str, set[int]] = defaultdict(set)
         # For one phrase, a rule that matches case comes first, and then the newer one.
         for rule in sorted(self.rules, key=lambda rule: rule.match_case)[::-1]:
-            phrase = fold(rule.phrase)
-            if words := _WORD.findall(phrase):
-                self._by_phrase[phrase].append(rule)
+            if words := split_phrase(rule.phrase):
+                self._by_phrase[" ".join(words)].append(rule)
                 self._lengths[words[0]].add(len(words))
 
     def __len__(self) -> int:
@@ -84,14 +87,15 @@ class RuleSet:
         """Where each rule's phrase stands as whole words. At one place, the stronger is first."""
         if self._lengths.keys().isdisjoint(split_phrase(text)):
             return
-        words = list(_WORD.finditer(text))
+        places = list(_WORD.finditer(text))
+        words = [fold(place[0]) for place in places]
         for first, word in enumerate(words):
-            for length in self._lengths.get(fold(word[0]), ()):
+            for length in self._lengths.get(word, ()):
                 if first + length > len(words):
                     continue
-                start, end = word.start(), words[first + length - 1].end()
-                for rule in self._by_phrase.get(fold(text[start:end]), ()):
-                    if not rule.match_case or rule.key == normalise(text[start:end]):
+                start, end = places[first].start(), places[first + length - 1].end()
+                for rule in self._by_phrase.get(" ".join(words[first : first + length]), ()):
+                    if not rule.match_case or _is_same_case(rule.phrase, text[start:end]):
                         yield start, end, rule
 
     def apply(self, text: str, candidates: Iterable[Span]) -> list[Span]:

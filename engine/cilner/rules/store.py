@@ -1,6 +1,6 @@
 """The project's rules."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import get_args
@@ -13,13 +13,17 @@ from cilner.errors import InputError
 from cilner.rules.matching import Action, Rule, RuleSet, fold, split_phrase
 
 LONGEST_PHRASE = 200
-# With more rules than this, listing every document anew is quicker than looking for each phrase.
+# For up to this many rules, looking for a word of each rules most texts out quickly.
 _FEW_RULES = 50
 _UNPRINTABLE = regex.compile(r"[\p{Cc}\p{Cs}]")
 
 
 class Rules:
-    """Iterating gives the rules in force, oldest first. Those of a retired type rest with it."""
+    """Iterating gives the rules in force, oldest first.
+
+    A retired type's rules rest with it. A merged type's "always" rules pass to the type that took
+    it in. Its "never" rules do not, as the phrase may well be of the other type.
+    """
 
     def __init__(self, database: Database) -> None:
         self._database = database
@@ -27,23 +31,32 @@ class Rules:
         self._compiled: tuple[object, RuleSet] | None = None
 
     def __iter__(self) -> Iterator[Rule]:
-        for action, label, phrase, match_case in self._database.rows(
-            """select action, name, phrase, match_case from rules
-            join types on types.id = type_id where not retired order by rules.id"""
-        ):
-            yield Rule(action, label, phrase, bool(match_case))
+        with self._database.reading():
+            owners = self._owners()
+            rows = self._database.rows(
+                """select type_id, action, phrase, match_case, key from rules
+                join types on types.id = type_id where not retired or action = 'always'
+                order by retired desc, rules.id"""
+            )
+        # After a merge, the type's own rule for a phrase takes the place of an inherited one.
+        yield from {
+            (owners[type_id], key, match_case): Rule(
+                action, owners[type_id], phrase, match_case > 0
+            )
+            for type_id, action, phrase, match_case, key in rows
+            if type_id in owners
+        }.values()
 
     def __len__(self) -> int:
-        counted = "select count(*) from rules join types on types.id = type_id where not retired"
-        return int(self._database.column(counted)[0])
+        return len(self.compile())
 
     def compile(self) -> RuleSet:
         """The rules in force, ready to match. It is the same object until they change."""
         with self._database.reading():
-            types = self._database.rows("select id, name, retired, redefined from types")
+            types = self._database.rows("select id, name, retired, merged_into from types")
             state = self._database.get("rules_revision"), types
             if not self._compiled or self._compiled[0] != state:
-                self._compiled = state, RuleSet(self)
+                self._compiled = state, RuleSet(iter(self))
         return self._compiled[1]
 
     def validate(self, rules: Iterable[Rule]) -> list[Rule]:
@@ -75,42 +88,55 @@ class Rules:
                 "insert or replace into rules values (null, ?, ?, ?, ?, ?)",
                 [(type_ids[r.label], r.action, r.phrase, r.match_case, r.key) for r in new],
             )
-            self._note_change(new)
+            if new:
+                self._note_change(new)
         return len(new)
 
     def find(self, label: str, phrase: str | None = None) -> list[Rule]:
         """A type's rules, or those for one phrase in any case."""
         name = self._types[label].name
         own = [rule for rule in self if rule.label == name]
-        return own if phrase is None else [r for r in own if fold(r.phrase) == fold(phrase)]
+        return [r for r in own if phrase is None or split_phrase(r.phrase) == split_phrase(phrase)]
 
     def remove(self, *rules: Rule) -> int:
         """Deletes these rules, and returns how many of them the project had."""
         with self._database.writing() as db:
-            find_type = cache(self._types.__getitem__)
-            removed = db.conn.executemany(
+            find_type, owners = cache(self._types.__getitem__), self._owners()
+            before = len(self)
+            db.conn.executemany(
                 "delete from rules where type_id = ? and key = ? and match_case = ? and action = ?",
-                [(find_type(r.label).id, r.key, r.match_case, r.action) for r in rules],
-            ).rowcount
-            self._note_change(list(rules) if removed > 0 else [])
-        return max(removed, 0)
+                [
+                    (type_id, rule.key, rule.match_case, rule.action)
+                    for rule in rules
+                    for type_id, owner in owners.items()
+                    if owner == find_type(rule.label).name
+                ],
+            )
+            self._note_change(rules)
+            return before - len(self)
 
-    def documents_touched(self, rules: list[Rule]) -> list[int]:
-        """The ids of the documents that may hold a phrase of these rules. No other one does."""
-        if len(rules) > _FEW_RULES:
-            return self._database.column("select id from documents order by id")
-        phrases = {fold(rule.phrase) for rule in rules}
+    def documents_matching(self, rules: RuleSet) -> list[int]:
+        """The ids of the documents that hold a phrase of these rules."""
+        few = rules.rules if len(rules) <= _FEW_RULES else ()
+        needles = {max(split_phrase(rule.phrase), key=len, default="") for rule in few} or {""}
         with self._database.reading() as db:
-            texts = db.execute("select id, text from documents order by id")
-            return [id_ for id_, text in texts if any(map(fold(text).__contains__, phrases))]
+            return [
+                document_id
+                for document_id, text in db.execute("select id, text from documents order by id")
+                if any(map(fold(text).__contains__, needles)) and any(rules.find(text))
+            ]
 
-    def _note_change(self, rules: list[Rule]) -> None:
-        if not rules:
-            return
+    def _owners(self) -> dict[int, str]:
+        """By type id, the active type that its rules now belong to."""
+        heirs = {known.id: self._types.resolve(known.name) for known in self._types}
+        return {type_id: heir.name for type_id, heir in heirs.items() if heir and not heir.retired}
+
+    def _note_change(self, rules: Sequence[Rule]) -> None:
+        """Has the documents that these rules touch listed anew."""
         with self._database.writing() as db:
             self._database.set("rules_revision", self._database.get("rules_revision", 0) + 1)
             if self._database.column("select 1 from listed limit 1"):
-                outdated = [[document_id] for document_id in self.documents_touched(rules)]
+                outdated = [[id_] for id_ in self.documents_matching(RuleSet(rules))]
                 db.conn.executemany("delete from listed where document_id = ?", outdated)
 
 

@@ -73,13 +73,17 @@ class Encoder(nn.Module):
     @torch.no_grad()
     def read(self, windows: Sequence[Window]) -> Tensor:
         """As `forward`, where no gradient is wanted."""
-        return self._through_cache(self.parameters(), f"last, tap {self.tap}", windows, self)
+        return self._through_cache(self._used_weights(), f"last, tap {self.tap}", windows, self)
 
     @torch.no_grad()
     def lower(self, windows: Sequence[Window]) -> Tensor:
         """What the frozen layers hand to the tuned ones."""
-        frozen = (weight for weight in self.parameters() if not weight.requires_grad)
+        frozen = (weight for weight in self._used_weights() if not weight.requires_grad)
         return self._through_cache(frozen, "cut", windows, self._run_to_the_cut)
+
+    def _used_weights(self) -> Iterator[Tensor]:
+        """The pooler is never read, and is random where a checkpoint lacks it, as RoBERTa's does."""
+        return (weight for name, weight in self.named_parameters() if ".pooler." not in name)
 
     def _through_cache(
         self,

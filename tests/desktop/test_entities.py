@@ -5,7 +5,7 @@ import csv
 import pytest
 from openpyxl import load_workbook
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMenu
+from PySide6.QtWidgets import QLabel, QMenu
 
 import corpus
 import lexicon
@@ -80,6 +80,9 @@ def test_from_a_csv_to_a_spreadsheet_of_mentions(analyst, updated, tmp_path):
     analyst.click(page.mentions.reject)
     settle(analyst)
     assert unwanted.text not in counts(page)
+    update = analyst.turn_to("Update")
+    assert any("new rejections" in label.text() for label in update.findChildren(QLabel))
+    analyst.turn_to("Entities")
 
     analyst.click(page.rules)
     rules = analyst.dialog(RulesDialog)
@@ -166,11 +169,11 @@ def test_each_correction_is_one_step_to_undo(analyst, comments):
     assert counts(page) == before and comments.pending() == {"DRUG": 1}
 
 
-def test_a_rule_from_a_mentions_menu_shows_the_marks_that_it_contradicts(analyst, comments):
+def test_a_rule_from_a_forms_menu_shows_the_marks_that_it_contradicts(analyst, comments):
     page = analyst.open(comments, "Entities")
     settle(analyst)
-    open_form(analyst, page, "pot")
-    menu_of(analyst, page.mentions.table, "Is Never DRUG")
+    analyst.click_row(page.forms, list(counts(page)).index("pot"))
+    menu_of(analyst, page.forms, "Is Never DRUG")
     dialog = analyst.dialog(RuleDialog)
     analyst.wait_for(dialog.ok.isEnabled)
     assert "removes 2, and contradicts 1 mark" in dialog.summary.text() and not comments.rules
@@ -187,6 +190,17 @@ def test_a_rule_from_a_mentions_menu_shows_the_marks_that_it_contradicts(analyst
     analyst.wait_for(lambda: not rules.table.rows)
     settle(analyst)
     assert counts(page)["pot"] == 2
+
+
+def test_a_rule_from_elsewhere_shows_at_once(analyst, comments):
+    page = analyst.open(comments, "Entities")
+    analyst.window.workspace.turn_to("Entities", "LOC")
+    settle(analyst)
+    assert counts(page) == {"Paris": 1}
+    comments.rules.add(Rule("never", "DRUG", "bath"))
+    analyst.session.refresh()
+    settle(analyst)
+    assert list(counts(page).items()) == [("bath", 2), ("Paris", 1)]
 
 
 def test_reading_can_be_paused_and_resumes(analyst, comments, monkeypatch):

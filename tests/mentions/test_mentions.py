@@ -99,11 +99,14 @@ def test_mistakes_are_explained_before_any_text_is_read(cli, project, read, tmp_
     assert read == []
 
 
-def test_without_a_version_peoples_marks_are_listed(cli, tmp_path):
+def test_without_a_version_marks_and_rules_are_listed(cli, tmp_path):
     with Project.create(tmp_path / "new") as project:
-        project.import_documents("notes", [Document("Take dope", (Span(5, 9, "DRUG"),))])
+        notes = [Document("Take dope, not weed", (Span(5, 9, "DRUG"),))]
+        project.import_documents("notes", notes, checked_for=[])
         (row,) = rows(cli, project)
-    assert (row["text"], row["source"], row["score"]) == ("dope", "person", None)
+        assert (row["text"], row["source"], row["score"]) == ("dope", "person", None)
+        project.rules.add(*(Rule("always", "DRUG", f"w{n}") for n in ("eed", *range(60))))
+        assert brief(project) == [("dope", "DRUG", "person"), ("weed", "DRUG", "rule")]
 
 
 def test_peoples_marks_stand_alone_where_text_was_checked_for_their_type(project):
@@ -168,6 +171,16 @@ def test_only_new_text_or_new_weights_are_read_again(project, read):
     project.prune(1, 3)
     project.import_documents("more", [Document("heroin")])
     assert len(brief(project)) == 4 and read[2:] == ["heroin"]
+
+
+def test_text_that_was_read_while_a_type_was_retired_is_read_again(project):
+    project.import_documents("first", [Document("pot")])
+    project.mentions.update()
+    project.types.retire("LOC")
+    project.import_documents("second", [Document("Paris")])
+    assert brief(project) == [("pot", "DRUG", "model")]
+    project.types.restore("LOC")
+    assert brief(project, label="LOC") == [("Paris", "LOC", "model")]
 
 
 def test_a_removed_source_leaves_no_mention_or_meta(project):

@@ -122,7 +122,7 @@ class EntitiesPage(Page):
         self.chart = FormBars()
         self.chart.picked.connect(lambda form: self.forms.choose(self.forms.rows.index(form)))
         self.mentions = MentionList(session)
-        self.mentions.offer_menu(self.forms)
+        self.mentions.offer_menu(self.forms, self._mentions_of_form)
         self.mentions.opened.connect(partial(self.go, "Annotate"))
         self.mentions.rule_wanted.connect(self._make_rule)
         self.forms.opened.connect(self.mentions.table.setFocus)
@@ -157,8 +157,7 @@ class EntitiesPage(Page):
             refill(self.type, [(subject, subject)])
             self.search.clear()
             self.order.setCurrentIndex(self.order.findData("doubt"))
-        # Rules may have changed on the command line, which no signal tells.
-        self.outdate()
+            self.outdate()
 
     def refresh(self) -> None:
         self._find_forms()
@@ -249,6 +248,10 @@ class EntitiesPage(Page):
                 replaces=self.mentions,
             )
 
+    def _mentions_of_form(self) -> list[Mention]:
+        """A right click chooses a form and asks for its menu, before its mentions are on show."""
+        return list(self.session.project.mentions.find(self._listed[0])) if self._listed else []
+
     def _show_progress(self) -> None:
         scan, backlog = self.scan, self.scan.backlog
         self.pause.setText("Resume" if scan.is_paused else "Pause")
@@ -273,14 +276,10 @@ class EntitiesPage(Page):
         return ", ".join(f"{one_line(value, 40) or NO_VALUE} {n:,}" for value, n in leading)
 
     def _make_rule(self, rule: Rule) -> None:
-        dialog = RuleDialog(self, self.session, rule)
-        dialog.saved.connect(self.outdate)
-        dialog.open()
+        RuleDialog(self, self.session, rule).open()
 
     def _list_rules(self) -> None:
-        dialog = RulesDialog(self, self.session, self._shown.query.label)
-        dialog.changed.connect(self.outdate)
-        dialog.open()
+        RulesDialog(self, self.session, self._shown.query.label).open()
 
     def _export(self) -> None:
         MentionExportDialog(self, self.session, self._shown.query, self._shown.column).open()

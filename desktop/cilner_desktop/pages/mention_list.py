@@ -82,15 +82,15 @@ class MentionList(QWidget):
         self.table.setItemDelegateForColumn(1, CutOnTheLeft(self))
         self.table.setItemDelegateForColumn(2, _MentionCell(self.table, session))
         self.table.selectionModel().selectionChanged.connect(self._offer_actions)
-        self.table.opened.connect(self._open)
+        self.table.opened.connect(lambda: self._open(self.table.current))
         self.scope = choice("Mentions to correct")
-        self.confirm = button("Confirm", lambda: self._confirm(self._in_scope))
-        self.reject = button("Reject", lambda: self._reject(self._in_scope))
+        self.confirm = button("Confirm", lambda: self._confirm(self._in_scope()))
+        self.reject = button("Reject", lambda: self._reject(self._in_scope()))
         self.retype, types = QPushButton("Retype"), QMenu(self)
-        types.aboutToShow.connect(lambda: self._list_types(types, self._in_scope))
+        types.aboutToShow.connect(lambda: self._list_types(types, self._in_scope()))
         self.retype.setMenu(types)
-        self.rule = button("Make a Rule…", lambda: self._want_rule("never"))
-        self.open = button("Open the Document", self._open)
+        self.rule = button("Make a Rule…", lambda: self._want_rule("never", self.table.current))
+        self.open = button("Open the Document", self.table.opened.emit)
         self._buttons = self.confirm, self.reject, self.retype, self.rule, self.open
         actions = row(self.scope, *self._buttons[:3], STRETCH, *self._buttons[3:])
         self.setLayout(column((self.table, 1), actions))
@@ -105,38 +105,39 @@ class MentionList(QWidget):
         self.table.setColumnWidth(2, min(width + 36, 260))
         self._offer_actions()
 
-    def offer_menu(self, table: QTableView, chosen: Chosen | None = None) -> None:
-        """Gives a table the corrections as a menu and Delete. By default they are for all rows."""
-        chosen = chosen or (lambda: self.table.rows)
+    def offer_menu(self, table: QTableView, chosen: Chosen) -> None:
+        """Gives a table the corrections as a menu, and Delete."""
         table.setContextMenuPolicy(Qt.ContextMenuPolicy.CustomContextMenu)
         table.customContextMenuRequested.connect(partial(self._pop_up, table, chosen))
         delete = QAction(table)
         delete.setShortcut(QKeySequence("Delete"))
         delete.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        delete.triggered.connect(lambda: self._reject(chosen))
+        delete.triggered.connect(lambda: self._reject(chosen()))
         table.addAction(delete)
 
     def _pop_up(self, table: QTableView, chosen: Chosen, point: QPoint) -> None:
-        if not (mention := self.table.current):
+        if not (mentions := chosen()):
             return
-        menu, counted = QMenu(self), plural(len(chosen()), "Mention")
+        menu, counted, first = QMenu(self), plural(len(mentions), "Mention"), mentions[0]
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        menu.addAction(f"Confirm {counted}", partial(self._confirm, chosen))
-        menu.addAction(f"Reject {counted}", partial(self._reject, chosen))
-        self._list_types(menu.addMenu(f"Retype {counted} As"), chosen)
+        menu.addAction(f"Confirm {counted}", partial(self._confirm, mentions))
+        menu.addAction(f"Reject {counted}", partial(self._reject, mentions))
+        self._list_types(menu.addMenu(f"Retype {counted} As"), mentions)
         menu.addSeparator()
         for action in get_args(Action):
-            title = f"“{one_line(mention.text, 40)}” Is {action.title()} {mention.label}…"
-            menu.addAction(literal(title), partial(self._want_rule, action))
+            title = f"“{one_line(first.text, 40)}” Is {action.title()} {first.label}…"
+            menu.addAction(literal(title), partial(self._want_rule, action, first))
         menu.addSeparator()
-        menu.addAction("Open the Document", self._open)
+        menu.addAction("Open the Document", partial(self._open, first))
         menu.popup(table.viewport().mapToGlobal(point))
 
-    def _list_types(self, menu: QMenu, chosen: Chosen) -> None:
+    def _list_types(self, menu: QMenu, mentions: Sequence[Mention]) -> None:
         menu.clear()
-        present = self.table.current and self.table.current.label
-        for name in (name for name in self._session.colours if name != present):
-            menu.addAction(literal(name), partial(self._retype, chosen, name))
+        present = {mention.label for mention in mentions}
+        for name in (name for name in self._session.colours if name not in present):
+            menu.addAction(literal(name), partial(self._retype, mentions, name))
+        if menu.isEmpty():
+            menu.addAction("No Other Type").setEnabled(False)
 
     def _selected(self) -> list[Mention]:
         return self.table.selected
@@ -144,15 +145,15 @@ class MentionList(QWidget):
     def _in_scope(self) -> Sequence[Mention]:
         return self.table.rows if self.scope.currentData() == "all" else self._selected()
 
-    def _confirm(self, chosen: Chosen) -> None:
-        guesses = [mention for mention in chosen() if mention.origin != "person"]
+    def _confirm(self, mentions: Sequence[Mention]) -> None:
+        guesses = [mention for mention in mentions if mention.origin != "person"]
         self._correct("Confirm", "Confirmed", len(guesses), confirm(guesses))
 
-    def _reject(self, chosen: Chosen) -> None:
-        self._correct("Reject", "Rejected", len(chosen()), reject(chosen()))
+    def _reject(self, mentions: Sequence[Mention]) -> None:
+        self._correct("Reject", "Rejected", len(mentions), reject(mentions))
 
-    def _retype(self, chosen: Chosen, name: str) -> None:
-        self._correct("Retype", "Retyped", len(chosen()), retype(chosen(), name))
+    def _retype(self, mentions: Sequence[Mention], name: str) -> None:
+        self._correct("Retype", "Retyped", len(mentions), retype(mentions, name))
 
     def _correct(self, verb: str, done: str, count: int, corrections: list[Correction]) -> None:
         if corrections:
@@ -162,12 +163,12 @@ class MentionList(QWidget):
         elif self.table.rows:
             self._session.announce("No guess is among the chosen mentions.", "info")
 
-    def _want_rule(self, action: Action) -> None:
-        if mention := self.table.current:
+    def _want_rule(self, action: Action, mention: Mention | None) -> None:
+        if mention:
             self.rule_wanted.emit(Rule(action, mention.label, " ".join(mention.text.split())))
 
-    def _open(self) -> None:
-        if mention := self.table.current:
+    def _open(self, mention: Mention | None) -> None:
+        if mention:
             passages = split_passages(self._record(mention.entry_id).text)
             around = next((ends for ends in passages if mention.start < ends[1]), passages[-1])
             self.opened.emit(Place(mention.document_id, *around))

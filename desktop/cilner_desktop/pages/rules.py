@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QTimer, Signal
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QWidget
 
 from cilner.formats import Note
@@ -56,8 +56,6 @@ def save_rules(added: Sequence[Rule], removed: Sequence[Rule], context: JobConte
 
 class RuleDialog(Dialog):
     """One rule, or one for each term of a file. Nothing can be saved until its preview is there."""
-
-    saved = Signal()
 
     def __init__(
         self, parent: QWidget, session: Session, rule: Rule, file: Path | None = None
@@ -142,8 +140,6 @@ class RuleDialog(Dialog):
 
     def _report(self, count: int) -> None:
         self._session.announce(f"Saved {plural(count, 'new rule')}. No update is needed.")
-        if self.is_open:
-            self.saved.emit()
         self.succeed()
 
     def _colour(self, example: Example) -> str | None:
@@ -151,8 +147,6 @@ class RuleDialog(Dialog):
 
 
 class RulesDialog(Dialog):
-    changed = Signal()
-
     def __init__(self, parent: QWidget, session: Session, label: str | None) -> None:
         super().__init__(parent, "Rules", "Close")
         self._session, self._label = session, label or ""
@@ -176,15 +170,13 @@ class RulesDialog(Dialog):
             row((self.search, 1), STRETCH, self.add, from_file, self.remove), (self._vacancy, 1)
         )
         self.resize(760, 480)
-        self.changed.connect(self._find)
+        session.documents_changed.connect(self._find)
         self._find()
 
     def add_rules(self, file: Path | None = None) -> None:
         has_types = file is not None and file.suffix.lower() in (".jsonl", ".json")
         rule = Rule("always", "" if has_types else self._label, "")
-        dialog = RuleDialog(self, self._session, rule, file)
-        dialog.saved.connect(self.changed)
-        dialog.open()
+        RuleDialog(self, self._session, rule, file).open()
 
     def _choose_file(self) -> None:
         kinds = "Terms or spaCy patterns (*.txt *.csv *.tsv *.xlsx *.jsonl *.json);;All files (*)"
@@ -221,9 +213,8 @@ class RulesDialog(Dialog):
                 f"Remove {plural(len(rules), 'rule')}?",
                 "The model alone will decide on these phrases. Earlier exports keep the rules.",
                 "Remove",
-                lambda: self._session.chore("Removing rules", work, self._note_removal),
+                lambda: self._session.chore("Removing rules", work, self._report),
             )
 
-    def _note_removal(self, count: int) -> None:
-        if self.is_open:
-            self.changed.emit()
+    def _report(self, count: int) -> None:
+        self._session.announce(f"Removed {plural(count, 'rule')}.")

@@ -12,6 +12,7 @@ from cilner.update import METHODS, methods_of
 from cilner_desktop.charts.training import LearningChart, LossChart
 from cilner_desktop.pages.page import Page
 from cilner_desktop.state import tasks
+from cilner_desktop.state.context import JobContext
 from cilner_desktop.state.session import Session
 from cilner_desktop.state.updating import estimate_seconds
 from cilner_desktop.widgets.basics import (
@@ -41,6 +42,13 @@ MEMORIES = {
     "No earlier text": "none",
 }
 DEVICES = {"The fastest present": None, "Processor": "cpu", "NVIDIA": "cuda", "Apple": "mps"}
+
+
+def _find_pending(context: JobContext) -> tuple[dict[str, int], int]:
+    """The new marks of each type, and how many documents an update would learn from."""
+    project = context.project
+    taught = project.documents.find(taught_after=project.versions.learnt_revision, held_out=False)
+    return project.pending(), len(taught)
 
 
 class UpdatePage(Page):
@@ -107,9 +115,7 @@ class UpdatePage(Page):
         learnt = [t.name for t in self.session.active_types if self.session.is_learnt(t)]
         refill(self.relearn, [("No type", None), *((name, name) for name in learnt)])
         self.relearn.setEnabled(bool(learnt))
-        self.session.reports.submit(
-            lambda context: context.project.pending(), self._list, replaces=self
-        )
+        self.session.reports.submit(_find_pending, lambda found: self._list(*found), replaces=self)
         self._show_state()
 
     def present(self, subject: object) -> None:
@@ -171,7 +177,7 @@ class UpdatePage(Page):
             self.curves.display(curves, self.session.colours)
             self._verdicts.setText("\n".join(f"{c.label}: {c.verdict}" for c in curves[:8]))
 
-    def _list(self, pending: dict[str, int]) -> None:
+    def _list(self, pending: dict[str, int], documents: int) -> None:
         session = self.session
         afresh = {
             t.name: 0 for t in session.active_types if t.redefined and not session.is_learnt(t)
@@ -184,7 +190,13 @@ class UpdatePage(Page):
         basis = "going by the last update" if session.versions else "on a laptop's processor"
         self.estimate.setText(f"{plural(marks, 'mark')}: roughly {seconds}, {basis}.")
         self.estimate.setVisible(bool(marks))
-        if not rows:
+        if not rows and documents:
+            self._pending.explain(
+                "Corrections to learn",
+                f"No marks are new, but there are new rejections or checks in "
+                f"{plural(documents, 'document')}.",
+            )
+        elif not rows:
             self._pending.explain(
                 "No new marks",
                 "Mark some text, or import marked text.",

@@ -39,6 +39,7 @@ class Scan(QObject):
         self.backlog: Backlog | None = None
         self.is_paused = False
         self.problem = ""
+        session.chore_changed.connect(self._resume_after_chores)
 
     def start(self) -> None:
         """Lists what needs no model at once, and then goes on unless it is paused."""
@@ -50,10 +51,15 @@ class Scan(QObject):
 
     def _go_on(self, backlog: Backlog) -> None:
         self.backlog = backlog
-        if backlog.left and not (self.is_paused or self._is_reading):
+        # An export reads the same documents, and an import holds the project's lock.
+        if backlog.left and not (self.is_paused or self._is_reading or self._session.chores):
             self._is_reading = True
             self._session.models.submit(_take_turn, self._end_turn, on_error=self._fail_turn)
         self.advanced.emit()
+
+    def _resume_after_chores(self) -> None:
+        if self.backlog and self.backlog.left and not self._session.chores:
+            self.start()
 
     def _end_turn(self, backlog: Backlog) -> None:
         self._is_reading = False

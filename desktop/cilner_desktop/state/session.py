@@ -30,7 +30,7 @@ class Session(QObject):
     """Also sent when the choice of types to check for changes."""
     versions_changed = Signal()
     documents_changed = Signal()
-    """Documents or marks came or went, other than through `edits`."""
+    """Documents, marks or rules came or went, other than through `edits`."""
     announced = Signal(str, object)
     """A tone and a message for the user. As a `str`, Qt would drop a message's remedies."""
     chore_changed = Signal()
@@ -59,7 +59,7 @@ class Session(QObject):
         self.types: list[EntityType] = list(self.project.types)
         self.versions: list[Version] = list(self.project.versions)
         self._learnt = self._find_learnt(self.types, self.versions)
-        self._revision = self.project.revision
+        self._revision = self.project.revision, self.project.rules.revision
         self._chosen: dict[str, Any] = self.project.recall("checking for", {})
         # The command line and Label Studio may change the project too.
         self._watch = QTimer(self, interval=MILLISECONDS_BETWEEN_LOOKS)
@@ -179,7 +179,7 @@ class Session(QObject):
         """Reads what has changed in the project, and tells the pages."""
         try:
             types, versions = list(self.project.types), list(self.project.versions)
-            revision = self.project.revision - self.edits.revisions
+            revision = self.project.revision - self.edits.revisions, self.project.rules.revision
             if (types, versions) != (self.types, self.versions):
                 self._learnt = self._find_learnt(types, versions)
         except CilnerError as error:

@@ -62,7 +62,7 @@ def mentions(
         for column in filter(None, (by, key)):
             opened.mentions.require_column(column)
         if not opened.versions.accepted:
-            warn("No version is accepted, so only people's marks are listed.")
+            warn("No version is accepted, so only people's marks and rules' matches are listed.")
         opened.mentions.update(device=device, on_progress=on_progress)
         if not output:
             bar.close()  # it would draw over the rows

@@ -8,11 +8,12 @@ from cilner.documents.database import Database
 from cilner.documents.editor import Editor
 from cilner.documents.types import Types
 from cilner.errors import InputError
-from cilner.mentions.listing import Listing, meta_columns
+from cilner.mentions.listing import LONGEST_META_VALUE, Listing, meta_columns
 from cilner.mentions.predictions import Predictions
 from cilner.mentions.results import Correction, Form, Mention, Query, Record
 from cilner.progress import OnProgress, ignore_progress
 from cilner.rules.matching import fold
+from cilner.rules.store import Rules
 
 EVERYTHING = Query()
 _VALUE_OF_META = "left join meta_values v on v.entry_id = m.entry_id and v.key = :column"
@@ -25,14 +26,14 @@ class Mentions:
         self._database = database
         self._predictions = predictions
         self._types = Types(database)
-        self.listing = Listing(database, predictions)
+        self.listing = Listing(database, predictions, Rules(database))
 
     def update(
         self, *, device: str | None = None, on_progress: OnProgress = ignore_progress
     ) -> None:
         """Runs the accepted version over the documents that it has not read, and lists them.
 
-        With no accepted version, only people's marks are listed.
+        With no accepted version, only people's marks and rules' matches are listed.
         """
         if self.listing.unread():
             self._predictions.run(device=device, on_progress=on_progress)
@@ -150,7 +151,7 @@ class Mentions:
             ]
 
     def _condition(self, query: Query) -> tuple[str, dict[str, Any]]:
-        key, value = query.meta or (None, None)
+        key, value = query.meta or (None, "")
         values = {
             "type": query.label and self._types[query.label].id,
             "form": query.form,
@@ -166,4 +167,4 @@ class Mentions:
                 (select entry_id from meta_values where key = :key and value = :value)""",
         }
         wanted = [clause for name, clause in clauses.items() if values[name] is not None]
-        return " and ".join(wanted) or "true", {**values, "value": value}
+        return " and ".join(wanted) or "true", {**values, "value": value[:LONGEST_META_VALUE]}

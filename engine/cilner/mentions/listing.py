@@ -13,6 +13,7 @@ from cilner.documents.types import Types
 from cilner.mentions.predictions import Prediction, Predictions, in_pages
 from cilner.progress import OnProgress, Stage
 from cilner.rules.matching import RuleMatch, fold
+from cilner.rules.store import Rules
 
 Origin = Literal["person", "model", "rule"]
 
@@ -23,8 +24,9 @@ _MADE_WITH = "listed_with"
 class Listing:
     """A change to a document's entries, or to a rule that it holds, takes it out of `listed`."""
 
-    def __init__(self, database: Database, predictions: Predictions) -> None:
+    def __init__(self, database: Database, predictions: Predictions, rules: Rules) -> None:
         self._database = database
+        self._rules = rules
         self._predictions = predictions
         self._documents = Documents(database)
 
@@ -73,15 +75,12 @@ class Listing:
 
     def _list(self, document_ids: list[int]) -> None:
         type_ids = {t.name: t.id for t in Types(self._database).active()}
-        has_model = self._database.get("accepted") is not None
-        read = self._predictions.read(document_ids=document_ids) if has_model else ()
-        predictions = {prediction.document_id: prediction for prediction in read}
-        if has_model:
-            document_ids = list(predictions)
+        predictions = {found.document_id: found for found in self._predict(document_ids)}
+        document_ids = list(predictions)
         listed, mentions, meta_values = [], [], []
         for stored in self._documents.read(document_ids):
             listed.append([stored.id])
-            found = list(find_mentions(stored.merged(), predictions.get(stored.id)))
+            found = list(find_mentions(stored.merged(), predictions[stored.id]))
             for entry in copies(stored):
                 meta = meta_columns(entry.said.meta).items()
                 meta_values += [(entry.id, key, _as_text(v)) for key, v in meta]
@@ -102,17 +101,23 @@ class Listing:
             db.conn.executemany("insert into meta_values values (?, ?, ?)", meta_values)
             db.conn.executemany("insert or ignore into listed values (?)", listed)
 
+    def _predict(self, document_ids: list[int]) -> Iterator[Prediction]:
+        if self._database.get("accepted"):
+            yield from self._predictions.read(document_ids=document_ids)
+            return
+        rules = self._rules.compile()
+        decoder = self._predictions.decoder(rules)
+        for stored in self._documents.read(document_ids):
+            matches = rules.apply(stored.text, ())
+            yield Prediction(stored.id, stored.text, decoder.decode(matches), matches)
 
-def find_mentions(
-    document: Document, prediction: Prediction | None
-) -> Iterator[tuple[Span, Origin]]:
+
+def find_mentions(document: Document, prediction: Prediction) -> Iterator[tuple[Span, Origin]]:
     """People's marks, and the guesses that no person has spoken on.
 
     A guess goes if it was rejected, or touches a mark of its type or text checked for its type.
     """
     yield from ((span, "person") for span in document.spans)
-    if not prediction:
-        return
     rejected = {span.key for span in document.rejected}
     ruled = {span.key for span in prediction.candidates if isinstance(span, RuleMatch)}
     settled: dict[str, bytearray] = {}

@@ -11,8 +11,9 @@ from cilner.documents.collection import PAGE
 from cilner.documents.database import Database
 from cilner.errors import ProjectError
 from cilner.model.bundle import Manifest
-from cilner.model.tagger import Tagger, in_chunks
+from cilner.model.tagger import NO_FAMILY, Tagger, in_chunks
 from cilner.progress import OnProgress, Stage, ignore_progress
+from cilner.rules.matching import RuleSet
 from cilner.rules.store import Rules
 from cilner.rules.tagger import apply_rules
 from cilner.versions.history import Versions
@@ -124,6 +125,12 @@ class Predictions:
                 if rule_set:
                     candidates = rule_set.apply(text, candidates)
                 yield Prediction(document_id, text, decoder.decode(candidates), candidates)
+
+    def decoder(self, rules: RuleSet) -> Tagger:
+        """Decodes candidates as the accepted version does, or with none as the rules alone do."""
+        empty = Manifest(NO_FAMILY, 0, "", "", ())
+        manifest = self._manifest(None) if self._versions.accepted else empty
+        return apply_rules(Tagger(manifest, None), rules)
 
     def _manifest(self, version: int | str | None) -> Manifest:
         return self._versions.bundle(self._versions.resolve(version)).manifest

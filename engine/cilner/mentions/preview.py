@@ -7,11 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal
 from cilner.data import Document, Span
 from cilner.mentions.predictions import in_pages
 from cilner.mentions.results import surroundings
-from cilner.model.bundle import Manifest
-from cilner.model.tagger import NO_FAMILY, Tagger
+from cilner.model.tagger import Tagger
 from cilner.progress import OnProgress, Stage, ignore_progress
 from cilner.rules.matching import Rule, RuleSet
-from cilner.rules.tagger import apply_rules
 from cilner.text.plural import plural
 
 if TYPE_CHECKING:
@@ -93,7 +91,7 @@ def preview_rules(
             accepted.number, document_ids=to_read, tagger=tagger, on_progress=on_progress
         )
         preview.unread = len(unread) - len(to_read)
-    decoder = apply_rules(_decoder(project), both)
+    decoder = project.predictions.decoder(both)
     stage = Stage(on_progress, "Trying the rules", len(concerned))
     for page in in_pages(concerned):
         read = project.predictions.read(document_ids=page, rules=False) if accepted else ()
@@ -111,13 +109,6 @@ def preview_rules(
         stage.advance(len(page))
     preview.examples.sort(key=lambda example: example.effect != "contradicted")
     return preview
-
-
-def _decoder(project: "Project") -> Tagger:
-    """The accepted version's thresholds and types without its weights, or else no types."""
-    accepted = project.versions.accepted
-    empty = Manifest(NO_FAMILY, 0, project.encoder, project.lang, ())
-    return Tagger(project.versions.bundle(accepted).manifest if accepted else empty, None)
 
 
 def _contradictions(document: Document, rules: RuleSet) -> Iterator[tuple[Span, str]]:

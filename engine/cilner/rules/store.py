@@ -13,7 +13,7 @@ from cilner.errors import InputError
 from cilner.rules.matching import Action, Rule, RuleSet, fold, split_phrase
 
 LONGEST_PHRASE = 200
-# For up to this many rules, looking for a word of each rules most texts out quickly.
+# For up to this many rules, a search for one word of each passes over most texts quickly.
 _FEW_RULES = 50
 _UNPRINTABLE = regex.compile(r"[\p{Cc}\p{Cs}]")
 
@@ -50,11 +50,16 @@ class Rules:
     def __len__(self) -> int:
         return len(self.compile())
 
+    @property
+    def revision(self) -> int:
+        """Rises whenever a rule comes or goes."""
+        return int(self._database.get("rules_revision", 0))
+
     def compile(self) -> RuleSet:
         """The rules in force, ready to match. It is the same object until they change."""
         with self._database.reading():
             types = self._database.rows("select id, name, retired, merged_into from types")
-            state = self._database.get("rules_revision"), types
+            state = self.revision, types
             if not self._compiled or self._compiled[0] != state:
                 self._compiled = state, RuleSet(iter(self))
         return self._compiled[1]
@@ -118,12 +123,12 @@ class Rules:
     def documents_matching(self, rules: RuleSet) -> list[int]:
         """The ids of the documents that hold a phrase of these rules."""
         few = rules.rules if len(rules) <= _FEW_RULES else ()
-        needles = {max(split_phrase(rule.phrase), key=len, default="") for rule in few} or {""}
+        needles = {max(split_phrase(rule.phrase), key=len, default="") for rule in few}
         with self._database.reading() as db:
             return [
                 document_id
                 for document_id, text in db.execute("select id, text from documents order by id")
-                if any(map(fold(text).__contains__, needles)) and any(rules.find(text))
+                if (not few or any(map(fold(text).__contains__, needles))) and any(rules.find(text))
             ]
 
     def _owners(self) -> dict[int, str]:
@@ -134,8 +139,11 @@ class Rules:
     def _note_change(self, rules: Sequence[Rule]) -> None:
         """Has the documents that these rules touch listed anew."""
         with self._database.writing() as db:
-            self._database.set("rules_revision", self._database.get("rules_revision", 0) + 1)
-            if self._database.column("select 1 from listed limit 1"):
+            self._database.set("rules_revision", self.revision + 1)
+            # Matching many rules against every text would keep other writers waiting.
+            if len(rules) > _FEW_RULES:
+                db.execute("delete from listed")
+            elif self._database.column("select 1 from listed limit 1"):
                 outdated = [[id_] for id_ in self.documents_matching(RuleSet(rules))]
                 db.conn.executemany("delete from listed where document_id = ?", outdated)
 

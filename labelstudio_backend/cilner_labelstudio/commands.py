@@ -105,14 +105,19 @@ def push(
     documents: Annotated[
         bool, Option("--documents", help="Send long documents whole, not as passages.")
     ] = False,
+    audit: Annotated[
+        bool, Option("--audit", help="Send the audit's passages instead, drawing them if need be.")
+    ] = False,
     timeout: Timeout = 120,
     as_json: AsJson = False,
 ) -> None:
     """Send the most useful text to be annotated, with predictions."""
     _require_extra()
+    if audit and documents:
+        raise InputError("An audit is of passages. Give either --audit or --documents.")
     from cilner_labelstudio.console import exchanging
 
-    exchanging.push(project, count, split_names(only), documents, timeout, as_json)
+    exchanging.push(project, count, split_names(only), documents, audit, timeout, as_json)
 
 
 def serve(

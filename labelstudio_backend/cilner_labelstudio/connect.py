@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from cilner import InputError, Project
+from cilner.messages import Message, Remedy
 from cilner_labelstudio.labeling import BLANK_CONFIG, add_labels
 from cilner_labelstudio.link import Link, require_link, visiting
 from cilner_labelstudio.server import RemoteProject, Server, clean_url
@@ -35,13 +36,19 @@ def how_to_choose(projects: list[RemoteProject]) -> str:
 def create_project(project: Project, server: Server, title: str) -> RemoteProject:
     if not (types := project.types.active()):
         raise InputError(
-            f"{project.path} has no types to put in a new labeling config. "
-            "Add one with `cilner types PROJECT add NAME`."
+            Message(
+                f"{project.path} has no types to put in a new labeling config. First ",
+                Remedy("add one", "types add", arguments=["NAME"]),
+                ".",
+            )
         )
     if twin := next((p for p in server.projects() if p.title == title), None):
         raise InputError(
-            f"{server.url} has a project '{title}' already. "
-            f"Connect to it with --use {twin.id}, or choose another title."
+            Message(
+                f"{server.url} has a project '{title}' already. ",
+                Remedy("Connect to it", "labelstudio connect", {"use": twin.id}),
+                ", or choose another title.",
+            )
         )
     config = add_labels(BLANK_CONFIG, [(t.name, t.colour) for t in types])
     return server.create_project(title, config)

@@ -7,9 +7,11 @@ from datetime import UTC, datetime
 from typing import Any, Literal
 
 from cilner import InputError
+from cilner.messages import Message, Remedy
 from cilner.text import plural
 
 LATEST_LABELS_SHOWN = 8
+_PULL = "labelstudio pull"
 
 FIRST_USE: Literal["first use"] = "first use"
 """The answer that lets each label count from its first mark on."""
@@ -49,10 +51,14 @@ class UnknownHistoryError(InputError):
     """A pull needs to be told what the history was checked for."""
 
     def __init__(self, history: History) -> None:
-        example = ",".join(history.marks) or "A,B"
+        named = {"checked_for": list(history.marks) or ["A", "B"]}
         super().__init__(
-            f"{history.describe()}\nNothing was pulled. Name the labels that all of them were "
-            f"checked for, as in `cilner labelstudio pull PROJECT --checked-for {example}`. Or "
-            "give --from-first-use, and each label counts from its first mark on."
+            Message(
+                f"{history.describe()}\nNothing was pulled. ",
+                Remedy("Pull, and name the labels that all were checked for", _PULL, named),
+                ". Or ",
+                Remedy("count each label from its first mark on", _PULL, {"from_first_use": True}),
+                ".",
+            )
         )
         self.history = history

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from filelock import FileLock, Timeout
 
 from cilner import BusyError, Project, ProjectError
+from cilner.messages import Message, Remedy
 from cilner_labelstudio.errors import ConfigError, ServerError
 from cilner_labelstudio.labeling import Config, add_labels, parse_config
 from cilner_labelstudio.names import Names
@@ -48,7 +49,11 @@ def require_link(project: Project) -> Link:
     if link := find_link(project):
         return link
     raise ProjectError(
-        f"{project.path} is not connected to Label Studio. Run `cilner labelstudio connect` first."
+        Message(
+            f"{project.path} is not connected to Label Studio. First ",
+            Remedy("connect it", "labelstudio connect"),
+            ".",
+        )
     )
 
 

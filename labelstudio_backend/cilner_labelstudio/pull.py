@@ -12,6 +12,7 @@ from dataclasses import dataclass, field, replace
 from cilner import Check, Document, InputError, OnProgress, Project, Span, ignore_progress
 from cilner.documents import Removal
 from cilner.formats import Note
+from cilner.messages import Flag, Message, Remedy
 from cilner.text import plural
 from cilner_labelstudio.download import Download
 from cilner_labelstudio.history import FIRST_USE, Answer, History, UnknownHistoryError
@@ -49,7 +50,9 @@ class PullReport:
     renamed: dict[str, str] = field(default_factory=dict)
     """The labels that were renamed in Label Studio since the last pull, with their new names."""
     remarks: list[str] = field(default_factory=list)
-    """What became of renamed labels, and of those that are a former name of a type."""
+    """What became of renamed labels and former names, and how far the audit has come."""
+    audited: int = 0
+    """How many of the new annotations are on an audit's passages."""
 
     def summary(self) -> str:
         if not self.changed:
@@ -106,7 +109,18 @@ def pull(
             visit.save()
     if reader.report.changed:
         reader.report.conflicts = sum(1 for _ in project.documents.in_conflict())
+    if reader.report.audited:
+        reader.report.remarks.append(_audit_progress(project))
     return reader.report
+
+
+def _audit_progress(project: Project) -> Message:
+    drawn, waiting = len(project.audit.passages()), len(project.audit.waiting())
+    return Message(
+        f"The audit has {drawn - waiting:,} of {plural(drawn, 'passage')} checked. ",
+        Remedy("See the estimates", "audit"),
+        ".",
+    )
 
 
 class _Reader:
@@ -242,6 +256,7 @@ class _Reader:
                 )
                 report.checked_for[types] = report.checked_for.get(types, 0) + 1
                 report.new_annotations += 1
+                report.audited += bool(ticket and ticket.audit)
             checked[annotation.key] = labels
         report.deleted_annotations += len(earlier)
         return checked
@@ -267,7 +282,10 @@ class _Reader:
             return label
         offered = ", ".join(label.name for label in self._visit.config.labels)
         raise InputError(
-            f"--checked-for: {self._visit.link.page} has no label '{typed}'. Use any of {offered}."
+            Message(
+                Flag("checked_for", typed),
+                f": {self._visit.link.page} has no label '{typed}'. Use any of {offered}.",
+            )
         )
 
 

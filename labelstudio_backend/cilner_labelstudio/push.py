@@ -7,6 +7,7 @@ from itertools import islice
 from cilner import InputError, OnProgress, Project, Stage, ignore_progress
 from cilner.assist import Assistant
 from cilner.documents import StoredDocument
+from cilner.messages import Message, Remedy
 from cilner.text import plural
 from cilner_labelstudio.link import Visit, visiting
 from cilner_labelstudio.server import Json, Server
@@ -14,7 +15,7 @@ from cilner_labelstudio.tasks import Ticket, to_prediction, version_name
 
 TASKS_A_REQUEST = 250
 MOST_PASSAGES_TO_RANK = 1000
-INSTRUCTION_KEY = "mark_only"
+INSTRUCTION_KEY, AUDIT_KEY = "mark_only", "audit"
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,8 +26,12 @@ class PushReport:
     only: list[str] | None
     added: list[str]
     """The types that were added to the labeling config."""
+    audit_waiting: int | None = None
+    """After pushing an audit, how many of its passages are yet to be checked and pulled."""
 
     def summary(self) -> str:
+        if self.audit_waiting is not None:
+            return self._audit_summary(self.audit_waiting)
         if not self.tasks:
             return (
                 "Nothing to push: all text is checked or in Label Studio already. Import more, or "
@@ -35,6 +40,19 @@ class PushReport:
         only = f", for {', '.join(self.only)} alone" if self.only else ""
         blind = f" Held out, and so without predictions: {self.held_out:,}." * bool(self.held_out)
         return f"Pushed {plural(self.tasks, 'task')}{only}.{blind}"
+
+    def _audit_summary(self, waiting: int) -> str:
+        if self.tasks:
+            return (
+                f"Pushed {plural(self.tasks, 'audit passage')}, without predictions. Annotators "
+                f"mark every {', '.join(self.only or ())} in them, and submit those with none too."
+            )
+        if waiting:
+            return (
+                f"Nothing to push: Label Studio already has the {plural(waiting, 'audit passage')} "
+                "still to be checked. Annotate them and pull, or ask for more than that."
+            )
+        return "Nothing to push: every passage that the audit can draw has been checked."
 
 
 def push(
@@ -50,20 +68,28 @@ def push(
 
     The server's own tasks say what is there already, so repeating a broken push doubles nothing.
     """
-    wanted = [project.types[name].name for name in project.types.rejoin(only)] if only else None
+    wanted = types_named(project, only)
     with visiting(project, server) as visit:
         added = visit.offer(wanted or ())
         picker = _Picker(visit, wanted, whole_documents)
         picked = list(islice(picker.pick(count, on_progress), count))
-        stage = Stage(on_progress, "Predicting and sending", len(picked))
-        for start in range(0, len(picked), TASKS_A_REQUEST):
-            batch = picked[start : start + TASKS_A_REQUEST]
-            tasks = _to_tasks(visit, batch)
-            server.add_tasks(visit.link.id, tasks)
-            if predictions := [p for task in tasks for p in task.get("predictions", ())]:
-                server.show_version(visit.link.id, predictions[0]["model_version"])
-            stage.advance(len(batch))
+        send(visit, picked, on_progress)
     return PushReport(len(picked), sum(ticket.held_out for _, ticket in picked), wanted, added)
+
+
+def types_named(project: Project, names: Sequence[str] | None) -> list[str] | None:
+    return [project.types[name].name for name in project.types.rejoin(names)] if names else None
+
+
+def send(visit: Visit, picked: Sequence[tuple[str, Ticket]], on_progress: OnProgress) -> None:
+    """Makes a task of each text, with predictions unless it is held out."""
+    stage = Stage(on_progress, "Sending tasks", len(picked))
+    for start in range(0, len(picked), TASKS_A_REQUEST):
+        tasks = _to_tasks(visit, picked[start : start + TASKS_A_REQUEST])
+        visit.server.add_tasks(visit.link.id, tasks)
+        if predictions := [p for task in tasks for p in task.get("predictions", ())]:
+            visit.server.show_version(visit.link.id, predictions[0]["model_version"])
+        stage.advance(len(tasks))
 
 
 class _Picker:
@@ -88,7 +114,8 @@ class _Picker:
                     start, end = 0, len(stored.text)
                 if self._is_wanted(stored, start, end):
                     self._taken.add(text := stored.text[start:end])
-                    yield text, Ticket(stored.id, start, stored.held_out, self._only)
+                    is_audited = any(a < end and start < b for a, b in stored.held_passages)
+                    yield text, Ticket(stored.id, start, stored.held_out or is_audited, self._only)
 
     def _is_wanted(self, stored: StoredDocument, start: int, end: int) -> bool:
         text = stored.text[start:end]
@@ -116,8 +143,11 @@ class _Picker:
         offered = [t.name for t in project.types.active() if self._visit.names.label_of(t.name)]
         if not offered:
             raise InputError(
-                f"{self._visit.link.page} offers none of the project's types. "
-                "Run `cilner labelstudio connect` to add them there, or pull first."
+                Message(
+                    f"{self._visit.link.page} offers none of the project's types. Pull first, or ",
+                    Remedy("connect again", "labelstudio connect"),
+                    " to add them there.",
+                )
             )
         learnt = accepted.types if (accepted := project.versions.accepted) else ()
         return [name for name in offered if name not in learnt] or offered
@@ -133,6 +163,8 @@ def _to_tasks(visit: Visit, picked: Sequence[tuple[str, Ticket]]) -> list[Json]:
         task: Json = {"data": visit.config.data_for(text), "meta": ticket.to_meta()}
         if ticket.only:
             task["data"][INSTRUCTION_KEY] = ", ".join(ticket.only)
+        if ticket.audit:
+            task["data"].setdefault(AUDIT_KEY, "yes")
         if text in found and not ticket.held_out:
             task["predictions"] = [
                 to_prediction(text, found[text], version, visit.config, visit.names, ticket)

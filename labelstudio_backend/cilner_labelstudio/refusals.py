@@ -4,6 +4,7 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from cilner.messages import Message, Remedy
 from cilner_labelstudio.tokens import WHERE_TOKENS_ARE
 
 
@@ -22,9 +23,11 @@ def explain(url: str, subject: str, status: int, detail: str) -> str:
             "with both ML_BLOCK_LOCAL_IP=false and SSRF_PROTECTION_ENABLED=false, and try again."
         )
     if "health check failed" in detail:
-        return (
-            f"{url} cannot reach the backend. Start `cilner labelstudio serve` first, and give "
-            "its address as Label Studio sees it: inside Docker, localhost is the container."
+        return Message(
+            f"{url} cannot reach the backend. First ",
+            Remedy("start it", "labelstudio serve"),
+            ", and give its address as Label Studio sees it: inside Docker, localhost is the "
+            "container.",
         )
     if "authentication parameters" in detail:
         return "The backend asks for a password. Set CILNER_BACKEND_AUTH as it is set for `serve`."

@@ -17,6 +17,7 @@ from label_studio_sdk import LabelStudio
 from label_studio_sdk.core.api_error import ApiError
 
 from cilner import InputError
+from cilner.messages import Message, Remedy
 from cilner_labelstudio.errors import ServerError
 from cilner_labelstudio.refusals import detail_of, explain
 from cilner_labelstudio.tokens import WHERE_TOKENS_ARE, require_token
@@ -241,8 +242,11 @@ class Server:
             raise ServerError(message, error.status_code) from None
         except httpx.TimeoutException:
             raise ServerError(
-                f"{self.url} did not answer within {self._timeout:g} s. "
-                "Try again, or allow longer with --timeout."
+                Message(
+                    f"{self.url} did not answer within {self._timeout:g} s. ",
+                    Remedy("Try again", "labelstudio pull", {"timeout": f"{2 * self._timeout:g}"}),
+                    ".",
+                )
             ) from None
         except (httpx.HTTPError, httpx.InvalidURL) as error:
             raise ServerError(

@@ -28,13 +28,15 @@ class Ticket:
     held_out: bool
     only: list[str] | None
     """The labels that the annotator is asked to mark, if not all."""
+    audit: bool = False
 
     @classmethod
     def of(cls, task: Mapping[str, Any]) -> Self | None:
         try:
             ticket = cls(**task["meta"]["cilner"])
             only = ticket.only and [str(label) for label in ticket.only]
-            return cls(int(ticket.document), int(ticket.start), bool(ticket.held_out), only)
+            place = int(ticket.document), int(ticket.start)
+            return cls(*place, bool(ticket.held_out), only, bool(ticket.audit))
         except (KeyError, TypeError, ValueError):
             return None
 

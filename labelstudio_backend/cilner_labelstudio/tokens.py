@@ -6,6 +6,7 @@ from contextlib import suppress
 import keyring
 
 from cilner import InputError
+from cilner.messages import Message, Remedy
 
 TOKEN_VARIABLE = "LABEL_STUDIO_API_KEY"
 URL_VARIABLE = "LABEL_STUDIO_URL"
@@ -30,8 +31,12 @@ def require_token(url: str) -> str:
     if token := find_token(url):
         return token
     raise InputError(
-        f"There is no token for {url}. Give one to `cilner labelstudio connect`, or set "
-        f"{TOKEN_VARIABLE} (and {URL_VARIABLE}, if at all, to this address). {WHERE_TOKENS_ARE}"
+        Message(
+            f"There is no token for {url}. ",
+            Remedy("Give one", "labelstudio connect"),
+            f", or set {TOKEN_VARIABLE} (and {URL_VARIABLE}, if at all, to this address). ",
+            WHERE_TOKENS_ARE,
+        )
     )
 
 

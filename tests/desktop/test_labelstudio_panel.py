@@ -75,6 +75,29 @@ def test_connecting_pulling_pushing_and_serving(panel, qtbot, project, studio):
     assert panel.notice.tone != "error"
 
 
+def test_an_audit_goes_to_label_studio_and_comes_back(qtbot, trained, studio, cli, monkeypatch):
+    monkeypatch.setenv("LABEL_STUDIO_API_KEY", studio.legacy_token)
+    cli("labelstudio", "connect", trained, "--url", studio.url, "--use", 1)
+    trained.import_documents("new", [Document(f"Anna ran {n} miles.") for n in range(4)])
+    # Drawn here, so that the command's process need not load the model.
+    trained.audit.draw(["PER"], 3)
+    panel = LabelStudioPanel(trained)
+    qtbot.addWidget(panel, before_close_func=LabelStudioPanel.shutdown)
+    panel.show()
+    qtbot.waitUntil(lambda: not panel.is_busy, timeout=PATIENCE)
+
+    def press(button):
+        assert button.isVisible()
+        button.click()
+        qtbot.waitUntil(lambda: not panel.is_busy, timeout=PATIENCE)
+        return panel.notice.text()
+
+    panel.exchange.audited.setCurrentIndex(panel.exchange.audited.findData("PER"))
+    assert "Pushed 3 audit passages" in press(panel.exchange.audit_button)
+    studio.annotate(next(iter(studio.tasks.values())))
+    assert "1 of 3 passages checked" in press(panel.exchange.pull_button)
+
+
 def test_a_backend_that_cannot_start_says_why(panel, qtbot, studio):
     panel.backend.port.setValue(int(studio.url.rpartition(":")[2]))
     panel.backend.toggle_button.click()

@@ -7,6 +7,8 @@ import pytest
 
 import corpus
 from cilner import Document
+from cilner.rules import Rule
+from cilner_labelstudio import pull as pulling
 from labelstudio.payloads import config, found_in, mark, regions_of
 from labelstudio.real_server import running
 
@@ -137,3 +139,35 @@ def test_history_edits_deletions_and_a_push_with_a_personal_token(studio, projec
 
     studio.call("POST", "/api/token/blacklist/", json={"refresh": token})
     assert "revoked" in cli("labelstudio", "pull", project, fails=True).stderr
+
+
+def test_an_audit_a_rule_and_a_bulk_rename(studio, trained, cli, serve, pull, monkeypatch):
+    monkeypatch.setattr(pulling, "OVERLAP_SECONDS", 0)
+    backend = serve(trained, quiet_seconds=600)
+    options = "--url", studio.url, "--create", "Audit", "--backend", backend.url, "--token-stdin"
+    connected = cli("labelstudio", "connect", trained, *options, "--json", stdin=studio.token)
+    number = json.loads(connected.stdout)["link"]["id"]
+    trained.import_documents("diary", [Document(f"😀 Day {n} in Oslo.") for n in range(3)])
+    for _ in range(2):
+        cli("labelstudio", "push", trained, "--audit", "--for", "LOC", "--count", 3)
+    tasks = studio.call("GET", f"/api/tasks?project={number}")["tasks"]
+    assert [task["data"]["audit"] for task in tasks] == ["yes"] * 3
+    assert predictions_for(studio, number, tasks[0]["id"]) == {"cilner-v1": []}
+    for task in tasks:
+        annotate(studio, task["id"], [mark(task["data"]["text"], "Oslo", "LOC")])
+    assert pull(trained)["audited"] == 3
+    assert not trained.audit.waiting() and "LOC" in trained.audit.estimate().to_json()["types"]
+
+    (probe,) = add_tasks(studio, number, {"text": PROBE})
+    assert ("Oslo", "LOC") in predictions_for(studio, number, probe)["cilner-v1"]
+    trained.rules.add(Rule("never", "LOC", "Oslo"))
+    stored = predictions_for(studio, number, probe)
+    (ruled,) = (found for name, found in stored.items() if name != "cilner-v1")
+    assert ("Oslo", "LOC") not in ruled
+
+    pull(trained)
+    renaming = {"project": number, "old_label": ["LOC"], "new_label": ["PLACE"]}
+    assert studio.call("POST", "/api/labels/bulk", json=renaming)["annotations_updated"] == 3
+    assert pull(trained)["renamed"] == {"LOC": "PLACE"}
+    diary = [document for document in trained.dump() if document.text.startswith("😀")]
+    assert [(d.spans[0].label, *d.checked_for) for d in diary] == [("PLACE", "PLACE")] * 3

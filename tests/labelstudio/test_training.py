@@ -6,7 +6,8 @@ import pytest
 
 import corpus
 from cilner import Project
-from cilner_labelstudio.backend import gate, trainer
+from cilner.drift import FEWEST_MARKS
+from cilner_labelstudio.backend import trainer
 from cilner_labelstudio.backend.gate import Gate
 from cilner_labelstudio.link import find_link
 from labelstudio.fake_server import FakeServer
@@ -97,7 +98,7 @@ def test_start_training_pulls_updates_in_a_child_and_leaves_the_candidate_waitin
     backend.told("training")
     (meanwhile,) = backend.post("/predict", json=predict_request([TEXT], None)).json()["results"]
     assert meanwhile["model_version"] == "cilner-v1"
-    assert "--auto-accept is off" in backend.told("waiting", "warning").message
+    assert "automatic acceptance is off" in backend.told("waiting", "warning").message
     assert set(trained.versions[2].types) == {"PER", "LOC", "DRUG"}
     assert "Version 2 is waiting" in cli("labelstudio", "status", trained).stdout
 
@@ -161,7 +162,7 @@ def test_the_train_route_goes_on_with_the_projects_own_method(
 def test_versions_go_live_until_their_drift_adds_up(
     trained, studio, connect, serve, monkeypatch, updates_in_process
 ):
-    medicine = corpus.sentences(corpus.MEDICINE, 40 + 3 * gate.FEWEST_MARKS_TO_SCORE, ["DRUG"])
+    medicine = corpus.sentences(corpus.MEDICINE, 40 + 3 * FEWEST_MARKS, ["DRUG"])
     trained.import_documents("medicine", medicine[:40])
     trained.import_documents("test", medicine[40:], test=True)
     connect(trained)

@@ -100,6 +100,16 @@ class ExchangeCard(QWidget):
         self.count.setAccessibleName("Tasks to push")
         self.only = choice("Types to ask for")
         self.push_button = button("Push", self._send, tip="The most useful text goes first.")
+        self.audit_count = QSpinBox(minimum=1, maximum=100_000, value=100)
+        self.audit_count.setAccessibleName("Audit passages to push")
+        self.audited = choice("Types to audit")
+        self.audit_button = button(
+            "Push audit",
+            self._send_audit,
+            tip="They go without predictions. Pull them back to see how good a type is.",
+        )
+        auditing = self.audit_button, self.audit_count, label("passages"), self.audited
+        self._auditing = panel(row(*auditing, STRETCH))
         self.setLayout(
             column(
                 card(
@@ -107,6 +117,7 @@ class ExchangeCard(QWidget):
                     row(self.pull_button, self.train_button, (pulling, 1)),
                     self.asking,
                     row(self.push_button, self.count, label("passages"), self.only, STRETCH),
+                    self._auditing,
                 )
             )
         )
@@ -115,6 +126,11 @@ class ExchangeCard(QWidget):
         groups = [unlearnt] * (1 < len(unlearnt) < len(types)) + [[name] for name in types]
         options = [(f"to mark only {', '.join(group)}", ",".join(group)) for group in groups]
         refill(self.only, [("that nobody has checked", ""), *options])
+
+    def show_auditable(self, types: list[str]) -> None:
+        options = [(f"to check the quality of {name}", name) for name in types]
+        refill(self.audited, [("to check the quality of the newest types", ""), *options])
+        self._auditing.setVisible(bool(types))
 
     def ask(self, question: Mapping[str, Any]) -> None:
         self.question.setText(f"{question['message']}\nWhich labels were they all checked for?")
@@ -127,6 +143,11 @@ class ExchangeCard(QWidget):
     def _send(self) -> None:
         only = self.only.currentData()
         self._push(f"--count={self.count.value()}", *([f"--for={only}"] if only else []))
+
+    def _send_audit(self) -> None:
+        only = self.audited.currentData()
+        options = "--audit", f"--count={self.audit_count.value()}"
+        self._push(*options, *([f"--for={only}"] if only else []))
 
 
 class BackendCard(QWidget):

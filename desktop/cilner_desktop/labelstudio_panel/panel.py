@@ -81,7 +81,7 @@ class LabelStudioPanel(QWidget):
         self._run("Pulling…", self._show_pulled, "pull", *options)
 
     def _push(self, *options: str) -> None:
-        self._run("Choosing and pushing…", lambda report: report["summary"], "push", *options)
+        self._run("Choosing and pushing…", self._show_pushed, "push", *options)
 
     def _run(
         self,
@@ -121,6 +121,9 @@ class LabelStudioPanel(QWidget):
         types = [entity_type.name for entity_type in self._project.types.active()]
         learnt = accepted.types if (accepted := self._project.versions.accepted) else ()
         self.exchange.show_types(types, [name for name in types if name not in learnt])
+        newest = [version.types for version in self._project.versions][-1:]
+        found = {*learnt, *(name for names in newest for name in names)}
+        self.exchange.show_auditable([name for name in types if name in found])
 
     def _show_status(self, report: Report) -> str:
         self._link = report["link"]
@@ -159,7 +162,12 @@ class LabelStudioPanel(QWidget):
             lines += [f"Left out: {len(lost):,}, such as {lost[0]['place']}: {lost[0]['message']}"]
         if report["trained"]:
             lines += [f"Version {report['trained']} is trained and accepted."]
-        return "\n".join(lines)
+        return Message.joined(lines, "\n")
+
+    def _show_pushed(self, report: Report) -> str:
+        self.project_changed.emit()
+        added = f"Added to its labels: {', '.join(report['added'])}. " if report["added"] else ""
+        return f"{added}{report['summary']}"
 
     def _toggle_backend(self) -> None:
         if self._server.is_running:
@@ -172,7 +180,7 @@ class LabelStudioPanel(QWidget):
 
     def _show_event(self, event: Report) -> None:
         kind, message = event["kind"], event["message"]
-        self.backend.log.appendPlainText(f"{strftime('%H:%M:%S')}  {message}")
+        self.backend.log.appendPlainText(f"{strftime('%H:%M:%S')}  {Message(message).plain}")
         if kind == "listening":
             self.backend.show_running(f"Running at {event['url']}")
         if kind in _TONES:

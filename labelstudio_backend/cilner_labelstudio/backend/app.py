@@ -8,6 +8,7 @@ from fastapi import Depends, FastAPI, Request, Response
 from pydantic import BaseModel, ValidationError
 
 from cilner import CilnerError, InputError, Project
+from cilner.messages import Message, Remedy
 from cilner_labelstudio.backend.events import Event, Tell
 from cilner_labelstudio.backend.guard import Guard
 from cilner_labelstudio.backend.interactive import Offers
@@ -138,9 +139,10 @@ class Backend:
             self._trainer.hint(train=should_train)
             return _reply({"status": "queued"})
         if should_train:
-            message = (
-                "Start Training was pressed in a project that is not connected. "
-                "Connect to it with `cilner labelstudio connect`, so that its marks can be pulled."
+            message = Message(
+                "Start Training was pressed in a project that is not connected. ",
+                Remedy("Connect to it", "labelstudio connect"),
+                ", so that its marks can be pulled.",
             )
             self._tell(Event("warning", message))
         return _reply({"status": "not connected"})

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from cilner import Project
-from cilner.drift import DriftReport, points
-
-FEWEST_MARKS_TO_SCORE = 10
+from cilner.drift import FEWEST_MARKS, DriftReport, points
 
 
 @dataclass(frozen=True, slots=True)
@@ -18,7 +16,7 @@ class Gate:
     def objections(self, project: Project, number: int) -> list[str]:
         """Why the candidate must wait for a person. Empty if it need not."""
         if not self.is_on:
-            return ["--auto-accept is off"]
+            return ["automatic acceptance is off"]
         accepted = project.versions.accepted
         vouched = [version for version in project.versions if version.accepted_by == "person"]
         if not accepted or not vouched:
@@ -37,7 +35,7 @@ class Gate:
     def _new_types(self, report: DriftReport) -> Iterator[str]:
         for label, new in report.new_types.items():
             marks = new.score.counts.marks if new.score else 0
-            if not new.score or marks < FEWEST_MARKS_TO_SCORE:
+            if not new.score or marks < FEWEST_MARKS:
                 yield f"{label} has too few held-out marks to score ({marks})"
             elif (f1 := new.score.counts.f1) < self.least_f1:
                 yield f"{label} has an F1 of {points(f1)}, under {points(self.least_f1)}"

@@ -10,6 +10,7 @@ from typing import Self
 import uvicorn
 
 from cilner import InputError, Project
+from cilner.messages import Message, Remedy
 from cilner_labelstudio.backend.app import Limits, build_app
 from cilner_labelstudio.backend.events import Event, Tell
 from cilner_labelstudio.backend.gate import Gate
@@ -89,8 +90,9 @@ def _listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=family)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        remedy = Remedy("Choose another port", "labelstudio serve", {"port": "N"})
         raise InputError(
-            f"Cannot listen on {host}:{port}: {cause}. Choose another --port or --host."
+            Message(f"Cannot listen on {host}:{port}: {cause}. ", remedy, ".")
         ) from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener

@@ -74,7 +74,7 @@ class Trainer:
                 self._pause(SECONDS_TO_STOP)
                 self.hint(train=should_train)
             except CilnerError as error:
-                self._tell(Event("warning", str(error)))
+                self._tell(Event("warning", error.message))
             except Exception:
                 # A fault in one round must not end all later ones.
                 self._tell(Event("warning", f"A fault in cilner:\n{traceback.format_exc()}"))

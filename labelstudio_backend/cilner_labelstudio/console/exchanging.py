@@ -2,12 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 
 import typer
 
 from cilner import Project
 from cilner.cli import progress_bar, say, show, show_json, show_update, split_names, warn
+from cilner.messages import Message, Remedy
 from cilner.text import plural
 from cilner_labelstudio import pull as pulling
 from cilner_labelstudio.console import can_ask
@@ -65,21 +67,17 @@ def push(
     count: int,
     only: Sequence[str] | None,
     whole_documents: bool,
+    audit: bool,
     timeout: float,
     as_json: bool,
 ) -> None:
+    from cilner_labelstudio.auditing import push_audit
     from cilner_labelstudio.push import push
 
+    send = push_audit if audit else partial(push, whole_documents=whole_documents)
     project = Project(path)
     with Server.at(require_link(project).url, timeout) as server, progress_bar() as on_progress:
-        report = push(
-            project,
-            server,
-            count=count,
-            only=only,
-            whole_documents=whole_documents,
-            on_progress=on_progress,
-        )
+        report = send(project, server, count=count, only=only, on_progress=on_progress)
     if as_json:
         return show_json({**asdict(report), "summary": report.summary()})
     if report.added:
@@ -107,8 +105,12 @@ def _remark_on(report: pulling.PullReport) -> None:
         )
     if report.relearn:
         warn(
-            "The accepted version has learnt from annotations that were since edited or deleted. "
-            f"If that matters, run `cilner update --relearn {','.join(report.relearn)}`."
+            Message(
+                "The accepted version has learnt from annotations that were since edited or "
+                "deleted. If that matters, ",
+                Remedy("learn those types afresh", "update", {"relearn": report.relearn}),
+                ".",
+            )
         )
 
 

@@ -11,6 +11,7 @@ from time import strftime
 
 from cilner import Cancelled, CilnerError, Project
 from cilner.cli import say, show_json
+from cilner.messages import Message
 from cilner_labelstudio.backend.events import Event, Tell
 from cilner_labelstudio.backend.service import Service, Settings
 from cilner_labelstudio.link import require_link
@@ -45,7 +46,7 @@ def _register(project: Project, url: str, tell: Tell) -> None:
             warnings = register_backend(project, server, url)
         tell(Event("note", f"Registered in '{link.title}', {link.page}"))
     except CilnerError as error:
-        warnings = [f"The backend is running, but could not register. {error}"]
+        warnings = [Message("The backend is running, but could not register. ", error.message)]
     for warning in warnings:
         tell(Event("warning", warning))
 

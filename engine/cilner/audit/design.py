@@ -19,11 +19,15 @@ FEWEST_EXPECTED = 20.0
 
 def worth(evidence: Evidence) -> Floats:
     """How much a check of each passage would tell about the type. It sums to 1."""
-    chance = priors.probability(evidence)
     by_some, by_all = evidence.predicted.any(axis=0), evidence.predicted.all(axis=0)
-    weight = np.select([by_all, by_some], [PREDICTION_WEIGHT, DISAGREEMENT_WEIGHT], 1.0)
-    # No score is trusted so far that a prediction goes unchecked.
-    doubt = np.where(by_some, np.clip(chance, 0.3, 0.7), chance)
+    return aim(evidence, np.select([by_all, by_some], [PREDICTION_WEIGHT, DISAGREEMENT_WEIGHT], 1))
+
+
+def aim(evidence: Evidence, weight: Floats | float = 1.0) -> Floats:
+    """Shares for the passages by the variance of their counts, in which each span has a weight."""
+    chance = 1 / (1 + np.exp(-priors.log_odds(evidence)))
+    # No score is trusted so far that a span goes unchecked.
+    doubt = np.minimum(chance, 0.7)
     variance = np.bincount(evidence.passage, weight**2 * doubt * (1 - doubt), len(evidence.size))
     variance = variance + max(chance.sum(), FEWEST_EXPECTED) * sum(priors.unforeseen(evidence))
     aimed = variance**POWER

@@ -91,18 +91,19 @@ class Corpus:
         keys = sorted(scores)
         of_kinds = dict(_of_kinds(readings[0].predictions, kinds - {label}))
 
-        marks = (
+        marks = [
             (at, span)
             for at, example in enumerate(self.examples, len(self.texts))
             for span in example.undisputed
-        )
+        ]
         guesses = (
             (at, s) for r in readings for at, found in enumerate(r.predictions) for s in found
         )
-        spans = [*marks, *guesses]
+        # Near misses count too, each by its score, so that the type's threshold changes nothing.
+        own = ((at, Span(start, end, label, score)) for (at, start, end), score in scores.items())
         sign = self._words.signs(
-            (item for item in spans if item[1].label in kinds),
-            (item for item in spans if item[1].label not in kinds),
+            [*(item for item in marks if item[1].label in kinds), *own],
+            (item for item in (*marks, *guesses) if item[1].label not in kinds),
         )
         return Evidence(
             np.array([key[0] for key in keys], dtype=np.int64),

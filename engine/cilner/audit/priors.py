@@ -4,32 +4,29 @@ import numpy as np
 
 from cilner.audit.evidence import Evidence, Floats
 
-# Scores are overconfident, so their log odds are halved or so, and clipped.
-SLOPE = 0.7
+# A span's log odds of being right, from those of its score and from its passage's signs.
+LEVEL, BY_SCORE, BY_SIGN = -0.5, 0.65, 0.4
 MOST_LOG_ODDS = 5.0
-# The mentions that are no span of the evidence, for each that is, by where they lie: beside a
-# candidate, in passages whose words suggest one, and anywhere.
-BESIDE_CANDIDATES = 0.2
-BY_SIGNS = 0.15
-ANYWHERE = 0.04
-# A passage's share of `BY_SIGNS` is inverse to its rank, which starts from this part of the corpus.
+# For each mention that is a span of the evidence, how many are not: beside a span, beside an
+# overruled candidate, in passages whose words suggest one, and anywhere.
+BESIDE_SPANS, BESIDE_OVERRULED, BY_SIGNS, ANYWHERE = 0.15, 0.2, 0.15, 0.05
+# Ranks start from this part of the corpus, as the very first say little more than the next.
 TOP_RANK = 0.01
+MIDDLE_SIGN = 3.0
+
+
+def sign(evidence: Evidence) -> Floats:
+    """Minus the log of each passage's rank by signs, as a share of the corpus: from 0 to 4.6."""
+    rank = np.argsort(np.argsort(-evidence.sign, kind="stable"))
+    return np.asarray(-np.log(rank / len(rank) + TOP_RANK))
 
 
 def log_odds(evidence: Evidence) -> Floats:
     """For each span, those of its being right."""
     score = np.clip(evidence.score, 1e-6, 1 - 1e-6)
-    return np.asarray(SLOPE * np.clip(np.log(score / (1 - score)), -MOST_LOG_ODDS, MOST_LOG_ODDS))
-
-
-def probability(evidence: Evidence) -> Floats:
-    return 1 / (1 + np.exp(-log_odds(evidence)))
-
-
-def sign_rank(evidence: Evidence) -> Floats:
-    """From near 0, for the passage with the most signs, to about 1."""
-    rank = np.argsort(np.argsort(-evidence.sign, kind="stable"))
-    return rank / len(rank) + TOP_RANK
+    own = np.clip(np.log(score / (1 - score)), -MOST_LOG_ODDS, MOST_LOG_ODDS)
+    signs = sign(evidence)[evidence.passage] - MIDDLE_SIGN
+    return np.asarray(LEVEL + BY_SCORE * own + BY_SIGN * signs)
 
 
 def unforeseen(evidence: Evidence) -> tuple[Floats, Floats]:
@@ -37,10 +34,12 @@ def unforeseen(evidence: Evidence) -> tuple[Floats, Floats]:
 
     The first array counts those that the model gave some score to, and the second the rest.
     """
+    signs = np.exp(sign(evidence))
     spans = np.bincount(evidence.passage, np.sqrt(evidence.score), len(evidence.size))
+    overruled = np.sqrt(evidence.overruled * signs)
     return (
-        BESIDE_CANDIDATES * _shares(spans + evidence.overruled),
-        BY_SIGNS * _shares(1 / sign_rank(evidence)) + ANYWHERE * _shares(evidence.size),
+        BESIDE_SPANS * _shares(spans * np.sqrt(signs)) + BESIDE_OVERRULED * _shares(overruled),
+        BY_SIGNS * _shares(signs) + ANYWHERE * _shares(evidence.size),
     )
 
 

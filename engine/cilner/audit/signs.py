@@ -52,12 +52,18 @@ class Words:
     ) -> Floats:
         """For each text, how much its remaining words look like the `mentions`. Only order counts.
 
-        Spans come with the index of their text. `others` are the entities of other types.
+        Spans come with the index of their text, and count by their score if they have one.
+        `others` are the entities of other types.
         """
-        inside = (self._cover(mentions) > 0).astype(float)
+        inside, covered = np.zeros(len(self._start)), np.zeros(len(self._start), dtype=np.int64)
+        for text, span in mentions:
+            inside[self._words_of(text, span)] = 1 if span.score is None else span.score
+        numbers: dict[str, int] = {}
+        for text, span in others:
+            covered[self._words_of(text, span)] = numbers.setdefault(span.label, len(numbers) + 1)
         base = (inside.sum() + 1) / (len(inside) + 2)
         log_odds = np.zeros(len(inside))
-        for feature in (*self._features, self._cover(others)):
+        for feature in (*self._features, covered):
             # Each word is left out of the counts that it is judged by.
             hits = np.bincount(feature, inside)[feature] - inside
             seen = np.bincount(feature)[feature] - 1
@@ -68,7 +74,7 @@ class Words:
 
     def _topic(self, inside: Floats) -> Floats:
         """How much commoner a text's words are in the other texts that hold a mention."""
-        holds = np.bincount(self._text, inside, self._size) > 0
+        holds = np.minimum(np.bincount(self._text, inside, self._size), 1)
         vocabulary = int(self._folded.max(initial=0)) + 1
         text, word = np.divmod(np.unique(self._text * vocabulary + self._folded), vocabulary)
         hits = np.bincount(word, holds[text])[word] - holds[text]
@@ -76,15 +82,9 @@ class Words:
         ratios = np.bincount(text, np.log((hits + 1) / (expected + 1)), self._size)
         return np.asarray(ratios / np.sqrt(np.bincount(text, minlength=self._size) + 1))
 
-    def _cover(self, spans: Iterable[tuple[int, Span]]) -> Ints:
-        """For each word, a number for the label of the span that covers it, or 0."""
-        cover = np.zeros(len(self._start), dtype=np.int64)
-        numbers: dict[str, int] = {}
-        for text, span in spans:
-            first = self._end.searchsorted(self._offsets[text] + span.start, side="right")
-            last = self._start.searchsorted(self._offsets[text] + span.end)
-            cover[first:last] = numbers.setdefault(span.label, len(numbers) + 1)
-        return cover
+    def _words_of(self, text: int, span: Span) -> slice:
+        first = self._end.searchsorted(self._offsets[text] + span.start, side="right")
+        return slice(first, self._start.searchsorted(self._offsets[text] + span.end))
 
 
 def _number(values: Iterable[str]) -> Ints:

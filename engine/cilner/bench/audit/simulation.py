@@ -1,67 +1,120 @@
-"""Many audits of one corpus, with its labels in the analyst's place."""
+"""Many audits of one type, with the corpus's labels in the analyst's place."""
 
-import random
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
 
-from cilner.audit.evidence import Corpus, Evidence, Range, Reading
-from cilner.bench.audit.predictions import RARE, Predicted
-from cilner.data import Span
-from cilner.mentions.predictions import FLOOR
-from cilner.model.tagger import Tagger
+import numpy as np
 
-# A commoner type is thinned to this share of the sentences.
-THINNED = 0.02
+from cilner.audit import design
+from cilner.audit.curve import trace_curve
+from cilner.audit.estimator import Sample, estimate
+from cilner.audit.evidence import Evidence, Findings, Floats, Reading, tally
+from cilner.audit.summary import difference, summarise
+from cilner.bench.audit.cases import Case, blinded, equals, f1_of, rescaled
+from cilner.drift.estimates import Estimate
+from cilner.errors import InputError
+
+AUDIT, RANDOM = "the audit", "as many random passages"
+PRECISION_AIMED_AT = 0.7
 
 
 @dataclass(frozen=True, slots=True)
-class Case:
-    """One type in a corpus where it is rare."""
-
-    label: str
-    corpus: Corpus
-    marks: Sequence[set[Range]]
-    first: Reading
-    second: Reading
-
-    def evidence(self, *readings: Reading) -> Evidence:
-        return self.corpus.evidence(self.label, readings)
+class Trial:
+    scenario: str
+    error: float | None = None
+    """The estimate of F1 less the truth."""
+    width: float | None = None
+    holds: bool | None = None
+    """Whether the interval covered the truth, or the scenario's own claim was right."""
 
 
-def cases(predicted: Predicted) -> Iterator[Case]:
-    for label in predicted.manifests[0].labels:
-        marks = [{s.key[:2] for s in d.spans if s.label == label} for d in predicted.documents]
-        holding = [at for at, own in enumerate(marks) if own]
-        if len(holding) > RARE[1] * len(marks):
-            del holding[round(THINNED / (1 - THINNED) * (len(marks) - len(holding))) :]
-        kept = sorted({*holding, *(at for at, own in enumerate(marks) if not own)})
-        readings = (
-            _reading(manifest, [[s for s in found[at] if (s.score or 0) >= FLOOR] for at in kept])
-            for manifest, found in zip(predicted.manifests, predicted.candidates, strict=True)
-        )
-        examples = predicted.training[: len(predicted.training) // 2]
-        corpus = Corpus([predicted.documents[at].text for at in kept], examples)
-        yield Case(label, corpus, [marks[at] for at in kept], *readings)
+@dataclass(frozen=True, slots=True)
+class _Tagger:
+    evidence: Evidence
+    worth: Floats
+    f1: float
 
 
-def _reading(manifest: Any, candidates: Sequence[Sequence[Span]]) -> Reading:
-    return Reading(manifest, candidates, list(map(Tagger(manifest, None).decode, candidates)))
+class Simulation:
+    def __init__(self, case: Case, passages: int) -> None:
+        self._case, self._passages = case, passages
+        self._counts = case.counts(case.first)
+        self._first, self._next = self._prepare(case.first), self._prepare(case.second)
+        self._variants = {
+            "blind to a third of the mentions": self._prepare(blinded(case)),
+            "scores squared": self._prepare(rescaled(case, 2)),
+            "scores' cube roots": self._prepare(rescaled(case, 1 / 3)),
+        }
+        self._pair = self._prepare(*equals(case))
+
+    def run(self, rng: np.random.Generator) -> Iterator[Trial]:
+        """One trial of each scenario."""
+        sample, order = self._draw(self._first, self._passages, rng)
+        yield self._score(AUDIT, self._first, sample, order)
+        chosen = rng.choice(len(self._counts), min(self._passages, len(self._counts)), False)
+        yield Trial(RANDOM, f1_of(self._counts[chosen]) - self._first.f1)
+        yield self._score("stopped halfway", self._first, sample, order[: len(order) // 2])
+        more = self._draw(self._first, self._passages, rng, sample, order)
+        yield self._score("a second draw added", self._first, *more)
+        yield self._score("the next version, on the same audit", self._next, sample, order)
+        for scenario, tagger in self._variants.items():
+            yield self._score(scenario, tagger, *self._draw(tagger, self._passages, rng))
+        yield from self._choose_thresholds(sample, order)
+        yield self._compare("equal versions, on the same audit", sample, order)
+        apart = self._draw(self._pair, self._passages, rng)
+        yield self._compare("equal versions, drawn where they disagree", *apart)
+
+    def _prepare(self, *readings: Reading) -> _Tagger:
+        evidence = self._case.evidence(*readings)
+        return _Tagger(evidence, design.worth(evidence), f1_of(self._case.counts(readings[0])))
+
+    def _draw(
+        self,
+        tagger: _Tagger,
+        count: int,
+        rng: np.random.Generator,
+        earlier: Sample | None = None,
+        checked: list[int] | None = None,
+    ) -> tuple[Sample, list[int]]:
+        size = len(tagger.worth)
+        earlier = earlier or Sample(np.zeros(size, dtype=bool), np.zeros(size))
+        picked, now = design.draw([tagger.worth], earlier.chance, ~earlier.drawn, count, rng)
+        drawn = earlier.drawn | np.isin(np.arange(size), picked)
+        sample = Sample(drawn, design.add_up(earlier.chance, now))
+        return sample, [*(checked or ()), *picked.tolist()]
+
+    def _check(self, tagger: _Tagger, passages: list[int]) -> Findings:
+        return tally(tagger.evidence, {at: self._case.marks[at] for at in passages})
+
+    def _score(self, scenario: str, tagger: _Tagger, sample: Sample, checked: list[int]) -> Trial:
+        findings = self._check(tagger, checked)
+        posterior = estimate(tagger.evidence, sample, findings)
+        return _against(scenario, summarise(self._case.label, 0, posterior, findings), tagger.f1)
+
+    def _choose_thresholds(self, sample: Sample, checked: list[int]) -> Iterator[Trial]:
+        evidence, findings = self._first.evidence, self._check(self._first, checked)
+        curve = trace_curve(self._case.label, 0.5, evidence, sample, findings)
+        truth = self._check(self._first, list(range(len(self._counts))))
+
+        def counts_at(point: Estimate) -> tuple[int, int]:
+            kept = evidence.score >= point.threshold
+            return int((kept & truth.right).sum()), int(kept.sum())
+
+        right, predicted = counts_at(best := curve.best())
+        yield _against("at the best threshold", best, 2 * right / (predicted + truth.marks))
+        with suppress(InputError):
+            right, predicted = counts_at(curve.at_least("precision", PRECISION_AIMED_AT))
+            scenario = f"precision at least {100 * PRECISION_AIMED_AT:.0f}"
+            yield Trial(scenario, holds=right >= PRECISION_AIMED_AT * predicted)
+
+    def _compare(self, scenario: str, sample: Sample, checked: list[int]) -> Trial:
+        findings = self._check(self._pair, checked)
+        change = difference(estimate(self._pair.evidence, sample, findings), findings)
+        low, high = change.interval
+        return Trial(scenario, change.f1, high - low, change.trend not in ("gain", "loss"))
 
 
-def blinded(case: Case) -> Reading:
-    """The first version, giving no score at all to forms that make a third of the mentions."""
-    places = defaultdict(list)
-    for at, ranges in enumerate(case.marks):
-        for start, end in ranges:
-            places[case.corpus.texts[at][start:end].casefold()].append((at, Span(start, end, "")))
-    forms, left = sorted(places), round(sum(map(len, case.marks)) / 3)
-    random.Random(0).shuffle(forms)
-    candidates = list(case.first.candidates)
-    for form in forms:
-        if len(places[form]) <= left:
-            left -= len(places[form])
-            for at, hidden in places[form]:
-                candidates[at] = [span for span in candidates[at] if not span.overlaps(hidden)]
-    return _reading(case.first.manifest, candidates)
+def _against(scenario: str, found: Estimate, f1: float) -> Trial:
+    low, high = found.interval
+    return Trial(scenario, found.f1 - f1, found.width, low <= round(f1, 4) <= high)

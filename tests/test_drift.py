@@ -1,11 +1,12 @@
 import json
+import random
 
 import pytest
 
 from cilner import Document, Span
 from cilner.data import whole_text
 from cilner.documents.sampling import Passage
-from cilner.drift import sample
+from cilner.drift import judge, sample
 from cilner.drift.compare import compare
 from cilner.drift.sample import Observation
 from cilner.model.bundle import LabelSpec, Manifest
@@ -16,9 +17,9 @@ TEXT = "Anna Lee met the Bank of England in Oslo"
 ANNA, ENGLAND, OSLO = Span(0, 8, "PER"), Span(25, 32, "LOC"), Span(36, 40, "LOC")
 
 
-def report_on(*rows, marks=None):
+def report_on(*rows, marks=None, checked_for=("PER", "LOC"), redefined=()):
     """Drift over passages given as (before, after). With `marks` they are held out."""
-    content = Document(TEXT, tuple(marks or ()), whole_text(TEXT, ["PER", "LOC"] if marks else []))
+    content = Document(TEXT, tuple(marks or ()), whole_text(TEXT, checked_for if marks else []))
     seen = [
         Observation(Passage(n, 0, bool(marks), content), *row, ()) for n, row in enumerate(rows)
     ]
@@ -32,7 +33,8 @@ def report_on(*rows, marks=None):
             tuple(LabelSpec(n, name, 0.5) for n, name in enumerate(names)),
         )
 
-    return compare(seen, manifest(2, ["PER", "LOC", "BANK"]), manifest(1, ["PER", "LOC"]))
+    versions = manifest(2, ["PER", "LOC", "BANK"]), manifest(1, ["PER", "LOC"])
+    return compare(seen, *versions, redefined=redefined)
 
 
 @pytest.mark.parametrize(
@@ -139,3 +141,57 @@ def test_evaluate_agrees_with_seqeval(cli, updated, tmp_path):
     report = json.loads(cli("evaluate", updated, path, "--json").stdout)
     assert report["micro"]["f1"] == pytest.approx(expected, abs=1e-4)
     assert 0 < expected < 1
+
+
+def test_a_few_changes_that_all_go_one_way_are_no_gain():
+    def places(mended):
+        rows = [([OSLO], [OSLO])] * 20 + [([], [OSLO])] * mended
+        return report_on(*rows, marks=[OSLO]).types["LOC"]
+
+    assert places(2).change_interval[0] < 0 and places(2).trend != "gain"
+    assert places(9).trend == "gain"
+    assert (
+        report_on(*[([], [OSLO])] * 9, marks=[OSLO]).types["LOC"].trend == "too few marks to tell"
+    )
+
+
+def test_between_equal_versions_a_change_is_seldom_claimed():
+    rng = random.Random(0)
+
+    def trend(marks):
+        rows = [[[OSLO] * (rng.random() < 0.8) for _ in "ab"] for _ in range(marks)]
+        return report_on(*rows, marks=[OSLO]).types["LOC"].trend
+
+    trends = [trend(marks) for marks in (10, 20, 40) for _ in range(30)]
+    assert sum(found in ("gain", "loss") for found in trends) <= 0.1 * len(trends)
+
+
+def test_marks_without_checks_show_no_gain_and_a_leap_in_predictions_is_warned_of():
+    wild = [Span(0, 4, "LOC"), Span(9, 12, "LOC"), Span(17, 21, "LOC"), OSLO]
+    rows = [([OSLO], wild)] * 10 + [([], wild)] * 10
+    report = report_on(*rows, marks=[OSLO], checked_for=[], redefined=["LOC"])
+    assert report.types["LOC"].after.counts.f1 == 1
+    assert (report.types["LOC"].trend, report.leaps) == ("too few marks to tell", ("LOC",))
+    assert "Predictions of LOC leapt from 10 to 80" in report.warnings[-1]
+    assert "changed its meaning" in report.notes[0] and "20 of its 20" in report.notes[1]
+    assert judge(report).tone == "warning"
+
+
+def test_a_leap_that_marks_account_for_is_no_warning():
+    assert not report_on(*[([], [OSLO])] * 20, marks=[OSLO]).warnings
+    assert not report_on(*[([ENGLAND, OSLO], [OSLO])] * 20, marks=[OSLO]).warnings
+    assert report_on(*[([OSLO], [])] * 20).leaps == ("LOC",)
+
+
+def test_the_verdict_leads_with_the_new_type_and_counts_its_takeovers():
+    bank = Span(22, 32, "BANK")
+    rows = [([OSLO], [OSLO])] * 34 + [([ENGLAND], [bank])] * 11
+    verdict = judge(report_on(*rows))
+    assert verdict.tone == "warning" and verdict.message.remedies[0].command == "audit"
+    assert verdict.message.startswith("BANK is new, with too few marks to tell")
+    assert "BANK took over 11 of the sample's 45 old entities" in verdict.message
+    right = judge(
+        report_on(*[([ENGLAND, OSLO], [bank, OSLO])] * 12, marks=[bank, OSLO], checked_for=["BANK"])
+    )
+    assert "on 12 held-out marks" in right.message and "confirm all" in right.message
+    assert right.tone != "warning"

@@ -68,7 +68,7 @@ def report():
 def test_it_gives_the_warning_the_scores_and_the_worst_type_first(report):
     text = Page(render_page(report)).text
     assert report.warnings[0] in text
-    assert re.search(r"PER past the limit .*? 100\.0 40\.0 −60\.0 \(−\d+ to −\d+\) 4 .* LOC", text)
+    assert re.search(r"PER past the limit .*? 100\.0 40\.0 −60\.0 \(−\d+ to \+\d+\) 4 .* LOC", text)
     assert "ORG no held-out marks" in text
     assert "Not measured, as the passages hold none: MONEY." in text
 

@@ -209,14 +209,18 @@ class Project:
         *,
         against: int | str | None = None,
         limit: float | None = None,
+        audit: bool = True,
     ) -> DriftReport:
         """The newest version, or the named one, against its parent or `against`.
 
-        `limit` is the fall in F1, from 0 to 1, past which a type is warned of.
+        `limit` is the fall in F1, from 0 to 1, past which a type is warned of. With `audit`, the
+        report also holds the audit's estimates, if the version has been run over the corpus.
         """
         chosen = self.versions.newest() if version is None else self.versions[version]
         other = None if against is None else self.versions[against]
-        return report_drift(self._database, chosen, other, limit)
+        report = report_drift(self._database, chosen, other, limit)
+        known = self.audit.known(chosen.number, report.parent) if audit else None
+        return replace(report, rules=len(self.rules), audit=known)
 
     def accept(self, version: int | str | None = None, *, by: str = "person") -> Version:
         """Puts the newest version, or the named one, in use."""
@@ -261,13 +265,20 @@ class Project:
         on_note: OnNote = ignore_note,
         on_progress: OnProgress = ignore_progress,
     ) -> Evaluation:
-        """Scores a version on these files, or with none on the project's held-out documents."""
+        """Scores a version on these files, or with none on the project's held-out documents.
+
+        In that case, the result also holds the audit's estimates for the whole corpus.
+        """
         if checked_for is not None:
             checked_for = [self.types[name].name for name in checked_for]
-        if not paths:
-            return evaluate_held_out(self.tagger(version), self.documents, nested, on_progress)
-        files = [list(formats.read(Path(path), options, on_note)) for path in paths]
-        return evaluate_files(self.tagger(version), files, checked_for, nested, on_progress)
+        if paths:
+            files = [list(formats.read(Path(path), options, on_note)) for path in paths]
+            scored = evaluate_files(self.tagger(version), files, checked_for, nested, on_progress)
+        else:
+            tagger = self.tagger(version)
+            audit = self.audit.estimate(version=tagger.version, on_progress=on_progress)
+            scored = evaluate_held_out(tagger, self.documents, audit, nested, on_progress)
+        return replace(scored, rules=len(self.rules))
 
     def export(
         self,

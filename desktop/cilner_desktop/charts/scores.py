@@ -8,16 +8,21 @@ from itertools import cycle
 import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF
 
+from cilner.audit import Estimate
 from cilner.drift import (
+    FEWEST_MARKS,
     NOT_MEASURED,
     OUTCOME_NAMES,
     DriftReport,
-    Score,
+    NewType,
     TypeDrift,
+    change_cells,
+    f1_within,
     new_type_cells,
     points,
     score_cells,
 )
+from cilner.text import plural
 from cilner_desktop.charts.chart import SYMBOLS, Chart, Spot
 from cilner_desktop.charts.training import PERCENTS
 from cilner_desktop.state.drifting import sentences_of
@@ -44,18 +49,16 @@ class BeforeAfterChart(Chart):
     def draw(self) -> None:
         if not (report := self._report):
             return
-        old = sorted(report.types, key=lambda name: name not in report.drifted)
-        names = [*old, *report.new_types]
+        flagged = {*report.drifted, *report.leaps}
+        names = [*report.new_types, *sorted(report.types, key=lambda name: name not in flagged)]
         for y, name in enumerate(names):
-            if name in report.types:
+            if estimate := report.estimate(name):
+                note, tip = self._draw_audited(estimate, y)
+            elif name in report.types:
                 note, tip = self._draw_old(report.types[name], y)
             else:
-                new = report.new_types[name]
-                f1, marks, found = new_type_cells(new)
-                self._bar(new.score, name, y, 0.5)
-                note = f"new, {points(new.score.counts.f1)}" if new.score else f"new, {found} found"
-                tip = f"F1 {f1} on {marks} held-out marks; {found} found in the sample"
-            is_past = name in report.drifted
+                note, tip = self._draw_new(report.new_types[name], y)
+            is_past = name in flagged
             self.write(
                 f"{note}{'  !' * is_past}",
                 102,
@@ -63,34 +66,61 @@ class BeforeAfterChart(Chart):
                 (0, 0.5),
                 theme().colours.error if is_past else None,
             )
-            area = QRectF(-40, y - 0.5, 200, 1)
+            area = QRectF(-40, y - 0.5, 240, 1)
             self.spots.append(Spot(area, f"{name}: {tip}", partial(sentences_of, report, name)))
         self.rule(list(PERCENTS), 90)
         self.label_ticks("left", dict(enumerate(names)))
         self.label_ticks("bottom", PERCENTS)
         self.setRange(
-            xRange=(-1, 148), yRange=(-0.5, max(len(names), FEWEST_ROWS) - 0.5), padding=0
+            xRange=(-1, 185), yRange=(-0.5, max(len(names), FEWEST_ROWS) - 0.5), padding=0
         )
 
+    def _draw_audited(self, estimate: Estimate, y: int) -> tuple[str, str]:
+        self._bar(estimate.label, estimate.f1, estimate.interval, estimate.marks, y)
+        marks, f1 = plural(estimate.marks, "audited mark"), points(estimate.f1)
+        tip = f"F1 {f1_within(estimate.f1, estimate.interval)} on the whole corpus, by {marks}"
+        if change := estimate.change:
+            self._bar_before(max(estimate.f1 - change.f1, 0), y)
+            tip += f"\n{', '.join(change_cells(change))}"
+        return f"{f1} by {marks}", tip
+
+    def _draw_new(self, new: NewType, y: int) -> tuple[str, str]:
+        f1, marks, found = new_type_cells(new)
+        tip = f"F1 {f1} on {marks} held-out marks; {found} found in the sample"
+        if not (score := new.score):
+            return f"new, {found} found, no marks", tip
+        counts = score.counts
+        self._bar(new.label, counts.f1, score.interval, counts.marks, y)
+        return f"new, {points(counts.f1)} on {plural(counts.marks, 'mark')}", tip
+
     def _draw_old(self, drift: TypeDrift, y: int) -> tuple[str, str]:
-        before, after, change, marks, agreement = score_cells(drift)
+        before, after, change, marks, agreement, trend = score_cells(drift)
         fates = ", ".join(f"{n} {OUTCOME_NAMES[name]}" for name, n in drift.outcomes.items() if n)
         if drift.before and drift.after:
-            self._rectangle(drift.before.counts.f1, y - 0.25, 0.16, brush=theme().colours.faint)
-            self._bar(drift.after, drift.label, y + 0.08, 0.42)
-            note = f"{before} → {after}  ({100 * (drift.f1_change or 0):+.1f})"
-            return note, f"F1 {before} to {after}, {change}, on {marks} held-out marks\n{fates}"
+            counts = drift.after.counts
+            self._bar_before(drift.before.counts.f1, y)
+            self._bar(drift.label, counts.f1, drift.after.interval, counts.marks, y)
+            note = f"{before} → {after} on {plural(counts.marks, 'mark')}"
+            tip = f"F1 {before} to {after}, {change}, on {marks} held-out marks: {trend}\n{fates}"
+            return f"{note}, {trend}" if trend in ("gain", "loss") else note, tip
         if drift.agreement is None:
             return NOT_MEASURED, "neither version finds one in the sample"
         outline = pg.mkPen(self.ink(drift.label), width=1.5)
         self._rectangle(drift.agreement, y, 0.5, brush=self.ink(drift.label, 0.15), pen=outline)
-        return f"agreement {agreement}", f"no held-out marks, so the versions are compared\n{fates}"
+        return (
+            f"agreement {agreement}, no marks",
+            f"no held-out marks, so the versions are compared\n{fates}",
+        )
 
-    def _bar(self, score: Score | None, name: str, y: float, height: float) -> None:
-        if score:
-            self._rectangle(score.counts.f1, y, height, brush=self.ink(name))
-            interval = [100 * bound for bound in score.interval]
-            self.addItem(pg.PlotCurveItem(interval, [y, y], pen=pg.mkPen(theme().colours.text)))
+    def _bar(
+        self, name: str, f1: float, interval: tuple[float, float], marks: int, y: float
+    ) -> None:
+        self._rectangle(f1, y, 0.42, brush=self.ink(name, 1 if marks >= FEWEST_MARKS else 0.3))
+        ends = [100 * bound for bound in interval]
+        self.addItem(pg.PlotCurveItem(ends, [y, y], pen=pg.mkPen(theme().colours.text)))
+
+    def _bar_before(self, f1: float, y: float) -> None:
+        self._rectangle(f1, y - 0.33, 0.16, brush=theme().colours.faint)
 
     def _rectangle(self, share: float, y: float, height: float, **style: object) -> None:
         style.setdefault("pen", pg.mkPen(None))

@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cilner.audit import design
+from cilner.audit.advice import advise
 from cilner.audit.curve import Curve, trace_curve
 from cilner.audit.estimator import Sample, enlarge, estimate
-from cilner.audit.evidence import Bools, Findings, Floats, tally
+from cilner.audit.evidence import Bools, Findings, Floats, kinds_of, tally
 from cilner.audit.frame import Frame, find_scope, is_settled
 from cilner.audit.records import AuditPassage, Records, Scope
 from cilner.audit.summary import difference, summarise
@@ -16,7 +17,7 @@ from cilner.audit.thresholds import save_thresholds
 from cilner.documents.collection import Documents
 from cilner.documents.database import Database
 from cilner.documents.types import Types
-from cilner.drift.estimates import AuditReport, Estimate
+from cilner.drift.estimates import Advice, AuditReport, Estimate
 from cilner.drift.wording import without_rules
 from cilner.errors import InputError, ProjectError, explain_disk_errors
 from cilner.mentions.predictions import Predictions
@@ -80,6 +81,7 @@ class Audit:
             raise InputError(f"{passages} passages cannot be drawn. Ask for 1 or more.")
         chosen = self._resolve(version, against)
         labels = self._labels(types, chosen[0]) or self.usual_types(chosen[0].number)
+        chosen = _comparable(chosen, labels)
         waiting = self.waiting(labels)[:passages]
         if len(waiting) == passages:
             return waiting
@@ -146,27 +148,43 @@ class Audit:
         With `against`, each also has its change from that version. Rules have no part in them.
         """
         chosen = self._resolve(version, against)
-        audited = [name for name in self.types if name in chosen[0].types]
-        labels = [name for name in self._labels(types, chosen[0]) or audited if name in audited]
-        waiting = len(self.waiting(labels))
-        other = chosen[1].number if chosen[1:] else None
-        if not (labels and (scope := self._records.scope)):
-            return AuditReport(chosen[0].number, other, {}, 0, waiting, ())
-        frame = self._frame(scope, chosen)
-        frame.read(self._predictions, on_progress)
-        estimates = {name: found for name in labels if (found := self._estimate(frame, name))}
-        notes = tuple(self._notes(frame, list(estimates)))
-        return AuditReport(chosen[0].number, other, estimates, len(frame.places), waiting, notes)
+        asked = self._labels(types, chosen[0]) or chosen[0].types
+        labels = [name for name in self.types if name in asked]
+        chosen = _comparable(chosen, labels)
+        estimates: dict[str, Estimate] = {}
+        passages, notes = 0, []
+        if labels and (scope := self._records.scope):
+            frame = self._frame(scope, chosen)
+            frame.read(self._predictions, on_progress)
+            estimates = {name: found for name in labels if (found := self._estimate(frame, name))}
+            passages, notes = len(frame.places), list(self._notes(frame, list(estimates)))
+        return AuditReport(
+            chosen[0].number,
+            chosen[1].number if chosen[1:] else None,
+            estimates,
+            passages,
+            len(self.waiting(labels)),
+            tuple(notes),
+            self._advise(chosen[0], list(dict.fromkeys([*labels, *asked])), estimates),
+        )
 
-    def is_ready(self, version: Name = None, against: Name = None) -> bool:
-        """Whether there is an audit, and `estimate` would need to run no model."""
+    def known(self, version: Name = None, against: Name = None) -> AuditReport | None:
+        """What `estimate` can say with no model run, or None if that is nothing."""
         scope, chosen = self._records.scope, self._resolve(version, against)
-        if scope is None or not set(self.types).intersection(chosen[0].types):
-            return False
+        labels = [name for name in self.types if name in chosen[0].types]
         # Most versions have read nothing, which is quicker to see than the frame is to build.
-        if any(len(self._predictions.missing(v.number)) == len(self._documents) for v in chosen):
-            return False
-        return self._frame(scope, chosen).is_read(self._predictions)
+        if not (scope and labels and self._has_read(chosen[0])):
+            return None
+        chosen = [one for one in _comparable(chosen, labels) if self._has_read(one)]
+        if not self._frame(scope, chosen).is_read(self._predictions):
+            return self.known(version) if chosen[1:] else None
+        report = self.estimate(version=version, against=against if chosen[1:] else None)
+        return report if report.types else None
+
+    def thresholds(self, version: Name = None) -> dict[str, float]:
+        """The score that a span of each type must reach."""
+        manifest = self._versions.bundle(self._resolve(version, None)[0]).manifest
+        return Tagger(manifest, None).thresholds
 
     def curve(
         self, label: str, *, version: Name = None, on_progress: OnProgress = ignore_progress
@@ -266,6 +284,24 @@ class Audit:
             return replace(result, change=difference(paired, found[1]))
         return result
 
+    def _advise(
+        self, version: Version, labels: Sequence[str], estimates: Mapping[str, Estimate]
+    ) -> dict[str, Advice]:
+        manifest = self._versions.bundle(version).manifest
+        adopted = {row.name for row in manifest.rows if row.adopted}
+        marks = self._documents.count_marks(held_out=False)
+        newer = self._documents.count_marks(after=version.revision, held_out=False)
+        advice = {}
+        for label in labels:
+            kinds = kinds_of(label, manifest)
+            total, pending = (sum(counts.get(k, 0) for k in kinds) for counts in (marks, newer))
+            learnt = None if label in adopted else total - pending
+            advice[label] = advise(label, estimates.get(label), learnt, pending)
+        return advice
+
+    def _has_read(self, version: Version) -> bool:
+        return len(self._predictions.missing(version.number)) < len(self._documents)
+
     def _notes(self, frame: Frame, labels: Sequence[str]) -> Iterator[str]:
         scope = frame.scope
         added, kept = self._database.rows(
@@ -341,6 +377,11 @@ class Audit:
             if kept is None or kept[0] != key:
                 kept = self._kept = key, Frame(self._database, scope, versions)
         return kept[1]
+
+
+def _comparable(versions: list[Version], labels: Iterable[str]) -> list[Version]:
+    """A version with none of the types need not be run over the corpus."""
+    return [versions[0], *(other for other in versions[1:] if {*labels} & {*other.types})]
 
 
 def _listed(types: Iterable[str]) -> Iterable[str]:

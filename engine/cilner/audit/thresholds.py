@@ -8,6 +8,7 @@ from cilner.documents.database import Database
 from cilner.documents.types import Types
 from cilner.drift.sample import observations_to_json
 from cilner.errors import InputError
+from cilner.messages import Message, Remedy
 from cilner.model.bundle import Bundle
 from cilner.model.tagger import Tagger
 from cilner.versions.history import Version, Versions
@@ -39,6 +40,14 @@ def save_thresholds(
             with_thresholds(bundle.manifest, changed), version=versions.next_number()
         )
         after = Tagger(manifest, None)
+        for label in (label for label in changed if after.thresholds[label] != changed[label]):
+            raise InputError(
+                Message(
+                    f"The adopted model decides what is {label}, so it has no threshold. First ",
+                    Remedy("learn it afresh", "update", {"relearn": [label]}),
+                    ".",
+                )
+            )
         observations = [
             replace(o, before=before.decode(o.candidates), after=after.decode(o.candidates))
             for o in read_observations(database, parent)

@@ -11,6 +11,7 @@ from typer.models import CommandInfo
 
 from cilner.about import __version__
 from cilner.cli import (
+    auditing,
     demo,
     documents,
     entity_types,
@@ -73,6 +74,7 @@ def assemble(wanted: str | None) -> typer.Typer:
         demo,
         documents,
         learning,
+        auditing,
         predicting,
         mentions,
         exporting,

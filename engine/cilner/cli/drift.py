@@ -2,26 +2,37 @@
 
 from typing import TYPE_CHECKING
 
-from cilner.cli.output import show, show_table
+from cilner.cli.output import say, show, show_table
 from cilner.text.plural import plural
 
 if TYPE_CHECKING:
+    from cilner.drift.estimates import AuditReport
     from cilner.drift.report import DriftReport, TypeDrift
 
 
 def show_drift(report: "DriftReport", sentences: int) -> None:
-    from cilner.drift import wording
+    from cilner.drift import judge, wording
 
     size = f"{plural(len(report.observations), 'passage')}, {report.held_out_passages} held out"
-    if report.parent is None:
-        show(
-            f"Version {report.version} is the first, so nothing can have drifted ({size}).", "bold"
-        )
-    else:
-        show(f"Version {report.version} against version {report.parent} ({size}).", "bold")
-        rows = [*report.types.values(), report.overall]
+    against = "" if report.parent is None else f" against version {report.parent}"
+    show(f"Version {report.version}{against} ({size}).", "bold")
+    show("\n".join([judge(report).message, *report.notes]))
+    if report.audit:
+        show()
+        show_audit(report.audit)
+        show(f"\nOn the sample's held-out marks. {wording.WHY_SCORES_DIFFER}")
+    if report.new_types:
+        show()
         show_table(
-            ("old type", "F1 before", "after", "change (95%)", "marks", "agreement"),
+            ("new type", "F1 (95%)", "marks", "found"),
+            ((new.label, *wording.new_type_cells(new)) for new in report.new_types.values()),
+            numbers=range(1, 4),
+        )
+    if report.parent is not None:
+        rows = [*report.types.values(), report.overall]
+        show()
+        show_table(
+            ("old type", *wording.SCORE_HEADINGS),
             ((drift.label, *wording.score_cells(drift)) for drift in rows),
             numbers=range(1, 6),
         )
@@ -31,16 +42,18 @@ def show_drift(report: "DriftReport", sentences: int) -> None:
             ((drift.label, *drift.outcomes.values()) for drift in rows if drift.changes),
             numbers=range(1, 7),
         )
-    if report.new_types:
-        show()
-        show_table(
-            ("new type", "F1 (95%)", "marks", "found"),
-            ((new.label, *wording.new_type_cells(new)) for new in report.new_types.values()),
-            numbers=range(1, 4),
-        )
     if sentences:
         for drift in report.types.values():
             _show_sentences(drift, sentences)
+    if report.rules:
+        say(wording.without_rules(report.rules))
+
+
+def show_audit(report: "AuditReport") -> None:
+    from cilner.drift import wording
+
+    show(wording.audit_caption(report), "bold")
+    show_table(*wording.audit_table(report), numbers=range(1, 8))
 
 
 def _show_sentences(drift: "TypeDrift", most: int) -> None:

@@ -150,7 +150,7 @@ def accept(project: ProjectPath, version: Chosen = None, option: ChosenByOption 
     opened = cilner.Project(project)
     accepted = opened.accept(version or option)
     _show_in_use(accepted)
-    for warning in opened.drift(accepted.number).warnings:
+    for warning in opened.drift(accepted.number, audit=False).warnings:
         warn(warning)
 
 

@@ -5,11 +5,12 @@ from dataclasses import asdict, dataclass
 from math import ceil
 from typing import Any, Literal
 
-from cilner.drift.scoring import FEWEST_MARKS
-
 Interval = tuple[float, float]
 Trend = Literal["gain", "loss", "no clear change", "too few marks to tell"]
+Step = Literal["audit", "mark more", "review false alarms", "update", "ship"]
 
+FEWEST_MARKS = 10
+"""A score on fewer marks says next to nothing."""
 USUAL_WIDTH = 0.2
 # An interval's width falls about as this power of the passages checked: see `cilner bench audit`.
 NARROWING = 0.45
@@ -75,6 +76,14 @@ class Estimate:
 
 
 @dataclass(frozen=True, slots=True)
+class Advice:
+    """What to do next about a type."""
+
+    step: Step
+    message: str
+
+
+@dataclass(frozen=True, slots=True)
 class AuditReport:
     version: int
     against: int | None
@@ -85,6 +94,8 @@ class AuditReport:
     waiting: int
     """How many were drawn and are not checked yet."""
     notes: tuple[str, ...]
+    advice: Mapping[str, Advice]
+    """For each type, audited or not."""
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -95,4 +106,5 @@ class AuditReport:
             "includes_rules": False,
             "types": {label: estimate.to_json() for label, estimate in self.types.items()},
             "notes": list(self.notes),
+            "advice": {k: {"step": a.step, "message": a.message} for k, a in self.advice.items()},
         }

@@ -7,22 +7,36 @@ from itertools import tee
 from cilner.data import Check, Document, Span, whole_text
 from cilner.documents.collection import Documents
 from cilner.documents.types import fold
+from cilner.drift.estimates import AuditReport
 from cilner.drift.scoring import Evaluation, evaluate
 from cilner.errors import InputError
+from cilner.messages import Message, Remedy
 from cilner.model.tagger import Tagger
 from cilner.progress import OnProgress, Stage
 
 
 def evaluate_held_out(
-    tagger: Tagger, documents: Documents, nested: bool, on_progress: OnProgress
+    tagger: Tagger,
+    documents: Documents,
+    audit: AuditReport,
+    nested: bool,
+    on_progress: OnProgress,
 ) -> Evaluation:
-    if not (ids := documents.find(held_out=True, taught_after=0)):
+    """Documents that only an audit holds out are left to it, since they are no random sample."""
+    ids = documents.find(held_out=True, audited=False, taught_after=0)
+    if not (ids or audit.types):
         raise InputError(
-            "The project has no held-out marks to score on. Name a marked file, or import one "
-            "with --test."
+            Message(
+                "The project has no held-out marks to score on. Name a marked file, ",
+                Remedy("import one", "import", {"test": True}),
+                ", or ",
+                Remedy("audit the corpus", "audit"),
+                ".",
+            )
         )
     held_out = (stored.merged() for stored in documents.read(ids))
-    return _score(tagger, held_out, nested, Stage(on_progress, "Scoring", len(ids)))
+    scored = _score(tagger, held_out, nested, Stage(on_progress, "Scoring", len(ids)))
+    return replace(scored, audit=audit if audit.types else None)
 
 
 def evaluate_files(

@@ -13,6 +13,7 @@ from cilner.atomic import atomic_write
 from cilner.drift import wording
 from cilner.drift.changes import Outcome
 from cilner.drift.report import DriftReport, Score, TypeDrift
+from cilner.drift.verdict import judge
 from cilner.errors import InputError
 
 __all__ = ["render_page", "write_page"]
@@ -72,6 +73,7 @@ def render_page(report: DriftReport) -> str:
         types=sorted(measured, key=lambda drift: _urgency(drift, report)),
         absent=[label for label, d in report.types.items() if not (d.after or d.changes)],
         axis=_Axis.round([*scores, *(new.score for new in report.new_types.values())]),
+        verdict=judge(report),
         wording=wording,
         meanings=MEANINGS,
     )

@@ -8,10 +8,11 @@ from typing import Any, Literal
 from cilner.data import Span
 from cilner.documents.sampling import Passage
 from cilner.drift.changes import OUTCOMES, Outcome
+from cilner.drift.estimates import AuditReport, Estimate, Interval, Trend, judge_change
 from cilner.drift.sample import Observation
 from cilner.drift.scoring import Counts
 
-Interval = tuple[float, float]
+MOST_UNCHECKED = 1 / 3
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +28,12 @@ class Change:
     def label(self) -> str:
         """The old type that it counts for."""
         return next(span.label for span in (self.before, self.after) if span)
+
+    @property
+    def is_confirmed(self) -> bool:
+        """Whether a person has marked what the new version finds."""
+        marks = self.passage.content.undisputed
+        return self.after is not None and any(mark.key == self.after.key for mark in marks)
 
     def to_json(self) -> dict[str, Any]:
         return {
@@ -44,9 +51,16 @@ class Score:
 
     counts: Counts
     interval: Interval
+    unchecked: int
+    """The marks in text that was not checked for their type, where no false alarm counts."""
+
+    @property
+    def flatters(self) -> bool:
+        return self.unchecked > MOST_UNCHECKED * self.counts.marks
 
     def to_json(self) -> dict[str, Any]:
-        return {**self.counts.to_json(), "interval": list(self.interval)}
+        own = {"interval": list(self.interval), "unchecked_marks": self.unchecked}
+        return self.counts.to_json() | own
 
 
 @dataclass(frozen=True, slots=True)
@@ -77,6 +91,13 @@ class TypeDrift:
     def f1_change(self) -> float | None:
         return self.after.counts.f1 - self.before.counts.f1 if self.before and self.after else None
 
+    @property
+    def trend(self) -> Trend:
+        """What the held-out marks show. Only those in checked text can show a change."""
+        if not (self.after and self.change_interval) or self.after.flatters:
+            return "too few marks to tell"
+        return judge_change(self.change_interval, self.after.counts.marks)
+
     def to_json(self) -> dict[str, Any]:
         return {
             "measure": self.measure,
@@ -84,6 +105,7 @@ class TypeDrift:
             "after": self.after and self.after.to_json(),
             "f1_change": _rounded(self.f1_change),
             "f1_change_interval": self.change_interval and list(self.change_interval),
+            "trend": self.trend,
             "agreement": _rounded(self.agreement),
             **{str(outcome): count for outcome, count in self.outcomes.items()},
             "sentences": {
@@ -118,6 +140,21 @@ class DriftReport:
     drifted: tuple[str, ...]
     """The types past the limit."""
     warnings: tuple[str, ...]
+    leaps: tuple[str, ...] = ()
+    """The types whose count of predictions leapt or collapsed, unexplained by marks."""
+    notes: tuple[str, ...] = ()
+    """Where the scores stand on other evidence than they seem to."""
+    rules: int = 0
+    """How many rules the project has. They have no part in the report."""
+    audit: AuditReport | None = None
+    """The estimates for the whole corpus, if the audit has read the version."""
+
+    def estimate(self, label: str) -> Estimate | None:
+        return self.audit.types.get(label) if self.audit else None
+
+    @property
+    def takeovers(self) -> list[Change]:
+        return [change for change in self.overall.changes if change.outcome == "taken_over"]
 
     @property
     def held_out_passages(self) -> int:
@@ -135,9 +172,13 @@ class DriftReport:
             "limit": self.limit,
             "drifted": list(self.drifted),
             "warnings": list(self.warnings),
+            "leaps": list(self.leaps),
+            "notes": list(self.notes),
+            "includes_rules": False,
             "overall": describe(self.overall, False),
             "types": {label: describe(drift, sentences) for label, drift in self.types.items()},
             "new_types": {label: new.to_json() for label, new in self.new_types.items()},
+            "audit": self.audit and self.audit.to_json(),
         }
 
 

@@ -39,7 +39,9 @@ def draw_sample(documents: Documents, labels: Iterable[str]) -> list[Passage]:
         return passages_in(documents, ids, wanted)
 
     labels = list(labels)
-    streams = [*(stream(True, label) for label in labels), stream(True, taught_after=0)]
+    # An audit's passages are no random sample, so they are scored only with their chances.
+    streams = [stream(True, label, audited=False) for label in labels]
+    streams.append(stream(True, taught_after=0, audited=False))
     held_out = up_to(MOST_CHARACTERS, take_turns(streams))
     scored = {span.label for passage in held_out for span in passage.content.undisputed}
     unscored = [
@@ -49,9 +51,8 @@ def draw_sample(documents: Documents, labels: Iterable[str]) -> list[Passage]:
     ]
     sample = [*held_out, *up_to(LEAST_CHARACTERS, take_turns(unscored))]
     size = sum(len(passage.content.text) for passage in sample)
-    return up_to(
-        max(size, LEAST_CHARACTERS), take_turns([chain(sample, stream(True), stream(False))])
-    )
+    rest = chain(sample, stream(True, audited=False), stream(False))
+    return up_to(max(size, LEAST_CHARACTERS), take_turns([rest]))
 
 
 def observations_to_json(observations: Iterable[Observation], type_ids: Mapping[str, int]) -> Any:

@@ -6,10 +6,8 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from cilner.data import Document, Span
+from cilner.drift.estimates import AuditReport
 from cilner.model.decode import Ancestors
-
-FEWEST_MARKS = 10
-"""A score on fewer marks says next to nothing."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -55,6 +53,10 @@ class Evaluation:
     """The version's types that the text neither has a mark of nor draws a wrong guess of."""
     unknown: tuple[str, ...]
     """Types that are marked in the text, and that the version does not have."""
+    rules: int = 0
+    """How many of the project's rules were applied."""
+    audit: AuditReport | None = None
+    """Beside scores on held-out documents, the estimates for the whole corpus."""
 
     @property
     def micro(self) -> Counts:
@@ -74,6 +76,8 @@ class Evaluation:
             "types": {label: counts.to_json() for label, counts in self.types.items()},
             "not_measured": list(self.not_measured),
             "unknown": list(self.unknown),
+            "includes_rules": bool(self.rules),
+            "audit": self.audit and self.audit.to_json(),
         }
 
 

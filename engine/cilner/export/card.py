@@ -47,6 +47,7 @@ def write_card(
         "## Types",
         _types(manifest, lineage),
         "## Scores",
+        *_audit(report),
         *_scores(report),
         *_drift(report),
         *_rules(meta[RULES_KEY]),
@@ -83,6 +84,15 @@ def _types(manifest: Manifest, lineage: Sequence[Version]) -> str:
     )
 
 
+def _audit(report: DriftReport) -> list[str]:
+    if not report.audit:
+        return ["No audit has scored this version on the project's whole corpus."]
+    return [
+        f"{wording.audit_caption(report.audit)} {wording.WHY_SCORES_DIFFER}",
+        _table(*wording.audit_table(report.audit)),
+    ]
+
+
 def _scores(report: DriftReport) -> list[str]:
     scores = {label: drift.after for label, drift in report.types.items()}
     scores |= {label: new.score for label, new in report.new_types.items()}
@@ -99,22 +109,22 @@ def _scores(report: DriftReport) -> list[str]:
             (label, *shares, " to ".join(map(wording.points, score.interval)), counts.marks)
         )
     return [
-        f"Exact matches on {report.held_out_passages:,} passages that were never trained on. "
-        "Text of another kind will score lower.",
+        f"Exact matches on {report.held_out_passages:,} held-out passages, as they were marked "
+        "when this version was made. Text of another kind will score lower.",
         _table(("type", "precision", "recall", "F1", "95% interval", "marks"), rows),
+        *map(_escape, report.notes),
     ]
 
 
 def _drift(report: DriftReport) -> list[str]:
     if report.parent is None:
         return []
-    headings = ("type", "F1 before", "after", "change (95%)", "marks", "agreement")
     return [
         "## Drift",
         f"What became of the entities of version {report.parent}, "
         f"in {len(report.observations):,} passages.",
         _table(
-            (*headings, *wording.OUTCOME_NAMES.values()),
+            ("type", *wording.SCORE_HEADINGS, *wording.OUTCOME_NAMES.values()),
             (
                 (drift.label, *wording.score_cells(drift), *drift.outcomes.values())
                 for drift in (*report.types.values(), report.overall)
@@ -131,8 +141,8 @@ def _rules(counts: Mapping[str, int]) -> list[str]:
     return [
         "## Rules",
         f"It applies {listed} to the model's output. **Their phrases are in this export**, in "
-        "`cilner/parts/*-rules.json`, and may come from the project's text. The scores of "
-        "held-out passages and of drift are without rules.",
+        "`cilner/parts/*-rules.json`, and may come from the project's text. The scores above "
+        "are without rules.",
     ]
 
 

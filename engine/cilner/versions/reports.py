@@ -31,9 +31,11 @@ def report_drift(
     if against and bundle and against.number != version.parent:
         found = Tagger.from_bundle(bundle).predict(o.passage.content.text for o in observations)
         observations = [replace(o, before=old) for o, old in zip(observations, found, strict=True)]
+    first, last = sorted((version.revision, against.revision if against else version.revision))
     return compare(
         observations,
         versions.bundle(version).manifest,
         bundle.manifest if bundle else None,
         DEFAULT_LIMIT if limit is None else limit,
+        [t.name for t in Types(database).active() if first < t.redefined <= last],
     )

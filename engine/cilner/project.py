@@ -13,6 +13,7 @@ from cilner.backup import Backup, back_up
 from cilner.check import CheckReport, check_project
 from cilner.data import Document, Span
 from cilner.documents.collection import Documents
+from cilner.documents.comments import Comments
 from cilner.documents.database import Database
 from cilner.documents.editor import Editor
 from cilner.documents.guesses import Guesses
@@ -69,6 +70,7 @@ class Project:
         self.types = Types(self._database)
         self.documents = Documents(self._database)
         self.editor = Editor(self._database)
+        self.comments = Comments(self._database)
         self.reshaping = Reshaping(self._database)
         self.guesses = Guesses(self._database)
         self.versions = Versions(self._database)

@@ -25,7 +25,7 @@ from cilner.model.runtime.precision import AUTOMATIC, REDUCED, choose_precision
 from cilner.model.runtime.stack import Affine, Multiply, Stack, stack_of
 from cilner.model.tagger import Found
 from cilner.model.transformer import count_positions, restore, serialise_config, serialise_weights
-from cilner.model.windows import Indices, Window, Windower, batch_by_length
+from cilner.model.windows import Indices, Window, Windower, batch_by_length, without_prefix_space
 from cilner.text.words import LONGEST_MARK
 
 TUNED_LAYERS = 3
@@ -84,7 +84,8 @@ class Family(nn.Module, ABC):
         """A model with no types yet."""
         transformer, tokenizer = load_pretrained(name)
         encoder = cls.make_encoder(transformer)
-        windower = Windower(tokenizer.backend_tokenizer, count_positions(transformer))
+        backend = without_prefix_space(tokenizer.backend_tokenizer)
+        windower = Windower(backend, count_positions(transformer))
         return cls(encoder, cls.make_head(encoder.width, {}), windower, FIRST_SPAN_LIMIT)
 
     @classmethod

@@ -9,6 +9,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
+from tokenizers.pre_tokenizers import ByteLevel, Metaspace, WhitespaceSplit
+from tokenizers.pre_tokenizers import Sequence as PreTokenizers
 
 from cilner.text.shapes import Shape, number_shape
 from cilner.text.words import Word, split_words
@@ -157,6 +159,25 @@ class Windower:
         if len(ids) > self.config.word_pieces:
             ids = [*ids[: self.config.word_pieces - 1], ids[-1]]
         return tuple(ids) or self._placeholder
+
+
+def without_prefix_space(tokenizer: Tokenizer) -> Tokenizer:
+    """Changes a tokenizer to mark the start of a word only where the text has a space.
+
+    `Windower.cut` encodes word by word, so a prefix space would come before each Chinese character.
+    A version saves its tokenizer, so one made without this change reads as it was trained to.
+    """
+    whole = tokenizer.pre_tokenizer
+    steps = list(whole) if isinstance(whole, PreTokenizers) else [whole]
+    for step in steps:
+        if isinstance(step, ByteLevel):
+            step.add_prefix_space = False
+        elif isinstance(step, Metaspace):
+            step.prepend_scheme = "never"
+            # WhitespaceSplit would delete the space that Metaspace turns into its marker.
+            kept = [own for own in steps if not isinstance(own, WhitespaceSplit)]
+            tokenizer.pre_tokenizer = PreTokenizers(kept)
+    return tokenizer
 
 
 def encodable(text: str) -> str:

@@ -4,7 +4,6 @@ import shutil
 
 import pytest
 import torch
-from cilner.model.runtime.quantise import quantise_rows
 from transformers import AutoConfig, AutoModelForTokenClassification, pipeline
 
 from cilner import CilnerError, Project
@@ -96,7 +95,7 @@ def test_the_probe_wants_a_clear_gain_and_keeps_its_answer(rates, chosen, monkey
 
 def test_no_pair_of_weights_can_overflow_sixteen_bits():
     weight = torch.randn(2000, 16, generator=torch.Generator().manual_seed(0))
-    integers, steps = quantise_rows(weight)
+    integers, steps = precision.quantise_rows(weight)
     pairs = integers.int().view(2000, 8, 2)
     assert 255 * max(pairs.clamp(min=0).sum(2).max(), -pairs.clamp(max=0).sum(2).min()) < 2**15
     assert ((integers * steps[:, None] - weight).abs() <= 0.501 * steps[:, None]).all()

@@ -22,11 +22,7 @@ from cilner.baselines.common.tagging import (
     fit_tagger,
     mean_over,
 )
-from cilner.baselines.common.tuning import (
-    Snapshot,
-    begin,
-    plan,
-)
+from cilner.baselines.common.tuning import Snapshot, begin, plan
 from cilner.baselines.heads.tags import TagModel
 from cilner.baselines.heads.words import count_words
 from cilner.train.examples import Example, windows_of

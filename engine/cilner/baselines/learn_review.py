@@ -19,19 +19,8 @@ from torch.nn import functional
 from torch.nn.utils.rnn import pad_sequence
 
 from cilner.baselines import extendner
-from cilner.baselines.common.tagging import (
-    WordBatch,
-    finish,
-    fit_tagger,
-)
-from cilner.baselines.common.tuning import (
-    CLIP,
-    LEAST_STEPS,
-    Snapshot,
-    begin,
-    plan,
-    take_snapshot,
-)
+from cilner.baselines.common.tagging import WordBatch, finish, fit_tagger
+from cilner.baselines.common.tuning import CLIP, LEAST_STEPS, Snapshot, begin, plan, take_snapshot
 from cilner.baselines.heads.tags import TagModel
 from cilner.data import Document, whole_text
 from cilner.model.family import ABSENT

@@ -26,13 +26,7 @@ from cilner.baselines.common.tagging import (
     fit_tagger,
     mean_over,
 )
-from cilner.baselines.common.tuning import (
-    Batches,
-    Snapshot,
-    begin,
-    plan,
-    read_words,
-)
+from cilner.baselines.common.tuning import Batches, Snapshot, begin, plan, read_words
 from cilner.baselines.heads.prototypes import PrototypeModel, nearest_class_mean
 from cilner.baselines.heads.tag_paths import IO, read_path
 from cilner.baselines.icarl import sigmoid_loss

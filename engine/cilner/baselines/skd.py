@@ -16,12 +16,7 @@ import torch
 from torch import Tensor, nn
 from torch.distributions import Bernoulli, Normal
 
-from cilner.baselines.common.tuning import (
-    Reading,
-    Snapshot,
-    begin,
-    read_words,
-)
+from cilner.baselines.common.tuning import Reading, Snapshot, begin, read_words
 from cilner.baselines.heads.pairs import PairModel, read_spans
 from cilner.baselines.heads.words import count_words
 from cilner.baselines.spankl import PairBatch, fit_pairs

@@ -75,7 +75,7 @@ def test_a_bad_file_is_explained_in_the_preview_until_its_setting_is_mended(
     analyst.settle()
     assert not dialog.ok.isEnabled()
     assert "old.txt" in dialog.findChild(Vacancy).advice.text()
-    analyst.type(dialog.encoding, "cp1252")
+    analyst.type(dialog.reading.controls["encoding"], "cp1252")
     analyst.confirm(dialog)
     analyst.settle()
     assert [stored.text for stored in project.documents] == ["Café Müller"]

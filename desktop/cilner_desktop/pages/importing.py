@@ -4,33 +4,38 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QFileDialog, QPlainTextEdit, QWidget
 
 from cilner import Document, formats
 from cilner.documents import PALETTE, ImportReport
+from cilner.messages import Flag, Message, Remedy
 from cilner.text import plural
-from cilner_desktop.state import tasks
+from cilner_desktop.pages.read_options import ReadOptionsForm, names_in
+from cilner_desktop.state.importing import import_files, preview_files
 from cilner_desktop.state.marking import Shown
 from cilner_desktop.state.session import Session
 from cilner_desktop.widgets.basics import (
     STRETCH,
+    Action,
     Line,
+    Notice,
     Vacancy,
     card,
-    choice,
+    column,
     field,
     label,
     named,
     one_line,
     panel,
     row,
+    titled,
 )
 from cilner_desktop.widgets.dialog import Dialog, form
 from cilner_desktop.widgets.passage import PassageView
 from cilner_desktop.widgets.table import Column, Table
 
-MILLISECONDS_AFTER_TYPING = 500
+_GRAVEST_FIRST = ("warning", "assumed", "refused", "skipped", "repaired")
 
 
 def choose_files(parent: QWidget, session: Session) -> None:
@@ -50,39 +55,27 @@ class ImportDialog(Dialog):
         self._session, self._paths, self._home = session, paths, parent.window()
         self._colours: dict[str, str] = {}
         self.summary = Line(role="muted")
+        self.mapping = label(role="muted", wrap=True)
         self.documents: Table[Document] = Table(
-            "The first documents", Column("", lambda document: one_line(document.text))
+            "The first documents",
+            Column("Id", lambda d: "" if d.id is None else one_line(str(d.id)), 70),
+            Column("Text", lambda document: one_line(document.text)),
+            Column("Marks", lambda document: len(document.spans), 60, right=True),
         )
         self.documents.chosen.connect(self._show_document)
         self._view = PassageView("The chosen document")
-        self._preview = Vacancy(panel(row((self.documents, 1), (card(self._view, margin=6), 1))))
-        self._notes = label(role="muted", wrap=True)
-
-        automatic = ("Automatic", None)
-        self.format = choice("Format", [automatic, *((name, name) for name in formats.READABLE)])
-        self.split = choice("A document is", [automatic, *((f"a {s}", s) for s in formats.SPLITS)])
-        self.encoding = field("Encoding", hint="UTF-8")
-        self.text_column = field("Text column", hint="Automatic")
+        self.preview = Vacancy(panel(row((self.documents, 1), (card(self._view, margin=6), 1))))
+        self.notes = Notice()
+        self.reading = ReadOptionsForm()
+        self.reading.changed.connect(self._read)
         self.checked_for = field("Checked for")
         self.test = QCheckBox("&Hold these documents out from training, to score versions on")
         self.replace = QCheckBox("&Replace what these files brought before")
-        pause = QTimer(self, singleShot=True, interval=MILLISECONDS_AFTER_TYPING)
-        pause.timeout.connect(self._read)
-        for box in (self.format, self.split):
-            box.currentIndexChanged.connect(self._read)
-        for line in (self.encoding, self.text_column):
-            line.textEdited.connect(lambda: pause.start())
         self.arrange(
-            self.summary,
-            (self._preview, 1),
-            self._notes,
-            row(
-                form(("&Format", self.format)),
-                form(("A &document is", self.split)),
-                form(("&Encoding", self.encoding)),
-                form(("&Text column", self.text_column)),
-                spacing=16,
-            ),
+            column(self.summary, self.mapping, spacing=2),
+            (self.preview, 1),
+            self.notes,
+            self.reading,
             form(("&Checked for", self.checked_for)),
             label(
                 "List the types of which every entity is marked in this text, with commas. "
@@ -92,76 +85,92 @@ class ImportDialog(Dialog):
             ),
             row(self.test, self.replace, STRETCH, spacing=20),
         )
-        self.resize(900, 580)
+        self.resize(960, 640)
         self._read()
 
     def confirm(self) -> None:
-        names = [name.strip() for name in self.checked_for.text().split(",") if name.strip()]
         settings = {
-            "checked_for": names or None,
+            "checked_for": names_in(self.checked_for.text()) or None,
             "test": self.test.isChecked(),
             "replace": self.replace.isChecked(),
-            "options": self._options(),
+            "options": self.reading.options(),
         }
-        work = partial(tasks.import_files, self._paths, settings)
+        work = partial(import_files, self._paths, settings)
         self._session.chore("Importing", work, partial(_report, self._home, self._session))
         self.accept()
 
-    def _options(self) -> formats.ReadOptions:
-        return formats.ReadOptions(
-            format=self.format.currentData(),
-            encoding=self.encoding.text().strip() or None,
-            text_column=self.text_column.text().strip() or None,
-            split=self.split.currentData(),
-        )
+    def action_for(self, remedy: Remedy) -> Action | None:
+        if remedy.command != "import":
+            return super().action_for(remedy)
+        return one_line(titled(remedy).partition(", ")[0], 40), partial(self._take, remedy)
+
+    def _take(self, remedy: Remedy) -> None:
+        self.reading.take(remedy.options)
+        if (types := remedy.options.get("checked_for")) is not None:
+            self.checked_for.setText(Flag("checked_for", types).words if types else "")
+            self._read()
 
     def _read(self) -> None:
         self.wait()
-        self._preview.explain("Reading…")
-        work = partial(tasks.preview_files, self._paths, self._options())
+        self.preview.explain("Reading…")
+        is_told = bool(names_in(self.checked_for.text()))
+        work = partial(preview_files, self._paths, self.reading.options(), is_told)
         self._session.files.submit(work, self._show, on_error=self._explain, replaces="preview")
 
     def _explain(self, message: str) -> None:
         if self.is_open:
             self.summary.clear()
-            self._preview.explain("This cannot be read as it is set", message)
+            self.mapping.clear()
+            self.notes.hide()
+            self.preview.explain("This cannot be read as it is set", message)
 
-    def _show(self, preview: tasks.Preview) -> None:
+    def _show(self, preview: formats.Preview) -> None:
         if not self.is_open:
             return
         known = self._session.colours
         unused = sorted(PALETTE, key=[*known.values()].count) * len(preview.marks)
         new = [name for name in preview.marks if name not in known]
         self._colours = dict(zip(new, unused, strict=False)) | known
-        marks = ", ".join(f"{name} {count:,}" for name, count in preview.marks.items())
-        self.summary.setText(
-            f"Read as {', '.join(preview.formats)}. {'' if preview.is_all else 'In the first '}"
-            f"{plural(len(preview.documents), 'document')}: {marks or 'no marks'}."
-        )
+        self.summary.setText(preview.summary)
+        roles = dict.fromkeys(note.message for note in preview.notes if note.kind == "read")
+        self.mapping.setText(one_line(" ".join(map(_as_sentence, roles)), 400))
+        types = ", ".join(preview.marks)
         self.checked_for.setPlaceholderText(
-            f"The types marked in it: {', '.join(preview.marks)}" if marks else "No type"
+            f"The types marked in it: {types}" if types else "No type"
         )
-        notes = preview.notes
-        more = f" (and {plural(len(notes) - 1, 'more note')})" if len(notes) > 1 else ""
-        self._notes.setText(one_line(notes[0]) + more if notes else "")
-        self._notes.setVisible(bool(notes))
-        self._preview.fill()
+        self._show_notes([note for note in preview.notes if note.kind != "read"])
+        self.preview.fill()
         marked = (at for at, document in enumerate(preview.documents) if document.spans)
         self.documents.fill(preview.documents, at=next(marked, 0))
         self.ok.setEnabled(True)
-        self.ok.setFocus()
+        if not self.reading.isAncestorOf(self.focusWidget() or self):
+            self.ok.setFocus()
+
+    def _show_notes(self, notes: Sequence[formats.Note]) -> None:
+        if not notes:
+            self.notes.hide()
+            return
+        first = min(notes, key=lambda note: _GRAVEST_FIRST.index(note.kind))
+        more = f" ({plural(len(notes) - 1, 'more note')})" if len(notes) > 1 else ""
+        message = Message(f"{Path(first.place).name}: {first.kind}: ", first.message, more)
+        self.notes.say("warning" if first.kind == "warning" else "info", message)
 
     def _show_document(self) -> None:
         document = self.documents.current or Document("")
         self._view.display(document.text, [Shown(span) for span in document.spans], self._colours)
 
 
+def _as_sentence(clause: str) -> str:
+    return f"{clause[:1].upper()}{clause[1:]}."
+
+
 def _report(
-    parent: QWidget, session: Session, outcome: tuple[list[ImportReport], list[str]]
+    parent: QWidget, session: Session, outcome: tuple[list[ImportReport], list[formats.Note]]
 ) -> None:
     reports, notes = outcome
     stored = [report for report in reports if report.stored or report.replaced]
-    warnings = [f"{Path(r.source).name}: {warning}" for r in reports for warning in r.warnings]
+    lines = [Message(f"{Path(r.source).name}: ", each) for r in reports for each in r.warnings]
+    lines += [Message(f"{note.place}: {note.kind}: ", note.message) for note in notes]
     if not stored:
         session.announce("Nothing changed: the project has all of this already.", "info")
         return
@@ -176,11 +185,11 @@ def _report(
         + f" {held_out:,} are held out for scoring." * bool(held_out)
     )
     session.announce(summary)
-    if notes or warnings:
+    if lines:
         dialog = Dialog(parent, "Notes on the import", "Close")
         dialog.cancel.hide()
         details = named("Notes", QPlainTextEdit(readOnly=True))
-        details.setPlainText("\n".join([*warnings, *notes]))
+        details.setPlainText("\n".join(line.plain for line in lines))
         dialog.arrange(label(summary, wrap=True), details)
         dialog.resize(760, 420)
         # It must not take the keys of someone who has gone on marking.

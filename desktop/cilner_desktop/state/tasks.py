@@ -1,63 +1,17 @@
 """The jobs that run in helper processes. Their arguments and results are plain data."""
 
-from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, replace
-from itertools import islice
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from cilner import Document, Progress, Project, Span, formats
-from cilner.documents import ImportReport, Removal
+from cilner import Progress, Project, Span
+from cilner.documents import Removal
 from cilner.rules import apply_rules
 from cilner_desktop.state.context import JobContext
 
 if TYPE_CHECKING:
     from cilner.assist import Cluster, LearnerStatus, LearningCurve, Occurrence, QueuedPassage
-
-PREVIEWED_DOCUMENTS = 200
-PREVIEWED_CHARACTERS = 1000
-NOTES_KEPT = 500
-
-
-@dataclass(frozen=True, slots=True)
-class Preview:
-    """The start of what some files hold."""
-
-    formats: list[str]
-    documents: list[Document]
-    marks: dict[str, int]
-    notes: list[str]
-    is_all: bool
-
-
-def preview_files(
-    paths: Sequence[Path], options: formats.ReadOptions, context: JobContext
-) -> Preview:
-    notes: list[formats.Note] = []
-    documents: list[Document] = []
-    marks: Counter[str] = Counter()
-    is_all = True
-    for path in paths:
-        context.report(Progress(path.name))
-        read = list(islice(formats.read(path, options, notes.append), PREVIEWED_DOCUMENTS + 1))
-        is_all &= len(read) <= PREVIEWED_DOCUMENTS
-        for document in read[:PREVIEWED_DOCUMENTS]:
-            marks.update(span.label for span in document.spans if span.score is None)
-            shown = tuple(span for span in document.spans if span.end <= PREVIEWED_CHARACTERS)
-            documents.append(Document(document.text[:PREVIEWED_CHARACTERS], shown))
-    kinds = list(dict.fromkeys(formats.detect(path, options) for path in paths))
-    return Preview(kinds, documents, dict(marks), [*map(str, notes[:NOTES_KEPT])], is_all)
-
-
-def import_files(
-    paths: Sequence[Path], settings: dict[str, Any], context: JobContext
-) -> tuple[list[ImportReport], list[str]]:
-    notes: list[formats.Note] = []
-    reports = context.project.import_files(
-        *paths, **settings, on_note=notes.append, on_progress=context.report
-    )
-    return reports, [*map(str, notes)]
 
 
 def remove_source(name: str, context: JobContext) -> Removal:

@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import asdict
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,7 +17,9 @@ from cilner.text.plural import plural
 if TYPE_CHECKING:
     from cilner.documents.importing import ImportReport
     from cilner.documents.sources import Removal
-    from cilner.formats import Note
+    from cilner.formats import Note, ReadOptions
+
+PREVIEWED_MARKS = 10
 
 
 def register(app: Typer) -> None:
@@ -51,6 +54,7 @@ def init(
     say(f"Next: cilner import {project} FILE, or cilner app {project}")
 
 
+@options.reads_marks
 def import_files(
     project: ProjectPath,
     files: Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders.")],
@@ -59,14 +63,17 @@ def import_files(
     replace: Annotated[
         bool, Option("--replace", help="Withdraw what these paths brought before.")
     ] = False,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
-    text_column: options.TextColumn = None,
-    tag_names: options.TagNames = None,
-    split: options.Split = None,
+    preview: Annotated[
+        bool, Option("--preview", help="Show how the files would be read, and store nothing.")
+    ] = False,
     as_json: AsJson = False,
+    *,
+    how: "ReadOptions",
 ) -> None:
     """Add documents, and the types that they bring."""
+    if preview:
+        _show_preview(files, how, checked_for is not None, as_json)
+        return
     notes: list[Note] = []
     with progress_bar() as on_progress:
         reports = cilner.Project(project).import_files(
@@ -74,7 +81,7 @@ def import_files(
             checked_for=options.split_names(checked_for),
             test=test,
             replace=replace,
-            options=options.read_options(format, encoding, text_column, tag_names, split),
+            options=how,
             on_note=notes.append,
             on_progress=on_progress,
         )
@@ -135,6 +142,25 @@ def dump(
     format = format or (output_format(output, formats.WRITABLE) if output else "jsonl")
     documents, destination = cilner.Project(project).dump(), output or sys.stdout.buffer
     formats.write(documents, destination, format, lambda note: say(str(note)), compact=compact)
+
+
+def _show_preview(files: list[Path], how: "ReadOptions", all_checked: bool, as_json: bool) -> None:
+    from cilner import formats
+
+    found = formats.preview(files, how, all_checked)
+    if as_json:
+        documents = [*map(formats.to_json, found.documents)]
+        notes = [*map(asdict, found.notes)]
+        show_json({"formats": found.formats, "documents": documents, "notes": notes})
+        return
+    show("\n".join([found.summary, *map(str, found.notes)]))
+    marks = (
+        (s.label, d.text[: s.start][-30:], d.text[s.start : s.end], d.text[s.end :][:30])
+        for d in found.documents
+        for s in d.spans
+    )
+    if rows := list(islice(marks, PREVIEWED_MARKS)):
+        show_table(("type", "before", "mark", "after"), rows, numbers=(1,))
 
 
 def _show_import(report: "ImportReport") -> None:

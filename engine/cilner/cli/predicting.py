@@ -60,7 +60,7 @@ def predict(
         raise InputError(f"--output {output}: that is the input, and its marks would be lost.")
     kind = output_format(output, HOLDING_GUESSES) if output else "jsonl"
     opened = cilner.Project(project)
-    how = options.read_options(format, encoding, text_column, split=split, texts_only=True)
+    how = options.read_options(format, encoding, split, text_column, texts_only=True)
     results = sys.stdout.buffer
     with ExitStack() as stack:
         if ray is None:
@@ -112,16 +112,16 @@ def _tagged(
         yield Document(document.text, tuple(spans), id=document.id, meta=document.meta)
 
 
+@options.reads_marks
 def evaluate(
     project: ProjectPath,
     file: Annotated[Path | None, Argument(help="By default, the held-out documents.")] = None,
     version: VersionName = None,
     checked_for: options.CheckedFor = None,
     nested: Nested = False,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
-    tag_names: options.TagNames = None,
     as_json: AsJson = False,
+    *,
+    how: "ReadOptions",
 ) -> None:
     """Print precision, recall and F1 for each type."""
     from cilner.drift.wording import points
@@ -132,7 +132,7 @@ def evaluate(
             version=version,
             checked_for=options.split_names(checked_for),
             nested=nested,
-            options=options.read_options(format, encoding, tag_names=tag_names),
+            options=how,
             on_note=lambda note: say(str(note)),
             on_progress=on_progress,
         )

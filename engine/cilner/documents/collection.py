@@ -138,6 +138,16 @@ class Documents:
         )
         return dict(rows)
 
+    def count_checked(self, labels: Collection[str]) -> int:
+        """How many passages or whole documents have one check for all of these types."""
+        has_type = [f"+type_set_id in {_SETS_WITH_TYPE}"] * len(labels)
+        (count,) = self._database.column(
+            f"""select count(*) from (select distinct document_id, start from checks
+            join entries on id = entry_id where {" and ".join(["true", *has_type])})""",
+            [self._types[name].id for name in labels],
+        )
+        return int(count)
+
     def dump(self) -> Iterator[Document]:
         """Each document with people's marks, once for each id and meta that it came with."""
         with self._database.reading() as db:
@@ -158,7 +168,9 @@ class Documents:
         self, document_ids: Sequence[int], within: tuple[int, int] | None = None
     ) -> list[StoredDocument]:
         wanted = [json.dumps(document_ids)]
-        of_entries = f"entry_id in (select id from entries where document_id in {_WANTED})"
+        of_entries = of_page = (
+            f"entry_id in (select id from entries where document_id in {_WANTED})"
+        )
         if within:
             of_entries += f" and end > {within[0]:d} and start < {within[1]:d}"
         rows = self._database.rows
@@ -171,6 +183,9 @@ class Documents:
                 f"select * from held_out_passages where document_id in {_WANTED}", wanted
             )
             mark_rows = rows(f"select * from marks where {of_entries}", wanted)
+            blanks = {
+                row[0] for row in rows(f"select * from blank_entries where {of_page}", wanted)
+            }
             check_rows = rows(
                 f"""select entry_id, start, end, type_ids from checks
                 join type_sets on id = type_set_id where {of_entries}""",
@@ -214,7 +229,7 @@ class Documents:
                 time,
                 ref,
             )
-            entries[document_id].append(Entry(entry_id, source, revision, said))
+            entries[document_id].append(Entry(entry_id, source, revision, said, entry_id in blanks))
         passages = defaultdict(list)
         for document_id, start, end in held_rows:
             passages[document_id].append((start, end))

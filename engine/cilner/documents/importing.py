@@ -12,6 +12,7 @@ import sqlite_utils
 
 from cilner.data import Document
 from cilner.documents.changelog import CHECKED_RANGES, set_checked
+from cilner.documents.collection import Documents
 from cilner.documents.database import Database
 from cilner.documents.holdout import IS_HELD_OUT, draw_held_out, text_key
 from cilner.documents.replacing import prepare_replacement
@@ -19,10 +20,13 @@ from cilner.documents.sources import Removal, delete_entries, drop_imported_type
 from cilner.documents.spool import Record, Spool, digest_of
 from cilner.documents.types import EntityType, Types, fold, type_set_id
 from cilner.documents.undoing import TypeChanges
+from cilner.formats import TO_BE_NAMED
 from cilner.messages import Message, Remedy
 from cilner.progress import OnProgress, Stage
 from cilner.text.plural import plural
 from cilner.text.words import LONGEST_MARK
+
+_DISPUTE_SAMPLE = 200
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +84,8 @@ def import_sources(
             for name, spool in spools.items():
                 report = ImportReport(name, spool.count, dict(spool.marked))
                 start = _next_id(db, "documents")
+                if spool.visits and (note := spool.visits.judge(settings.checked_for is not None)):
+                    report.warnings.append(note)
                 if settings.replace and settings.kind == "file":
                     report.warnings += prepare_replacement(database, name, spool)
                 try:
@@ -150,6 +156,32 @@ class _SourceWriter:
             report.same_as = twins[0] if twins and report.stored else None
             raise _NothingNew
         db.execute("update sources set digest = ? where id = ?", [digest, self._source_id])
+        if self._settings.kind == "file":
+            self._warn_of_disputes()
+
+    def _warn_of_disputes(self) -> None:
+        """Disputed marks are not learnt, so an import that disputes most cannot be meant."""
+        shared = self._database.column(
+            """select distinct document_id from entries e where id >= ? and exists
+            (select 1 from entries where document_id = e.document_id and id < e.id)""",
+            [self._first_entry_id],
+        )
+        sample = shared[:: len(shared) // _DISPUTE_SAMPLE + 1]
+        disputed = sum(
+            any(entry.id >= self._first_entry_id for entry in (*c.marked_by, *c.denied_by))
+            for stored in Documents(self._database).read(sample)
+            for c in stored.conflicts()
+        )
+        if disputed > 1 and 2 * disputed * len(shared) > self._spool.marked.total() * len(sample):
+            self._report.warnings.append(
+                Message(
+                    "Its marks and those of other records of the same texts mostly dispute each "
+                    "other, and disputed marks are not learnt. Give each text one record with all "
+                    "its marks. If the file was checked for fewer types, ",
+                    Remedy("name them", "import", {"replace": True, "checked_for": TO_BE_NAMED}),
+                    ".",
+                )
+            )
 
     def _register_types(self, told: Sequence[str]) -> dict[str, EntityType]:
         """The type that each label names. It is stored as that, and merges are applied after."""
@@ -220,6 +252,7 @@ class _SourceWriter:
             "entries",
             "marks",
             "checks",
+            "blank_entries",
             "guesses",
             "held_out",
             "repeated",
@@ -267,6 +300,8 @@ class _SourceWriter:
         rows["marks"] += [(entry_id, *mark) for mark in marks]
         rows["checks"] += [(entry_id, *check) for check in checks]
         rows["guesses"] += [(document_id, entry_id, None, *guess) for guess in guesses]
+        if record.is_blank and checks:
+            rows["blank_entries"].append((entry_id,))
         if self._settings.test:
             rows["held_out"].append((text_key(record.text), entry_id, None))
 

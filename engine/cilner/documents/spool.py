@@ -14,6 +14,8 @@ from typing import IO, NamedTuple
 
 from cilner.data import Document
 from cilner.errors import InputError
+from cilner.formats.reading import Reading
+from cilner.formats.visits import Visit
 from cilner.progress import Stage
 from cilner.text.words import LONGEST_MARK, split_words
 
@@ -31,12 +33,15 @@ class Record(NamedTuple):
     author: str | None
     time: str | None
     passthrough: str | None
+    is_blank: bool = False
+    """Whether it has no marks, in a format that shows an unopened text the same way."""
 
 
 class Spool:
     """One source's documents, and counts of what they hold."""
 
     def __init__(self, file: IO[bytes], documents: Iterable[Document], stage: Stage) -> None:
+        self.visits = documents.visits if isinstance(documents, Reading) else None
         self._file = file
         self._start = file.tell()
         self._sizes: list[int] = []
@@ -57,8 +62,10 @@ class Spool:
 
     def chunks(self) -> Iterator[list[Record]]:
         self._file.seek(self._start)
+        visits = iter(self.visits or ())
         for size in self._sizes:
-            yield [Record(*fields) for fields in marshal.loads(self._file.read(size))]
+            records = (Record(*fields) for fields in marshal.loads(self._file.read(size)))
+            yield [_visited(record, next(visits, Visit.STATED)) for record in records]
 
     def _to_record(self, document: Document) -> Record:
         self.count += 1
@@ -101,6 +108,12 @@ class Spool:
             document.time,
             _passthrough(document, self.count),
         )
+
+
+def _visited(record: Record, visit: int) -> Record:
+    if visit == Visit.UNVISITED:
+        return record._replace(checks=[])
+    return record._replace(is_blank=True) if visit == Visit.BLANK else record
 
 
 def digest_of(text: str) -> bytes:

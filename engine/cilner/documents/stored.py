@@ -15,6 +15,8 @@ class Entry:
     source: str
     revision: int
     said: Document
+    is_blank: bool = False
+    """Whether it has no marks, from a tool that shows an unopened text the same way."""
 
     @property
     def teaches(self) -> bool:
@@ -154,7 +156,7 @@ def _count_votes(entries: Sequence[Entry]) -> dict[Span, tuple[list[Entry], list
     """The entries for and against each span that any of them marks or rejects.
 
     The editor shows what came before, so a mark or rejection made there settles it, and a check
-    made there is no vote against a mark that it showed.
+    made there is no vote against a mark that it showed. Nor is a blank entry a vote.
     """
     named = sorted({span for e in entries for span in (*e.said.spans, *e.said.rejected)})
     votes: dict[Span, tuple[list[Entry], list[Entry]]] = {span: ([], []) for span in named}
@@ -165,7 +167,7 @@ def _count_votes(entries: Sequence[Entry]) -> dict[Span, tuple[list[Entry], list
             if in_editor:
                 votes[span] = [], []
             votes[span][0 if is_entity else 1].append(entry)
-        if not said.checks:
+        if not said.checks or entry.is_blank:
             continue
         start, end = min(c.start for c in said.checks), max(c.end for c in said.checks)
         for span in (span for span in named if start <= span.start < end and span not in stated):

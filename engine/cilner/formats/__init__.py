@@ -5,11 +5,15 @@ from cilner.formats.jsonstream import json_records as json_records
 from cilner.formats.locate import Locator as Locator
 from cilner.formats.options import (
     DEFAULT_OPTIONS as DEFAULT_OPTIONS,
+    OFFSETS as OFFSETS,
     SPLITS,
+    TO_BE_NAMED as TO_BE_NAMED,
     Note,
     OnNote,
     ReadOptions,
 )
+from cilner.formats.previewing import Preview as Preview
+from cilner.formats.previewing import preview as preview
 from cilner.formats.reading import READABLE, detect, read, read_stream
 from cilner.formats.rows import ROW_FORMATS as ROW_FORMATS
 from cilner.formats.rows import output_format as output_format

@@ -2,16 +2,18 @@
 
 import re
 from collections.abc import Iterator
-from itertools import pairwise
+from dataclasses import replace
 from pathlib import Path
 
-from cilner.data import Document, Span
+from cilner.data import Document
 from cilner.errors import InputError
 from cilner.formats.options import Note, OnNote
-from cilner.formats.record import Placed, Record, describe, excerpt
+from cilner.formats.record import Placed, Record, excerpt
+from cilner.formats.shapes.fields import Context
 from cilner.formats.source import Source
+from cilner.formats.spans.marks import Marks
 
-ENTITY = re.compile(r"T\w*\s+(\S+) +(\d{1,12} \d{1,12}(?:;\d{1,12} \d{1,12})*)(?:[\t ](.*))?$")
+ENTITY = re.compile(r"T\w*\s+(\S+)\s+(\d{1,12}\s\d{1,12}(?:;\d{1,12}\s\d{1,12})*)(?:\s(.*))?$")
 _OTHER = re.compile(r"(?:[REAMN#]\d*|\*)\s")
 _FILE_NAME = re.compile(r"(?!(?:con|prn|aux|nul|com\d|lpt\d)(?:\.|$))\w[\w.-]{0,99}", re.A | re.I)
 
@@ -22,9 +24,8 @@ def partner(path: Path, suffix: str) -> Path | None:
     return next(filter(Path.is_file, candidates), None)
 
 
-def read_brat(text: str, standoff: Source, name: str, on_note: OnNote) -> Record:
-    quotes: dict[Span, str] = {}
-    spans, unsure, others = [], [], 0
+def read_brat(text: str, standoff: Source, name: str, context: Context) -> Record:
+    marks, others = Marks(text, context), 0
     for number, line in standoff.lines():
         place, line = standoff.place(number), line.strip()
         if not (match := ENTITY.match(line)):
@@ -35,27 +36,16 @@ def read_brat(text: str, standoff: Source, name: str, on_note: OnNote) -> Record
                 )
             others += bool(line)
             continue
-        pieces = sorted(tuple(map(int, piece.split())) for piece in match[2].split(";"))
-        span = Span(pieces[0][0], pieces[-1][1], match[1])
         # brat cuts a span at each line break. Only a gap with words in it is a true one.
-        if any(_has_gap(text, left[1], right[0]) for left, right in pairwise(pieces)):
-            unsure.append(span)
-            message = f"{describe(span, text)}: it is in separate pieces; left as unsure"
-            on_note(Note(place, "refused", message))
-        else:
-            spans.append(span)
-            quotes[span] = match[3] or ""
+        pieces = [(int(s), int(e)) for s, e in map(str.split, match[2].split(";"))]
+        marks.context = replace(context, place=place)
+        spans = marks.in_pieces(pieces, match[1])
+        marks.spans += spans
+        marks.quotes |= dict.fromkeys(spans, match[3] or "") if len(spans) == 1 else {}
+    marks.context = context
     if others:
-        message = f"{others} lines hold relations, events, attributes or notes, not entities"
-        on_note(Note(standoff.name, "skipped", message))
-    return Record(
-        Document(text, tuple(spans), unsure=tuple(unsure), id=name), standoff.name, quotes
-    )
-
-
-def _has_gap(text: str, start: int, end: int) -> bool:
-    # One character is a line break, even where the offsets have shifted away from it.
-    return end - start > 1 and bool(text[start:end].strip())
+        context.skip(f"{others} lines hold relations, events, attributes or notes, not entities")
+    return marks.record(id=name)
 
 
 def write_brat(documents: Placed, folder: Path, on_note: OnNote) -> None:

@@ -6,7 +6,10 @@ from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import groupby
 
+from cilner.formats.names import label_rank, suggests
+from cilner.formats.tagging import Spelling, find_spelling, tag_share
 from cilner.text.tags import OUTSIDE, split_tag
 
 COMMENT = re.compile(r"# ?(?:(?P<key>\w[\w.]*(?: id)?) = ?(?P<value>.*)|newdoc|newpar)$")
@@ -19,18 +22,6 @@ _SPACES = re.compile(r"[ \t]+")
 _TREEBANK_ROW = re.compile(r"^\d+(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.MULTILINE)
 _CHUNK_LABELS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
 _WORD_NAMES = {"word", "words", "token", "tokens", "form", "text"}
-_TAG_NAMES = {
-    "tag",
-    "tags",
-    "label",
-    "labels",
-    "ner",
-    "ner_tag",
-    "ner_tags",
-    "entity",
-    "bio",
-    "iob",
-}
 
 
 @dataclass(frozen=True, slots=True)
@@ -54,6 +45,9 @@ class Layout:
     """The line that names the columns, if any."""
     title: int = 0
     """How many lines at the top are a title."""
+    guessed_header: bool = False
+    """Whether the header is known only by having no tags."""
+    spelling: Spelling = Spelling()  # noqa: RUF009
 
     def cells(self, line: str) -> list[str]:
         line = line.rstrip(" \t\r\n")
@@ -66,6 +60,20 @@ class Layout:
         while len(cells) > 1 and not cells[-1]:
             cells.pop()
         return [cell.strip(" ") for cell in cells] if " " in line else cells
+
+    def completed(self, cells: list[str]) -> list[str]:
+        """Joins a label that holds spaces, and adds the empty tag of a word outside entities."""
+        last = self.width - 1
+        if len(cells) <= last and not self.spelling.outside:
+            return [*cells, *[""] * (self.width - len(cells))]
+        is_cut = self.separator is None and len(cells) > self.width
+        if (
+            is_cut
+            and split_tag(cells[last])[0] not in ("", OUTSIDE)
+            and not split_tag(cells[-1])[0]
+        ):
+            return [*cells[:last], " ".join(cells[last:])]
+        return cells
 
 
 def find_layout(sample: str, expected: bool = False) -> Layout | None:
@@ -81,31 +89,74 @@ def find_layout(sample: str, expected: bool = False) -> Layout | None:
             continue
         quoted = separator != "\t" or '""""' in sample or '"O"' in sample
         layout = _with_header(Layout(separator, quoted), lines)
-        if layout.header and {"start", "end"} <= {*layout.cells(lines[layout.header - 1].lower())}:
-            return None  # a table with one row a mark
-        body = [line for line in lines[layout.header :] if not line.startswith(DOCUMENT_START)]
-        body = [line for line in body if line.strip(f" \t{separator or ''}")]
-        body = [line for line in body if not line.startswith(("#", '"#'))] or [
-            line for line in body if not COMMENT.match(line)
-        ]
-        rows = [layout.cells(line) for line in body]
-        width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
-        if width > 1 and count >= 0.5 * len(rows):
-            columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
-            if found := _with_columns(layout, columns, expected):
-                return replace(found, title=_title_lines(found, lines))
+        if found := _with_rows(layout, lines, expected):
+            return _with_top(found, lines)
     return None
+
+
+def _with_rows(layout: Layout, lines: Sequence[str], expected: bool) -> Layout | None:
+    blank = f" \t{layout.separator or ''}"
+    body = [line for line in lines[layout.header :] if not line.startswith(DOCUMENT_START)]
+    has_gaps = any(not line.strip(blank) for line in "\n".join(body).strip().split("\n"))
+    body = [line for line in body if line.strip(blank)]
+    body = [line for line in body if not line.startswith(("#", '"#'))] or [
+        line for line in body if not COMMENT.match(line)
+    ]
+    rows = [layout.cells(line) for line in body]
+    outside = Counter(len(row) for row in rows if row[-1] == OUTSIDE)
+    if outside and layout.separator is None:
+        rows = list(map(replace(layout, width=outside.most_common(1)[0][0]).completed, rows))
+    elif layout.header and not any(OUTSIDE in row[1:] for row in rows):
+        padded = replace(layout, width=layout.tags[0] + 1, spelling=Spelling(""))
+        rows = list(map(padded.completed, rows))
+    width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
+    if width < 2 or count < 0.5 * len(rows):
+        return None
+    columns = list(zip(*(row for row in rows if len(row) == width), strict=True))
+    names = {name.casefold() for name in layout.cells(lines[layout.header - 1])}
+    if layout.header and {"start", "end"} <= names and not any(OUTSIDE in c for c in columns):
+        return None  # a table with one row a mark
+    return _with_columns(layout, columns, expected, has_gaps)
 
 
 def _with_header(layout: Layout, lines: Sequence[str]) -> Layout:
     for number, line in enumerate(lines[:_TITLE_LINES], 1):
-        names = [name.casefold() for name in layout.cells(line)]
-        if any(split_tag(cell)[0] for cell in layout.cells(line)[1:]):
+        names = layout.cells(line)
+        if any(split_tag(cell)[0] for cell in names[1:]):
             break
-        words = [index for index, name in enumerate(names) if name in _WORD_NAMES]
-        if words and not _TAG_NAMES.isdisjoint(names):
-            sentence = next((n for n, name in enumerate(names) if name.startswith("sent")), None)
-            return replace(layout, header=number, word=words[0], sentence=sentence)
+        words = [n for n, name in enumerate(names) if name.casefold() in _WORD_NAMES]
+        tags = [n for n, name in enumerate(names) if _names_tags(name)]
+        if words and tags and (layout.separator or len(names) < 6):
+            sentences = (n for n, name in enumerate(names) if name.casefold().startswith("sent"))
+            word = min(words, key=lambda n: names[n].casefold() == "text")
+            return replace(
+                layout, header=number, word=word, tags=(tags[-1],), sentence=next(sentences, None)
+            )
+    return layout
+
+
+def _names_tags(name: str) -> bool:
+    is_named = suggests(name, "tags") or label_rank(name) is not None
+    return is_named and len(name) < 30 and not suggests(name, "grammar")
+
+
+def _with_top(layout: Layout, lines: Sequence[str]) -> Layout:
+    """Finds the title, and a header whose names are unknown: a first row without tags."""
+    layout = replace(layout, title=_title_lines(layout, lines))
+    rows = (
+        (number, layout.cells(line))
+        for number, line in enumerate(lines[layout.title : _TITLE_LINES], layout.title + 1)
+        if line.strip() and not line.startswith(("#", '"#', DOCUMENT_START))
+    )
+    number, cells = next(rows, (0, []))
+    if layout.header or len(cells) != layout.width or layout.word >= len(cells):
+        return layout
+    tags = [layout.spelling.standard(cells[column]) for column in layout.tags]
+    if any(split_tag(tag)[0] or len(tag) < 2 or tag.isdecimal() for tag in tags):
+        return layout
+    if not layout.bare or cells[layout.word].casefold() in _WORD_NAMES or _names_tags(tags[0]):
+        is_repeated = sum(line.endswith(tags[-1]) for line in lines) > 1 and layout.bare
+        return layout if is_repeated else replace(layout, header=number, guessed_header=True)
     return layout
 
 
@@ -123,27 +174,76 @@ def _title_lines(layout: Layout, lines: Sequence[str]) -> int:
 
 
 def _with_columns(
-    layout: Layout, columns: Sequence[Sequence[str]], expected: bool
+    layout: Layout, columns: Sequence[Sequence[str]], expected: bool, has_gaps: bool
 ) -> Layout | None:
     width, height = len(columns), len(columns[0])
-    counts = sum(cell[:1].isdigit() for cell in columns[0]) >= 0.8 * height
-    numbered = width > 2 and counts and layout.sentence != 0
-    word = layout.word if layout.header else int(numbered)
-    if not layout.header and height > 2 and _tag_share(columns[0]) > 0.9 > _tag_share(columns[-1]):
-        word = next(index for index in range(width) if _tag_share(columns[index]) < 0.9)
+    runs = {n: count for n in range(width - 2) if (count := _count_runs(columns[n]))}
+    word = layout.word if layout.header else _word_column(columns, runs)
     if word >= width or sum(cell.count(" ") > 1 for cell in columns[word]) > height / 4:
         return None
-    tags = _tag_columns(columns, word)
+    runs = {n: count for n, count in runs.items() if n < word}
+    if layout.sentence is None and runs and not has_gaps:
+        layout = replace(layout, sentence=max(runs, key=runs.__getitem__))
+    numbered = width > 2 and _is_numbers(columns[0]) and layout.sentence != 0 and 0 not in runs
+    spellings = [find_spelling(column) for column in columns]
+    named = layout.tags[0] if layout.header and layout.tags[0] < width else width - 1
+    is_running = has_gaps or layout.sentence is not None or "." in columns[word]
+    for n in range(width):
+        if spellings[n].style == "bare":
+            is_open = n == named and (expected or (is_running and layout.separator is not None))
+            is_open = is_open and not any(tag_share(c) >= 0.5 for c in columns)
+            spellings[n] = _bare_spelling(columns[word], columns[n]) if is_open else Spelling()
+    standard = [[*map(s.standard, c)] for s, c in zip(spellings, columns, strict=True)]
+    tags = _tag_columns(standard, word, named)
     if expected and not tags and width == 2 and layout.separator == "\t":
         tags = (1 - word,)
     if not tags or (not layout.header and any(map(_holds_prose, columns))):
         return None
-    roles = [split_tag(cell)[0] for index in tags for cell in columns[index] if cell != OUTSIDE]
+    roles = [split_tag(cell)[0] for index in tags for cell in standard[index] if cell != OUTSIDE]
     bare = roles.count("") > len(roles) / 2 or not roles
     plain = expected or layout.header or layout.separator == "\t" or numbered
-    if not plain and height < _FEW_LINES and _may_be_prose(columns, tags[-1]):
+    if not plain and height < _FEW_LINES and _may_be_prose(standard, tags[-1]):
         return None
-    return replace(layout, width=width, word=word, tags=tags, bare=bare, numbered=numbered)
+    spelling = spellings[max(tags, key=lambda n: len(set(columns[n])))]
+    if bare and spelling.style == "prefix":
+        spelling = replace(spelling, style="bare")
+    return replace(
+        layout, width=width, word=word, tags=tags, bare=bare, numbered=numbered, spelling=spelling
+    )
+
+
+def _word_column(columns: Sequence[Sequence[str]], runs: dict[int, int]) -> int:
+    """The first column that holds neither numbers nor tags."""
+    if len(columns[0]) > 2 and _tag_share(columns[0]) > 0.9 > _tag_share(columns[-1]):
+        return next(n for n, column in enumerate(columns) if _tag_share(column) < 0.9)
+    words = (
+        n for n, column in enumerate(columns[:-2]) if n not in runs and not _is_numbers(column)
+    )
+    return next(words, len(columns) - 2)
+
+
+def _is_numbers(column: Sequence[str]) -> bool:
+    return sum(cell[:1].isdigit() for cell in column) >= 0.8 * len(column)
+
+
+def _count_runs(column: Sequence[str]) -> int:
+    """How many sentences a column names, if it is one that does: the same id, row after row."""
+    filled = [cell for cell in column if cell]
+    count = sum(1 for _ in groupby(filled))
+    has_digits = sum(any(map(str.isdigit, cell)) for cell in filled) >= 0.8 * len(filled)
+    return count if has_digits and 2 * count <= len(column) else 0
+
+
+def _bare_spelling(words: Sequence[str], tags: Sequence[str]) -> Spelling:
+    """Without an O, "no entity" is a label such as OTHER, or the commonest if stops have it."""
+    spelling = find_spelling(tags)
+    if sum(" " in word for word in words) > len(words) / 10:
+        return Spelling()
+    commonest, count = Counter(tags).most_common(1)[0]
+    stops = {tag for word, tag in zip(words, tags, strict=True) if word in (".", ",", "。")}
+    if spelling.outside == OUTSIDE and stops == {commonest} and 2 * count > len(tags) > count:
+        return Spelling(commonest, "bare")
+    return spelling if len(set(tags)) > 1 else Spelling()
 
 
 def _may_be_prose(columns: Sequence[Sequence[str]], tags: int) -> bool:
@@ -155,11 +255,10 @@ def _tag_share(column: Sequence[str]) -> float:
     return sum(bool(split_tag(cell)[0]) for cell in column) / len(column)
 
 
-def _tag_columns(columns: Sequence[Sequence[str]], word: int) -> tuple[int, ...]:
+def _tag_columns(columns: Sequence[Sequence[str]], word: int, last: int) -> tuple[int, ...]:
     shares = {index: _tag_share(column) for index, column in enumerate(columns) if index != word}
     tags = [index for index, share in shares.items() if share >= 0.5]
     if not tags:
-        last = len(columns) - 1
         return (last,) if shares.get(last, 0) >= 0.2 and OUTSIDE in columns[last] else ()
     return tuple([index for index in tags if not _holds_chunks(columns[index])] or tags[-1:])
 

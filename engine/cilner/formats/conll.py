@@ -9,13 +9,14 @@ from typing import IO
 from cilner.errors import InputError
 from cilner.formats import limits
 from cilner.formats.columns import COMMENT, DOCUMENT_START, Layout, find_layout
-from cilner.formats.options import Note, OnNote, ReadOptions
+from cilner.formats.options import AS_PLAIN_TEXT, Note, OnNote, ReadOptions
 from cilner.formats.record import Placed, Record, excerpt
 from cilner.formats.source import Source
-from cilner.formats.tokens import aligned, joined, named_tag, tagged
+from cilner.formats.tokens import aligned, join_words, joined, tagged
+from cilner.messages import Message
 from cilner.text.tags import OUTSIDE, Scheme, split_tag, tags_to_spans
 
-_NO_TAG = {"_", "-", "0", "o"}
+_NO_TAG = {"_", "-"}
 _PUNCTUATION = frozenset(".,;:()-")
 _FEATURE = re.compile(r"(?:^|\|)(?:NER?|ner|name)=([^|]+)")
 _SPACED = Layout()
@@ -32,6 +33,11 @@ def read_conll(source: Source, options: ReadOptions, on_note: OnNote) -> Iterato
     layout = find_layout(source.sample) or find_layout(source.sample, expected=True) or Layout()
     if layout.title and "".join(source.sample.split("\n")[: layout.title]).strip():
         on_note(Note(source.place(1), "skipped", "it is taken for a title"))
+    if layout.guessed_header:
+        on_note(Note(source.place(layout.header), "skipped", "it is taken for the header"))
+    if layout.spelling.outside not in (OUTSIDE, "0", "_", "-", "o") and not options.texts_only:
+        message = f'the tag {excerpt(layout.spelling.outside)} is taken for "no entity"'
+        on_note(Note(source.name, "assumed", message))
     for sentence in _Parser(source, layout, options).sentences():
         place = source.place(sentence.line)
         words = [row[layout.word] for row in sentence.rows]
@@ -46,7 +52,7 @@ def read_conll(source: Source, options: ReadOptions, on_note: OnNote) -> Iterato
             document = joined(words, spans)
         if "sent_id" in sentence.comments:
             document = replace(document, id=sentence.comments["sent_id"].strip())
-        yield Record(document, place)
+        yield Record(document, place, explicit=True)
 
 
 class _Parser:
@@ -55,6 +61,7 @@ class _Parser:
         self.sentence = _Sentence()
         self.comments: dict[str, str] = {}  # for the next sentence
         self.key = ""
+        self._tags: dict[str, str] = {}
 
     def sentences(self) -> Iterator[_Sentence]:
         layout = self.layout
@@ -113,7 +120,7 @@ class _Parser:
 
     def _cells(self, line: str) -> list[str]:
         layout = self.layout
-        cells = layout.cells(line)
+        cells = layout.completed(layout.cells(line))
         # A line typed in by hand may have spaces where the others have tabs.
         spaced = _SPACED.cells(line) if len(cells) < layout.width and line[0] != '"' else cells
         return spaced if len(spaced) == layout.width else cells
@@ -130,11 +137,11 @@ class _Parser:
         if self.options.texts_only and len(cells) > layout.word:
             return cells if cells[layout.word].strip() else None
         if not max(layout.word, *layout.tags) < len(cells) <= layout.width + 2 * layout.numbered:
-            raise InputError(
+            cause = (
                 f"{self.source.place(number)}: {excerpt(line.strip())} does not have the "
-                f"{layout.width} columns of the other lines. Correct the line, or give --format "
-                "if this is not CoNLL."
+                f"{layout.width} columns of the other lines. Correct the line, or "
             )
+            raise InputError(Message(cause, AS_PLAIN_TEXT, "."))
         for column in layout.tags:
             cells[column] = self._tag(cells[column], number)
         if cells[layout.word].strip() or any(cells[n] != OUTSIDE for n in layout.tags):
@@ -142,17 +149,15 @@ class _Parser:
         return None
 
     def _tag(self, cell: str, number: int) -> str:
-        names = self.options.tag_names
         if self.layout.treebank:
             cell = match[1] if (match := _FEATURE.search(cell)) else OUTSIDE
-        if cell.isdecimal() and (names or cell != "0"):
-            return named_tag(cell, names, self.source.place(number))
         if cell in _NO_TAG:
             return OUTSIDE
-        if cell[:2] in ("b-", "i-") and not self.layout.bare:
-            cell = cell[0].upper() + cell[1:]
-        if split_tag(cell)[0] or (self.layout.bare and cell):
-            return cell
+        if cell in self._tags:
+            return self._tags[cell]
+        tag = self.layout.spelling.named(cell, self.options, self.source.place(number))
+        if split_tag(tag)[0] or (tag and (self.layout.bare or cell.isdecimal())):
+            return self._tags.setdefault(cell, tag)
         raise InputError(
             f"{self.source.place(number)}: {excerpt(cell)} is not a tag. "
             "Write O, or a label with a prefix such as B-PER."
@@ -169,6 +174,6 @@ def write_conll(documents: Placed, file: IO[bytes], on_note: OnNote, scheme: Sch
         text = re.sub("[\r\n\t]", " ", document.text)
         if text != document.text:
             on_note(Note(place, "repaired", "its line breaks and tabs are written as spaces"))
-        if text != " ".join(words):
+        if text != join_words(words)[0]:
             lines.insert(0, f"# text = {text}")
         file.write(("\n".join(lines) + "\n\n").encode())

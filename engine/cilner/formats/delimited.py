@@ -10,19 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from cilner.errors import InputError
 from cilner.formats import limits
-from cilner.formats.options import OnNote, ReadOptions
+from cilner.formats.marktables import is_dump
+from cilner.formats.names import TEXT_NAMES, plain_name
+from cilner.formats.options import AS_PLAIN_TEXT, OnNote, ReadOptions
 from cilner.formats.record import Record
 from cilner.formats.rows import RISKY
-from cilner.formats.shapes.fields import TEXT_NAMES
 from cilner.formats.source import Source
-from cilner.formats.tables import (
-    SAMPLE_ROWS,
-    Row,
-    find_header,
-    is_dump,
-    plain_name,
-    read_rows,
-)
+from cilner.formats.tables import SAMPLE_ROWS, Row, find_header, read_rows
+from cilner.messages import Message
 
 if TYPE_CHECKING:
     from _csv import Reader
@@ -111,10 +106,10 @@ def _reader(lines: Iterable[str], separator: str, quoted: bool, **dialect: Any) 
 
 
 def read_csv(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
-    return read_rows(_rows(source, options), source.name, options, on_note)
+    return read_rows(csv_rows(source, options), source.name, options, on_note)
 
 
-def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
+def csv_rows(source: Source, options: ReadOptions) -> Iterator[Row]:
     separator = _separator(source.sample, options.text_column)
     top = _sample_rows(source.sample, separator)
     header = find_header(top, options.text_column)
@@ -134,7 +129,6 @@ def _rows(source: Source, options: ReadOptions) -> Iterator[Row]:
                 yield source.place(start), [separator.join(cells)] if single else cells
             start = reader.line_num + 1
     except csv.Error as error:
-        raise InputError(
-            f"{source.place(start)}: the row's quotes do not pair up ({error}). Put the whole cell "
-            "in quotes and double those within it, or give --format text if this is not a table."
-        ) from None
+        cause = f"{source.place(start)}: the row's quotes do not pair up ({error}). "
+        advice = "Put the whole cell in quotes and double those within it, or "
+        raise InputError(Message(cause, advice, AS_PLAIN_TEXT, ".")) from None

@@ -44,10 +44,12 @@ def _record(doc: "Doc", place: str) -> Record:
     found = [*doc.ents, *(span for group in doc.spans.values() for span in group if span.label)]
     spans = dict.fromkeys(Span(span.start_char, span.end_char, span.label_) for span in found)
     if not doc.has_annotation("ENT_IOB"):
-        return Record(Document(doc.text, tuple(spans), None if doc.spans else ()), place)
+        return Record(
+            Document(doc.text, tuple(spans), None if doc.spans else ()), place, explicit=True
+        )
     runs = (list(run) for missing, run in groupby(doc, lambda word: not word.ent_iob) if missing)
     unknown = [(run[0].idx, run[-1].idx + len(run[-1])) for run in runs]
-    return Record(Document(doc.text, tuple(spans)), place, unknown=unknown)
+    return Record(Document(doc.text, tuple(spans)), place, unknown=unknown, explicit=True)
 
 
 def write_docbin(documents: Placed, file: IO[bytes], on_note: OnNote) -> None:

@@ -1,46 +1,20 @@
-"""JSON files: tells which tool's shape each record has."""
+"""JSON files, whose records may be lines, an array, or a list inside an object."""
 
 from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from cilner.data import Document
 from cilner.formats.jsonstream import json_records
+from cilner.formats.names import TEXT_NAMES
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions
-from cilner.formats.record import Placed, Record, excerpt
+from cilner.formats.record import Placed, Record
+from cilner.formats.records import read_records, shape_of
 from cilner.formats.rows import write_json_records
-from cilner.formats.shapes import labelstudio, lists, native, prodigy, tagged
-from cilner.formats.shapes.fields import Context, span_keys
+from cilner.formats.shapes.fields import Context
 from cilner.formats.source import Source
 
-SHAPES: dict[str, Callable[[Any, Context], Iterator[Record]]] = {
-    "jsonl": native.read_native,
-    "label-studio": labelstudio.read_task,
-    "label-studio-min": labelstudio.read_row,
-    "prodigy": prodigy.read_prodigy,
-    "doccano": lists.read_doccano,
-    "huggingface": tagged.read_tagged,
-    "spacy-json": tagged.read_spacy_json,
-    "spacy-pairs": lists.read_pair,
-}
+_NESTED = ("spacy-json", "bioc", "uima")
 _WRAPPERS = ("annotations", "documents", "examples", "tasks", "data", "records", "items", "rows")
-
-
-def shape_of(record: Any) -> str:
-    if not isinstance(record, dict):
-        return "spacy-pairs" if lists.is_pair(record) else "jsonl"
-    if record.get("answer") in prodigy.ANSWERS:
-        return "prodigy"
-    if labelstudio.is_task(record):
-        return "label-studio"
-    if "annotation_id" in record:
-        return "label-studio-min"
-    if "text" not in record and "paragraphs" in record:
-        return "spacy-json"
-    if "spans" in record:
-        return "jsonl"
-    if tagged.is_tagged(record):
-        return "huggingface"
-    return "doccano" if lists.is_doccano(record) else "jsonl"
 
 
 def first_shape(source: Source) -> str:
@@ -48,34 +22,44 @@ def first_shape(source: Source) -> str:
 
 
 def read_json(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
-    for place, record in _unwrapped(source, options.text_column):
-        yield from read_record(record, place, options, on_note)
-
-
-def read_record(record: Any, place: str, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
-    context = Context(place, options, on_note)
-    if isinstance(record, str):
-        yield Record(Document(record), place)
-    elif isinstance(record, dict) or lists.is_pair(record):
-        yield from SHAPES[shape_of(record)](record, context)
-    elif record is None:  # the web annotators' way to say that a text was passed over
-        context.skip("the record is null")
-    else:
-        raise context.error(
-            f'{excerpt(record)} is not a document. Write an object such as {{"text": "..."}}.'
-        )
+    return read_records(_unwrapped(source, options.text_column), source.name, options, on_note)
 
 
 def _unwrapped(source: Source, text_column: str | None) -> Iterator[tuple[str, Any]]:
     """Records, with those taken out that an object such as `{"annotations": [...]}` wraps."""
     for place, record in json_records(source):
-        if isinstance(record, dict) and "text" not in record and text_column not in record:
-            keys = [key for key in _WRAPPERS if isinstance(record.get(key), list)]
-            if keys and not span_keys(record) and not isinstance(record.get("data"), dict | str):
-                members = enumerate(record[keys[0]], 1)
-                yield from ((f"{place}, record {number}", member) for number, member in members)
-                continue
-        yield place, record
+        is_open = isinstance(record, dict) and "text" not in record and text_column not in record
+        if is_open and (members := _wrapped(record)) is not None:
+            numbered = enumerate(members, 1)
+            yield from ((f"{place}, record {number}", member) for number, member in numbered)
+        else:
+            yield place, record
+
+
+def _wrapped(record: dict[str, Any]) -> list[Any] | None:
+    if isinstance(record.get("data"), dict | str) or shape_of(record) in _NESTED:
+        return None
+    if any(isinstance(record.get(key), str | list) for key in (*TEXT_NAMES[:4], "tokens", "words")):
+        return None
+    lists = {key: value for key, value in record.items() if isinstance(value, list)}
+    if found := [key for key, value in lists.items() if value and _has_text(value[0])]:
+        # A span may have a "text" too. Then its record's own text stands beside the list.
+        first = lists[found[0]][0]
+        quote = str(first.get("text")) if isinstance(first, dict) else None
+        if not quote or not any(isinstance(v, str) and quote in v for v in record.values()):
+            return [member for key in found for member in lists[key]]
+    if any(isinstance(value, str) and value.count(" ") > 2 for value in record.values()):
+        return None
+    return next((lists[key] for key in _WRAPPERS if key in lists), None)
+
+
+def _has_text(member: Any) -> bool:
+    if isinstance(member, dict):
+        named = any(
+            str(key).casefold() in (*TEXT_NAMES, "tokens", "data", "passages") for key in member
+        )
+        return named and not ("start" in member and "end" in member and len(member) < 5)
+    return shape_of(member) == "spacy-pairs"
 
 
 def write_json(

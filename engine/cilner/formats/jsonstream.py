@@ -9,12 +9,14 @@ from typing import IO, Any
 
 from cilner.errors import InputError
 from cilner.formats import limits
+from cilner.formats.options import AS_PLAIN_TEXT
 from cilner.formats.source import Source
+from cilner.messages import Message
 
 _CHUNK = 2**18
 _LONGEST_TOKEN = 16
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")
-_PAIR = re.compile(r'\[\s*"(?:[^"\\]++|\\.)*+"\s*,\s*\{')
+_PAIR = re.compile(r'\[\s*"(?:[^"\\]++|\\.)*+"\s*,\s*[{\[]')
 _JSON = re.compile(r"""\s*(?:\{\s*["'}]|\[\s*(?:\{\s*["}]|\[\s*"|"|null|\]\s*$))""")
 _PYTHON = re.compile(r"""\s*(?:\w+\s*=\s*(?=\[\s*[(\[]))?(?=\[\s*[(\[]\s*["'])""")
 _DECODER = json.JSONDecoder(parse_constant=lambda name: None)
@@ -91,10 +93,8 @@ class _Scanner:
                 return value
 
     def error(self, line: int, cause: str) -> InputError:
-        return InputError(
-            f"{self._source.place(line)}: this is not valid JSON ({cause}). "
-            "Correct the line, or give --format text if the file is plain text."
-        )
+        message = f"{self._source.place(line)}: this is not valid JSON ({cause}). "
+        return InputError(Message(message, "Correct the line, or ", AS_PLAIN_TEXT, "."))
 
     def _line_of(self, position: int, alone: bool) -> int:
         # A JSON line that was cut short fails only on the next line, which is not at fault.
@@ -134,8 +134,7 @@ def _python_records(source: Source) -> Iterator[tuple[str, Any]]:
         RecursionError,
         MemoryError,
     ) as error:
-        raise InputError(
-            f"{source.place(getattr(error, 'lineno', None) or 1)}: this is not a plain Python "
-            "list. Save it as JSON, or give --format text if the file is plain text."
-        ) from None
+        place = source.place(getattr(error, "lineno", None) or 1)
+        cause = f"{place}: this is not a plain Python list. Save it as JSON, or "
+        raise InputError(Message(cause, AS_PLAIN_TEXT, ".")) from None
     yield from records

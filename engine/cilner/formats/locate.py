@@ -7,11 +7,27 @@ from collections.abc import Callable
 from functools import cached_property
 from itertools import accumulate
 
+import regex
+
 from cilner.text.utf16 import Utf16Offsets
-from cilner.text.words import Word, split_words, words_touched
+from cilner.text.words import UNSPACED, Word, split_words, words_touched
 
 Range = tuple[int, int]
 Counting = Callable[[int], int]
+
+# With the punctuation and the long-vowel mark that those scripts use.
+_UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\u30fb\u30fc\uff00-\uffef]")
+_WITH_PARTICLES = regex.compile(r"[\p{Hangul}\p{Arabic}\p{Hebrew}]")
+
+
+def is_unspaced(character: str) -> bool:
+    """Whether its script is written without spaces."""
+    return character >= "\u0e00" and _UNSPACED.match(character) is not None
+
+
+def takes_particles(character: str) -> bool:
+    """Whether its script joins particles to a name, as Korean does in 서울에서, "in Seoul"."""
+    return character >= "\u0590" and _WITH_PARTICLES.match(character) is not None
 
 
 class Locator:
@@ -42,8 +58,12 @@ class Locator:
         return found
 
     @cached_property
-    def _byte_offsets(self) -> list[int]:
-        return list(accumulate((len(character.encode()) for character in self.text), initial=0))
+    def byte_offsets(self) -> list[int]:
+        return list(
+            accumulate(
+                (len(character.encode(errors="replace")) for character in self.text), initial=0
+            )
+        )
 
     def holds(self, start: int, end: int) -> bool:
         return 0 <= start <= end <= len(self.text)
@@ -75,6 +95,11 @@ class Locator:
         found = self.text[start:end]
         return found == quote or _loosely(found) == _loosely(quote)
 
+    def holds_piece(self, start: int, end: int, quote: str) -> bool:
+        """Whether a range of whole words holds the quote, which may be one of its word pieces."""
+        piece = _loosely(quote.replace("##", "").strip("▁Ġ")).casefold()
+        return self.on_words(start, end) and piece in _loosely(self.text[start:end]).casefold()
+
     def recount(self, start: int, end: int, quote: str) -> tuple[Range, str] | None:
         """The range that holds the quote under another counting, and that counting's name."""
         for name, convert in self.countings.items():
@@ -86,7 +111,7 @@ class Locator:
             "from 1, with the end as inclusive": (start - 1, end),
         }
         if not self.text.isascii():
-            in_bytes = bisect_left(self._byte_offsets, start), bisect_left(self._byte_offsets, end)
+            in_bytes = bisect_left(self.byte_offsets, start), bisect_left(self.byte_offsets, end)
             others = {"UTF-8 bytes": in_bytes, **others}
         for name, (first, last) in others.items():
             if self.holds(first, last) and self.text[first:last] == quote:

@@ -14,22 +14,45 @@ from cilner.errors import InputError
 from cilner.formats import limits
 from cilner.formats.brat import partner, read_brat
 from cilner.formats.conll import read_conll
-from cilner.formats.delimited import read_csv
+from cilner.formats.delimited import csv_rows, read_csv
 from cilner.formats.docbin import read_docbin
-from cilner.formats.jsonfiles import SHAPES, first_shape, read_json
+from cilner.formats.inline import read_inline
+from cilner.formats.jsonfiles import first_shape, read_json
 from cilner.formats.office import read_docx, read_pdf
-from cilner.formats.options import DEFAULT_OPTIONS, SPLITS, Note, OnNote, ReadOptions, ignore_note
+from cilner.formats.options import (
+    DEFAULT_OPTIONS,
+    OFFSETS,
+    SPLITS,
+    Note,
+    OnNote,
+    ReadOptions,
+    ignore_note,
+)
 from cilner.formats.parquet import read_parquet
 from cilner.formats.plain import read_text
+from cilner.formats.plausible import Plausibility
 from cilner.formats.recognise import ForeignFileError, recognise
 from cilner.formats.record import Record, excerpt
+from cilner.formats.records import SHAPES
 from cilner.formats.rules import repair
+from cilner.formats.shapes.fields import Context
 from cilner.formats.source import Source, open_source
-from cilner.formats.xlsx import read_xlsx
+from cilner.formats.tables import Row
+from cilner.formats.tools.pubtator import read_pubtator
+from cilner.formats.tools.webanno import read_webanno
+from cilner.formats.tools.xmlfiles import read_bioc, read_uima
+from cilner.formats.visits import Visit, Visits
+from cilner.formats.xlsx import first_sheet, read_xlsx
+from cilner.messages import Flag, Message
 
 _READERS: dict[str, Callable[[Source, ReadOptions, OnNote], Iterator[Record]]] = {
     **dict.fromkeys(SHAPES, read_json),
     "conll": read_conll,
+    "webanno": read_webanno,
+    "uima": read_uima,
+    "pubtator": read_pubtator,
+    "bioc": read_bioc,
+    "inline": read_inline,
     "docbin": read_docbin,
     "csv": read_csv,
     "xlsx": read_xlsx,
@@ -50,8 +73,26 @@ def read(
     path: Path, options: ReadOptions = DEFAULT_OPTIONS, on_note: OnNote = ignore_note
 ) -> Iterator[Document]:
     """The documents of a file or folder, all valid. Every change to one goes to `on_note`."""
-    batch = _Batch(options, on_note)
-    return batch.folder(path) if os.path.isdir(path) else batch.file(Path(path))  # noqa: PTH112
+    return Reading(path, options, on_note)
+
+
+def read_checked(
+    path: Path, options: ReadOptions, on_note: OnNote, all_checked: bool
+) -> list[Document]:
+    """Like `read`. As in an import, a document that nobody seems to have opened has no checks."""
+    reading = Reading(path, options, on_note)
+    documents, visits = list(reading), reading.visits
+    if warning := visits.judge(all_checked):
+        on_note(Note(str(path), "warning", warning))
+    pairs = zip(documents, visits, strict=True)
+    return [replace(d, checks=()) if visit == Visit.UNVISITED else d for d, visit in pairs]
+
+
+def read_cells(source: Source, options: ReadOptions) -> Iterator[Row]:
+    """The rows of a CSV file, or of a workbook's first sheet, with nothing taken for a header."""
+    return (
+        first_sheet(source) if source.head.startswith(b"PK\x03\x04") else csv_rows(source, options)
+    )
 
 
 def read_stream(
@@ -62,9 +103,10 @@ def read_stream(
     first_line: int = 1,
 ) -> Iterator[Document]:
     """Like `read`, for an upload. Messages call it `name`, and count lines from `first_line`."""
-    batch = _Batch(options, on_note)
+    reading = Reading(Path(name), options, on_note)
     with _errors_named(name), open_source(stream, name, options.encoding, first_line) as source:
-        yield from batch.source(source, recognise(source, batch.options), batch.options)
+        yield from reading.source(source, recognise(source, reading.options), reading.options)
+    reading.plausibility.judge()
 
 
 def detect(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> str:
@@ -75,20 +117,34 @@ def detect(path: Path, options: ReadOptions = DEFAULT_OPTIONS) -> str:
             return options.format or ("brat" if _has_standoff(_files(path)) else "folder")
         if _brat_pair(path, options):
             return "brat"
-    with _opened(path, options) as source:
+    with open_file(path, options) as source:
         name = recognise(source, options)
         return first_shape(source) if name == "jsonl" and not options.format else name
 
 
-class _Batch:
-    """One call's reading, through which a label keeps one spelling."""
+class Reading(Iterator[Document]):
+    """The documents of a file or folder, to be gone through once. A label keeps one spelling."""
 
-    def __init__(self, options: ReadOptions, on_note: OnNote) -> None:
-        self.options, self.on_note = checked_options(options), on_note
+    def __init__(self, path: Path, options: ReadOptions, on_note: OnNote) -> None:
+        self.path, self.options, self.on_note = Path(path), checked_options(options), on_note
         self.spellings: dict[str, str] = {}
+        self.plausibility = Plausibility(str(path), options, on_note)
+        self.visits = Visits()
+        """Once all documents are read, it can tell which of them nobody opened."""
+        self._is_explicit = False
+        self._documents = self._read()
+
+    def __next__(self) -> Document:
+        return next(self._documents)
+
+    def _read(self) -> Iterator[Document]:
+        is_folder = os.path.isdir(self.path)  # noqa: PTH112
+        for document in self.folder(self.path) if is_folder else self.file(self.path):
+            self.visits.add(document, self._is_explicit)
+            yield document
+        self.plausibility.judge()
 
     def folder(self, folder: Path) -> Iterator[Document]:
-        folder = Path(folder)
         with _errors_named(str(folder)):
             files = _files(folder)
         standoff = _has_standoff(files)
@@ -102,7 +158,7 @@ class _Batch:
             try:
                 yield from self.file(path, path.relative_to(folder).as_posix(), standoff)
             except ForeignFileError as error:
-                self.on_note(Note(str(path), "skipped", f"this is {error.kind}"))
+                self.on_note(Note(str(path), "skipped", Message("this is ", error.kind)))
 
     def file(self, path: Path, member: str = "", among_brat: bool = False) -> Iterator[Document]:
         """`member` is the file's name within the folder being read, if there is one."""
@@ -114,8 +170,10 @@ class _Batch:
             return
         if among_brat and options.format == "brat":
             options = replace(options, format="text")
-        with _opened(path, options) as source:
+        with open_file(path, options) as source:
             name = recognise(source, options)
+            if member and name == "inline":
+                options = replace(options, split=options.split or "file")
             if not member or name not in _UNMARKED:
                 yield from self.source(source, name, options)
                 return
@@ -148,26 +206,35 @@ class _Batch:
             yield self._finished(record._replace(document=document) if record.unknown else record)
 
     def _brat(self, text_path: Path, standoff_path: Path) -> Document:
-        with _opened(text_path, self.options) as source:
+        with open_file(text_path, self.options) as source:
             text = source.text()
         if self.options.texts_only:
             return self._finished(Record(Document(text, id=text_path.stem), source.name))
-        with _opened(standoff_path, self.options) as standoff:
-            return self._finished(read_brat(text, standoff, text_path.stem, self.on_note))
+        with open_file(standoff_path, self.options) as standoff:
+            context = Context(standoff.name, self.options, self.on_note)
+            return self._finished(read_brat(text, standoff, text_path.stem, context))
 
     def _finished(self, record: Record) -> Document:
         document = record.document
         if self.options.texts_only:
             document = Document(document.text, id=document.id, meta=document.meta)
-        return repair(document, record.place, self.on_note, record.quotes, self.spellings)
+        document = repair(document, record.place, self.on_note, record.quotes, self.spellings)
+        self._is_explicit = record.explicit
+        self.plausibility.add(document)
+        return document
 
 
 def checked_options(options: ReadOptions) -> ReadOptions:
     name = options.format and options.format.lower()
     name = name and ("conll" if name.startswith("conll-") else _ALIASES.get(name, name))
-    for flag, value, choices in (("format", name, READABLE), ("split", options.split, SPLITS)):
+    for flag, value, choices in (
+        ("format", name, READABLE),
+        ("split", options.split, SPLITS),
+        ("offsets", options.offsets, OFFSETS),
+    ):
         if value and value not in choices:
-            raise InputError(f"--{flag} {excerpt(value)} is not one of {', '.join(choices)}.")
+            given = Flag(flag, excerpt(value))
+            raise InputError(Message(given, f" is not one of {', '.join(choices)}."))
     return replace(options, format=name)
 
 
@@ -202,7 +269,7 @@ def _brat_pair(path: Path, options: ReadOptions) -> tuple[Path, Path] | None:
 
 
 @contextmanager
-def _opened(path: Path, options: ReadOptions) -> Iterator[Source]:
+def open_file(path: Path, options: ReadOptions) -> Iterator[Source]:
     name = str(path).encode(errors="replace").decode()
     with (
         _errors_named(name),

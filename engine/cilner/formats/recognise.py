@@ -7,10 +7,15 @@ from cilner.formats.brat import ENTITY
 from cilner.formats.columns import find_layout
 from cilner.formats.delimited import has_column, looks_like_table
 from cilner.formats.docbin import looks_like_docbin
+from cilner.formats.inline import sample_markup
 from cilner.formats.jsonstream import looks_like_json
 from cilner.formats.office import word_part, zip_members
-from cilner.formats.options import ReadOptions
+from cilner.formats.options import AS_PLAIN_TEXT, ReadOptions, option
+from cilner.formats.record import excerpt
 from cilner.formats.source import Source
+from cilner.formats.spans.entries import holds_prose
+from cilner.formats.tools import bioc, pubtator, uima, webanno
+from cilner.messages import Message
 
 _CONTROL = re.compile(r"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _FOREIGN = {
@@ -21,6 +26,13 @@ _FOREIGN = {
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture. Run OCR on it, and import the text",
 }
 _MARKUP = re.compile(r"\s*<(?:\?xml|!doctype html|html)", re.IGNORECASE)
+_STANDOFF = re.compile(r"""\b(?:start|begin|offset)=["']\d+["'][^<>]{0,200}\b(?:end|length)=""")
+_TRACE = re.compile(
+    r"""\b[BI]-\w+[ ,]+(?:[BI]-\w|O\b)|\bO[ ,]+[BI]-\w|^\S+\s+[BI]-[A-Z]{2,}\s*$"""  # tags
+    r"""|[(\[]\d+, ?\d+, ?["']\w|["'](?:start|begin)\w*["']: ?\d"""  # spans in brackets
+    r"""|\w[\t|]\d+[\t ,:-]\d+[\t ,:][A-Z]{3}"""  # spans after a text
+)
+_KEEP_TAGS = option("keep its tags", format="text")
 _PROMISED = {".json": "JSON", ".jsonl": "JSON", ".conll": "CoNLL", ".iob2": "CoNLL"}
 
 
@@ -28,7 +40,7 @@ class ForeignFileError(InputError):
     """A file of a kind that is not read at all. In a folder it is passed over, with a note."""
 
     def __init__(self, name: str, kind: str) -> None:
-        super().__init__(f"{name}: this is {kind}.")
+        super().__init__(Message(f"{name}: this is ", kind, "."))
         self.kind = kind
 
 
@@ -47,21 +59,50 @@ def _text_format(source: Source, options: ReadOptions) -> str:
         raise ForeignFileError(source.name, "not text. Save it in a format that cilner reads")
     if "\t" in sample[:20] and ENTITY.match(sample.partition("\n")[0]):
         return "brat"
+    if name := _tool_format(sample):
+        return name
     asked_for = options.text_column and has_column(source, options.text_column)
     expected = _PROMISED.get(source.suffix) == "CoNLL" or bool(options.tag_names)
     if not asked_for and (find_layout(sample) or (expected and find_layout(sample, expected))):
         return "conll"
-    if _MARKUP.match(sample):
-        kind = "HTML or XML. Save it as plain text, or give --format text to keep its tags"
+    if _MARKUP.match(sample) or (sample.lstrip()[0] == "<" and _STANDOFF.search(sample)):
+        kind = Message("HTML or XML. Save its text alone, or ", _KEEP_TAGS)
         raise ForeignFileError(source.name, kind)
     if asked_for or looks_like_table(source, options):
         return "csv"
     if promised := _PROMISED.get(source.suffix):
-        raise InputError(
-            f"{source.place(1)}: the file is named as {promised}, but its content is not "
-            f"{promised}. Correct it, or give --format text to read it as plain text."
-        )
-    return "text"
+        cause = f"{source.place(1)}: the file is named as {promised}, but its content is not. "
+        raise InputError(Message(cause, "Correct it, or ", AS_PLAIN_TEXT, "."))
+    return "text" if options.texts_only else _marked_text_format(source)
+
+
+def _tool_format(sample: str) -> str | None:
+    top = sample[:4000]
+    if webanno.FIRST_LINE.search(top):
+        return "webanno"
+    if pubtator.TITLE.search(top) and ("|a|" in sample or "\t" in sample):
+        return "pubtator"
+    if top.lstrip().startswith("<"):
+        return "uima" if uima.ROOT.search(top) else "bioc" if bioc.ROOT.search(top) else None
+    return None
+
+
+def _marked_text_format(source: Source) -> str:
+    """What is left is plain text, unless it has markup, or traces of other annotation."""
+    if sample_markup(source):
+        return "inline"
+    lines = [line[:2000] for line in source.sample.split("\n", 200)[:200]]
+    traces = [(n, line) for n, line in enumerate(lines, 1) if _TRACE.search(line)]
+    if 5 * len(traces) < sum(bool(line.strip()) for line in lines):
+        return "text"
+    if all("\t" in line and holds_prose([line.partition("\t")[0]]) for _, line in traces):
+        return "csv"
+    number, line = traces[0]
+    cause = (
+        f"{source.place(number)}: {excerpt(line)} looks like annotation, in a layout that is not "
+        "known. Save it as a table with a header, or as JSON Lines, or "
+    )
+    raise InputError(Message(cause, AS_PLAIN_TEXT, "."))
 
 
 def _binary_format(source: Source) -> str | None:

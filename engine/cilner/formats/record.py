@@ -13,6 +13,8 @@ class Record(NamedTuple):
     """What the file says each span reads."""
     unknown: Sequence[tuple[int, int]] = ()
     """Ranges that may be an entity of any type in the file."""
+    explicit: bool = False
+    """Whether its format says "no entity" outright. Others write unopened texts just the same."""
 
 
 Placed = Iterable[tuple[str, Document]]

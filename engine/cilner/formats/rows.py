@@ -148,11 +148,11 @@ def _write_xlsx(columns: Columns, rows: Rows, file: IO[bytes], on_note: OnNote) 
         return made
 
     workbook = Workbook(write_only=True)
-    sheet = workbook.create_sheet("Marks 1")
+    sheet = workbook.create_sheet("Sheet 1")
     sheet.append([cell(name, 0) for name in columns])
     for number, row in enumerate(rows, 1):
         if number > 1 and (number - 1) % (SHEET_ROWS - 1) == 0:
-            sheet = workbook.create_sheet(f"Marks {len(workbook.worksheets) + 1}")
+            sheet = workbook.create_sheet(f"Sheet {len(workbook.worksheets) + 1}")
             sheet.append([cell(name, 0) for name in columns])
         sheet.append([cell(value, number) for value in row])
     workbook.save(file)

@@ -2,13 +2,14 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 from cilner.data import Check, Document, Span
 from cilner.errors import InputError
 from cilner.formats import limits
-from cilner.formats.locate import Locator
+from cilner.formats.locate import Locator, takes_particles
 from cilner.formats.options import Note, OnNote, ignore_note
 from cilner.formats.record import describe, excerpt
 from cilner.formats.storable import SURROGATE, storable
@@ -67,6 +68,8 @@ class _Rules:
         sound = {span for span in spans if self.locator.on_words(span.start, span.end)}
         counting = None if len(sound) == len(spans) else self._counting(spans, sound)
         kept: dict[tuple[int, int, str], Span] = {}
+        # Only a span that is itself off the words can share one with another.
+        neighbours = {edge for s in spans if s not in sound for edge in ((s.start, 1), (s.end, -1))}
         for span in spans:
             if self.quotes.get(span):
                 found = self._follow_quote(span, self.quotes[span])
@@ -76,7 +79,7 @@ class _Rules:
             else:
                 found = span
             if found and not (found is span and span in sound):
-                found = self._snap(found)
+                found = self._snap(found, neighbours)
             if found:
                 self._keep(self._labelled(found), kept)
         return tuple(kept.values())
@@ -114,6 +117,8 @@ class _Rules:
             return span
         if recounted := self.locator.recount(span.start, span.end, quote):
             return self._move(span, *recounted[0], recounted[1])
+        if self.locator.holds_piece(span.start, span.end, quote):
+            return span
         places = self.locator.occurrences(quote)
         if len(places) == 1:
             moved = replace(span, start=places[0][0], end=places[0][1])
@@ -137,18 +142,35 @@ class _Rules:
             self._repaired(span, f"its offsets count {counting}; now {describe(moved, self.text)}")
         return moved
 
-    def _snap(self, span: Span) -> Span | None:
+    def _snap(self, span: Span, edges: set[tuple[int, int]]) -> Span | None:
         self._check_inside(span)
         words = self.locator.snap(span.start, span.end)
         if words is None:
             self._refuse(span, "it is blank")
             return None
-        snapped = replace(span, start=words[0], end=words[1])
+        start = span.start if self._stands(words[0], span.start, -1, edges) else words[0]
+        end = span.end if self._stands(span.end, words[1], 1, edges) else words[1]
+        snapped = replace(span, start=start, end=end)
         if snapped.start < span.start or snapped.end > span.end:
             self._repaired(span, f"it cuts a word; widened to {describe(snapped, self.text)}")
         elif snapped != span:
             self._repaired(span, f"its edge is blank; trimmed to {describe(snapped, self.text)}")
         return snapped
+
+    def _stands(self, start: int, end: int, side: int, edges: set[tuple[int, int]]) -> bool:
+        """Whether this rest of a word was left out on purpose: a particle, or another's mark.
+
+        `side` is 1 after the span and -1 before it. `edges` has 1 for a start, and -1 for an end.
+        """
+        if start >= end:
+            return False
+        edge = start if side == 1 else end
+        if any(map(takes_particles, self.text[edge - 1 : edge + 1])):
+            return not unicodedata.category(self.text[edge]).startswith("M")
+        return any(
+            (at, side) in edges
+            for at in (range(start, end) if side == 1 else range(end, start, -1))
+        )
 
     def _keep(self, span: Span, kept: dict[tuple[int, int, str], Span]) -> None:
         if span.key in kept:

@@ -9,25 +9,23 @@ import re
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cached_property
 from pathlib import PurePath
 from typing import IO, Any
 
 from cilner.errors import CilnerError, InputError
 from cilner.formats import limits
+from cilner.formats.options import option
 from cilner.formats.record import excerpt
+from cilner.messages import Flag, Message
 
 SAMPLE_BYTES = 2**17
 
 _CHUNK = 2**20
-_BOMS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF8: "utf-8-sig",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_CODE_PAGES = ["cp1252", "cp1251", "gb18030", "cp932", "cp949"]
 _COMPRESSIONS: dict[bytes, Callable[[Any], Any]] = {
     rb"\x1f\x8b\x08": gzip.open,
     rb"BZh\d1AY&SY": bz2.open,
@@ -47,7 +45,18 @@ class Source:
         self.size = file.seek(0, io.SEEK_END)
         self._file = file
         self.head = self.rewound().read(SAMPLE_BYTES)
-        self.encoding = _choose_encoding(self.head, encoding)
+        self._given = encoding and _checked_encoding(encoding)
+
+    @cached_property
+    def encoding(self) -> str:
+        """UTF-16 and UTF-32 are recognised. A code page is never certain, so it must be given."""
+        head = self.head
+        if self.size > len(head):  # cut it before an ASCII character, and not within another
+            cuts = (n for n in range(len(head) - 4, 0, -4) if head[n : n + 2].isascii())
+            head = head[: next(cuts, None)]
+        is_marked = head.startswith(_MARKS) or b"\0" in head
+        found = (is_marked and _likeliest(head, _UNICODE)) or self._given or "utf_8"
+        return "utf-8-sig" if found == "utf_8" else found
 
     def rewound(self) -> IO[bytes]:
         self._file.seek(0)
@@ -109,16 +118,15 @@ class Source:
     def _encoding_error(self) -> InputError:
         decoder = codecs.getincrementaldecoder(self.encoding)()
         file, number, line = self.rewound(), 1, b""
-        try:
+        with suppress(UnicodeError):
             while line := file.readline(_CHUNK):
                 number += decoder.decode(line).count("\n")
-        except UnicodeError:
-            line += file.read(SAMPLE_BYTES)
-        tried = self.encoding.removesuffix("-sig").upper()
-        return InputError(
-            f"{self.place(number)}: this is not {tried} text. Name the file's encoding, such as "
-            f"--encoding {_likely_encoding(line)}, or save it as UTF-8."
+        tried = self.encoding.removesuffix("-sig").replace("_", "-").upper()
+        likely = (
+            _likeliest(line + b"".join(file.readlines(SAMPLE_BYTES)), _CODE_PAGES) or _CODE_PAGES[0]
         )
+        cause = f"{self.place(number)}: this is not {tried} text. Save it as UTF-8, or "
+        return InputError(Message(cause, option("try its likely encoding", encoding=likely), "."))
 
 
 @contextmanager
@@ -170,32 +178,22 @@ def _spooled(stream: IO[bytes], name: str) -> Iterator[IO[bytes]]:
         yield copy
 
 
-def _choose_encoding(head: bytes, given: str | None) -> str:
-    for bom, encoding in _BOMS.items():
-        if head.startswith(bom):
-            return encoding
-    if given:
-        try:
-            b"text".decode(given, errors="replace")
-        except (LookupError, ValueError):
-            raise InputError(
-                f"--encoding {given} is not a known encoding. Common ones are utf-8, cp1252, "
-                "cp1251, gb18030 and shift_jis."
-            ) from None
-        return given
-    # Without a mark, UTF-16 shows by the zero byte in each space, digit and Latin letter.
-    even, odd = head[::2].count(0), head[1::2].count(0)
-    if max(even, odd) > max(4 * min(even, odd), len(head) // 40, 1):
-        return "utf-16-le" if odd > even else "utf-16-be"
-    return "utf-8"
-
-
-def _likely_encoding(content: bytes) -> str:
-    """Only ever a suggestion: code pages cannot be told apart for certain."""
-    # Accents that stand alone among ASCII letters are nearly always Western European.
-    if not re.search(rb"[\x80-\xff]{3}", content):
-        return "cp1252"
+def _likeliest(content: bytes, encodings: list[str]) -> str | None:
     from charset_normalizer import from_bytes
 
-    best = from_bytes(content).best()
-    return best.encoding if best and not best.encoding.startswith("utf") else "cp1252"
+    best = from_bytes(content, cp_isolation=encodings, preemptive_behaviour=False).best()
+    return best.encoding if best else None
+
+
+def _checked_encoding(name: str) -> str:
+    try:
+        b"text".decode(name, errors="replace")
+    except (LookupError, ValueError):
+        raise InputError(
+            Message(
+                Flag("encoding", name),
+                " is not a known encoding. Common ones are utf-8, cp1252, cp1251, gb18030 and "
+                "shift_jis.",
+            )
+        ) from None
+    return name

@@ -8,9 +8,9 @@ from itertools import accumulate, pairwise
 import regex
 
 from cilner.data import Document, Span
-from cilner.errors import InputError
+from cilner.formats.locate import is_unspaced
 from cilner.formats.options import Note, OnNote
-from cilner.formats.record import describe, excerpt
+from cilner.formats.record import describe
 from cilner.text.tags import Scheme, spans_to_tags, tags_to_spans
 from cilner.text.words import Word, split_words, words_touched
 
@@ -21,30 +21,39 @@ _UNSPLIT = regex.compile(
 _LONGEST_DIFFED = 5000
 
 
-def named_tag(number: str, names: Sequence[str] | None, place: str) -> str:
-    """The tag that a number stands for."""
-    if not (names and number.isdecimal() and len(number) < 9 and int(number) < len(names)):
-        raise InputError(
-            f"{place}: the tag {excerpt(number)} is a number without a name. List the names of all "
-            "tags in order, such as --tag-names O,B-PER,I-PER."
-        )
-    return names[int(number)]
+def join_words(words: Sequence[str]) -> tuple[str, list[int]]:
+    """The text of some words, and where each starts. Scripts without spaces get none."""
+    text = " ".join(words)
+    if text.isascii() or 3 * sum(is_unspaced(word[:1]) for word in words) < len(words):
+        return text, list(accumulate((len(word) + 1 for word in words), initial=0))
+    # Files with a character on each line also cut numbers and Latin words apart.
+    gaps = (
+        is_unspaced(left[-1:]) or is_unspaced(right[:1]) or len(left) == len(right) == 1
+        for left, right in pairwise([*words, "。"])
+    )
+    pieces = [word if closed else f"{word} " for word, closed in zip(words, gaps, strict=True)]
+    return "".join(pieces), list(accumulate(map(len, pieces), initial=0))
 
 
 def joined(words: Sequence[str], spans: Sequence[Span]) -> Document:
-    """The words joined by spaces, with spans over words turned into spans over characters."""
-    if not spans:
-        return Document(" ".join(words))
-    sizes = [0, *accumulate(map(len, words))]
-    placed = [Span(sizes[s.start] + s.start, sizes[s.end] + s.end - 1, s.label) for s in spans]
-    return Document(" ".join(words), tuple(placed))
+    """The words as a text, with spans over words turned into spans over characters."""
+    if not spans and (text := " ".join(words)).isascii():
+        return Document(text)
+    text, at = join_words(words)
+    placed = [Span(at[s.start], at[s.end - 1] + len(words[s.end - 1]), s.label) for s in spans]
+    return Document(text, tuple(placed))
+
+
+def word_offsets(text: str, words: Sequence[str]) -> list[Word]:
+    """Where the words stand in the text that they were cut from. One not found is at -1."""
+    return _offsets(text, words) or _diffed_offsets(text, words)
 
 
 def aligned(
     text: str, words: Sequence[str], spans: Sequence[Span], place: str, on_note: OnNote
 ) -> Document:
     """Spans over words, placed in the text that the words were cut from."""
-    offsets = _offsets(text, words) or _diffed_offsets(text, words)
+    offsets = word_offsets(text, words)
     edges = [(offsets[span.start][0], offsets[span.end - 1][1], span.label) for span in spans]
     if all(start >= 0 and end >= 0 for start, end, _ in edges):
         return Document(text, tuple(Span(*edge) for edge in edges))

@@ -14,12 +14,12 @@ from cilner.formats.brat import write_brat
 from cilner.formats.conll import write_conll
 from cilner.formats.docbin import write_docbin
 from cilner.formats.jsonfiles import write_json
+from cilner.formats.marktables import write_table
 from cilner.formats.options import Note, OnNote, ignore_note
 from cilner.formats.parquet import write_parquet
 from cilner.formats.plain import write_text
 from cilner.formats.record import Placed, excerpt
 from cilner.formats.shapes import labelstudio, lists, native, prodigy, tagged
-from cilner.formats.tables import write_table
 from cilner.outputs import check_output, explain_write_errors, output_file
 
 _PARTS: dict[str, Callable[[Document], object]] = {

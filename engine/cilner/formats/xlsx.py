@@ -24,14 +24,7 @@ _ESCAPED = re.compile(r"_x([0-9A-Fa-f]{4})_")
 
 def read_xlsx(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
     """The sheets that most plainly hold documents. Each other one gets a note."""
-    from openpyxl import load_workbook
-
-    zip_members(source)
-    # A copy, so that a second reading does not move this one's place in the file.
-    content = io.BytesIO(source.rewound().read())
-    with parsing(source.name, "Excel"), warnings.catch_warnings(action="ignore"):
-        sheets = load_workbook(content, read_only=True, data_only=True).worksheets
-    named = {f"{source.name}, sheet {excerpt(sheet.title)}": sheet for sheet in sheets}
+    named = _sheets(source)
     tops = {
         name: [cells for _, cells in islice(_rows(sheet, name), SAMPLE_ROWS)]
         for name, sheet in named.items()
@@ -48,9 +41,28 @@ def read_xlsx(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator
             on_note(Note(name, "skipped", reason))
         elif _holds_tags(tops[name], options):
             lines = _as_lines(cells for _, cells in rows).encode(errors="replace")
-            yield from read_conll(Source(io.BytesIO(lines), name, None), options, on_note)
+            yield from read_conll(Source(io.BytesIO(lines), name, "utf-8"), options, on_note)
         else:
             yield from read_rows(rows, name, options, on_note)
+
+
+def first_sheet(source: Source) -> Iterator[Row]:
+    """The rows of the first sheet that is neither hidden nor empty."""
+    for name, sheet in _sheets(source).items():
+        if sheet.sheet_state == "visible" and any(any(cells) for _, cells in _rows(sheet, name)):
+            return _rows(sheet, name)
+    return iter(())
+
+
+def _sheets(source: Source) -> dict[str, Any]:
+    from openpyxl import load_workbook
+
+    zip_members(source)
+    # A copy, so that a second reading does not move this one's place in the file.
+    content = io.BytesIO(source.rewound().read())
+    with parsing(source.name, "Excel"), warnings.catch_warnings(action="ignore"):
+        sheets = load_workbook(content, read_only=True, data_only=True).worksheets
+    return {f"{source.name}, sheet {excerpt(sheet.title)}": sheet for sheet in sheets}
 
 
 def _rank(top: list[Sequence[str]], options: ReadOptions) -> int:

@@ -1,44 +1,37 @@
 """Label Studio's JSON and JSON-MIN exports."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
 from cilner.data import Document, Span
+from cilner.formats.names import TEXT_NAMES
 from cilner.formats.record import Record, describe, excerpt
-from cilner.formats.shapes.fields import (
-    TEXT_NAMES,
-    Context,
-    Json,
-    Marks,
-    as_name,
-    first_of,
-    span_items,
-    span_keys,
-    text_key,
-    without_nulls,
-)
+from cilner.formats.shapes.fields import Context, Json, as_name, first_of, without_nulls
+from cilner.formats.spans.entries import text_key
+from cilner.formats.spans.marks import Marks
 
+_ADDRESS = re.compile(r"(?:/data/|/storage-data/|(?:https?|s3|gs|azure-blob|file)://)\S*\s*")
 _UNSCORED = 0.5
 """The score of a predicted span that came without one."""
 _EXPORT_KEYS = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
 
 
 def is_task(fields: Json) -> bool:
-    if isinstance(fields.get("data"), dict) and "text" not in fields:
-        return True
     annotations = fields.get("annotations")
-    return isinstance(annotations, list) and any(
-        isinstance(each, dict) and "result" in each for each in annotations
-    )
+    if isinstance(annotations, list) and annotations:
+        return any(isinstance(each, dict) and "result" in each for each in annotations)
+    return isinstance(fields.get("data"), dict) and "text" not in fields
 
 
 def read_task(task: Json, context: Context) -> Iterator[Record]:
     data = task.get("data")
     if not isinstance(data, dict):  # its import takes flat tasks too
         data = {key: value for key, value in task.items() if not isinstance(value, list)}
-    key = _data_key(data, context)
+    key = data_key(data, context)
     extras = {name: value for name, value in data.items() if name not in (key, "id")}
-    identity = {"id": data.get("id", task.get("id")), "meta": data.get("meta", extras or None)}
+    identity: Json = {"id": data.get("id", task.get("id"))}
+    identity["meta"] = data.get("meta", extras or None)
     if context.options.texts_only:
         yield Marks(data[key], context).record(**identity)
         return
@@ -48,19 +41,33 @@ def read_task(task: Json, context: Context) -> Iterator[Record]:
     submitted = [each for each in annotations if not first_of(each, ("was_cancelled", "skipped"))]
     for annotation in annotations:
         marks = Marks(data[key], context).add(_regions(annotation, context), confirmed=True)
+        _require_text(marks)
         if annotation in submitted:
             time = as_name(first_of(annotation, ("updated_at", "created_at")))
-            yield marks.record(
-                author=_author(annotation.get("completed_by")), time=time, **identity
-            )
+            author = _author(annotation.get("completed_by"))
+            yield marks.record(explicit=True, author=author, time=time, **identity)
         else:
             for span in marks.spans:
-                context.skip(f"{describe(span, marks.text)}: the annotator skipped the task")
+                context.skip(f"{describe(span, marks.text.text)}: the annotator skipped the task")
     if not submitted:
-        yield Marks(data[key], context).add(_guesses(task, context)).record(checks=(), **identity)
+        marks = Marks(data[key], context).add(_guesses(task, context))
+        _require_text(marks)
+        yield marks.record(checks=(), **identity)
 
 
-def _data_key(data: Json, context: Context) -> str:
+def _require_text(marks: Marks) -> None:
+    """With `valueType="url"`, an export holds each text's address in place of the text."""
+    text = marks.text.text
+    if _ADDRESS.fullmatch(text) and (marks.spans or not text.startswith("http")):
+        quoted = (marks.quotes.get(span) == text[span.start : span.end] for span in marks.spans)
+        if not any(quoted):
+            raise marks.context.error(
+                f"{excerpt(text, 100)} is the address of a text that the export does not hold. Put "
+                "each file's content in place of its address, and import the export again."
+            )
+
+
+def data_key(data: Json, context: Context) -> str:
     """A labelling config may call the text anything."""
     strings = [key for key, value in data.items() if isinstance(value, str)]
     strings = [key for key in strings if key not in _EXPORT_KEYS and key != "meta"]
@@ -70,6 +77,9 @@ def _data_key(data: Json, context: Context) -> str:
 
 
 def _regions(annotation: Json, context: Context) -> Iterator[Json]:
+    """A range's type is its label, or else its branch of a taxonomy. Choices only describe it."""
+    others: dict[str, Json] = {}
+    labelled = set()
     for region in context.objects_in(annotation, "result"):
         kind, value = region.get("type", "labels"), region.get("value")
         if kind in ("hypertextlabels", "paragraphlabels"):
@@ -77,8 +87,21 @@ def _regions(annotation: Json, context: Context) -> Iterator[Json]:
                 f"spans of the kind {excerpt(kind)} do not count the characters of a text. "
                 "Label with a <Text> tag, and export again."
             )
-        if kind == "labels" and isinstance(value, dict):
-            yield {"labels": None, "score": region.get("score"), **value}
+        if not isinstance(value, dict) or (kind != "labels" and "start" not in value):
+            continue
+        where = repr((value.get("start"), value.get("end")))
+        span = {name: value.get(name) for name in ("start", "end", "text", "labels")}
+        span["score"] = value.get("score", region.get("score"))
+        if kind == "labels" and span["labels"]:
+            labelled.add(where)
+            yield span
+        elif kind == "taxonomy":
+            branches = context.list_in(value, "taxonomy")
+            span["labels"] = [b[-1] if isinstance(b, list) and b else b for b in branches]
+            others[where] = span
+        else:
+            others.setdefault(where, span)
+    yield from (span for where, span in others.items() if where not in labelled)
 
 
 def _guesses(task: Json, context: Context) -> Iterator[Json]:
@@ -94,15 +117,13 @@ def _author(user: Any) -> str | None:
     return as_name(first_of(user, ("email", "id")) if isinstance(user, dict) else user)
 
 
-def read_row(row: Json, context: Context) -> Iterator[Record]:
-    """JSON-MIN has one flat row for each annotation."""
-    key = _data_key(row, context)
-    marks = Marks(row[key], context)
-    if not context.options.texts_only:
-        marks.add(span_items(row, context), confirmed=True)
-    known = {key, *span_keys(row), *_EXPORT_KEYS}
-    extras = {name: value for name, value in row.items() if name not in known and value != []}
-    yield marks.record(
+def read_row(row: Json, marks: Marks) -> Record:
+    """JSON-MIN has one flat row for each annotation. This takes what is left beside its marks."""
+    if not marks.context.options.texts_only:
+        _require_text(marks)
+    extras = {k: v for k, v in row.items() if k not in _EXPORT_KEYS and v not in ([], "", "[]")}
+    return marks.record(
+        explicit=True,
         checks=None if marks.spans or row["annotation_id"] not in (None, "") else (),
         id=row.get("id"),
         meta=row.get("meta", extras or None),

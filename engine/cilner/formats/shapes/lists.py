@@ -1,20 +1,20 @@
 """Records that list spans by offset: doccano's two shapes, and `[text, {"entities": ...}]`."""
 
-from collections.abc import Iterator
+from typing import Any
 
 from cilner.data import Document
-from cilner.formats.record import Record
-from cilner.formats.shapes.fields import (
-    Context,
-    Json,
-    Marks,
-    span_items,
-    span_keys,
-    text_key,
-    without_nulls,
-)
+from cilner.formats.record import excerpt
+from cilner.formats.shapes.fields import Context, Json, without_nulls
 
-_DOCCANO_KEYS = {"id", "label", "labels", "relations", "Comments", "annotation_approver"}
+_DOCCANO_KEYS = {
+    "id",
+    "label",
+    "labels",
+    "entities",
+    "relations",
+    "Comments",
+    "annotation_approver",
+}
 
 
 def is_doccano(fields: Json) -> bool:
@@ -22,21 +22,14 @@ def is_doccano(fields: Json) -> bool:
         return False
     if "entities" in fields:
         return "relations" in fields
-    return any(
-        isinstance(items := fields.get(key), list) and all(isinstance(i, list) for i in items)
-        for key in ("label", "labels")
-    )
+    items = fields.get("label", fields.get("labels"))
+    return isinstance(items, list) and all(isinstance(item, list) for item in items)
 
 
-def read_doccano(fields: Json, context: Context) -> Iterator[Record]:
-    key = text_key(fields, context)
-    marks = Marks(fields[key], context)
-    if not context.options.texts_only:
-        marks.add(span_items(fields, context))
-    # doccano spreads a document's metadata over the record.
-    known = {key, *span_keys(fields), *_DOCCANO_KEYS}
-    extras = {name: value for name, value in fields.items() if name not in known}
-    yield marks.record(id=fields.get("id"), meta=fields.get("meta", extras or None))
+def with_meta(fields: Json) -> Json:
+    """doccano spreads a document's metadata over the record."""
+    extras = {name: value for name, value in fields.items() if name not in _DOCCANO_KEYS}
+    return {"id": fields.get("id"), "meta": fields.get("meta", extras or None)}
 
 
 def to_doccano(document: Document, context: Context) -> Json:
@@ -60,15 +53,22 @@ def is_pair(value: object) -> bool:
         isinstance(value, list | tuple)
         and len(value) == 2
         and isinstance(value[0], str)
-        and isinstance(value[1], dict)
+        and isinstance(value[1], dict | list)
     )
 
 
-def read_pair(pair: tuple[str, Json], context: Context) -> Iterator[Record]:
-    marks = Marks(pair[0], context)
-    if not context.options.texts_only:
-        marks.add(span_items(pair[1], context))
-    yield marks.record()
+def as_object(record: Any, context: Context) -> Json:
+    """A bare text, a text with its annotation, or a list of words with their tags."""
+    if isinstance(record, str):
+        return {"text": record}
+    if is_pair(record):
+        text, rest = record
+        return {**rest, "text": text} if isinstance(rest, dict) else {"text": text, "ents": rest}
+    if isinstance(record, list | tuple) and all(isinstance(m, list | tuple | dict) for m in record):
+        return {"tokens": record}
+    raise context.error(
+        f'{excerpt(record)} is not a document. Write an object such as {{"text": "..."}}.'
+    )
 
 
 def to_pair(document: Document, context: Context) -> tuple[str, Json]:

@@ -1,19 +1,12 @@
-"""cilner's own JSON line, and the many records that are a text with a list of spans."""
+"""cilner's own JSON line, whose keys any other record may have too."""
 
-from collections.abc import Iterator
 from typing import Any
 
 from cilner.data import Check, Document, Span, whole_text
 from cilner.formats.record import Record, excerpt
-from cilner.formats.shapes.fields import (
-    Context,
-    Json,
-    Marks,
-    as_name,
-    offsets,
-    span_items,
-    text_key,
-)
+from cilner.formats.shapes.fields import Context, Json, as_name
+from cilner.formats.spans.items import items_in
+from cilner.formats.spans.marks import Marks
 
 
 def to_json(document: Document) -> Json:
@@ -37,30 +30,31 @@ def to_json(document: Document) -> Json:
     return line
 
 
-def read_native(fields: Json, context: Context) -> Iterator[Record]:
-    marks = Marks(fields[text_key(fields, context)], context)
-    identity = {"id": fields.get("id"), "meta": fields.get("meta")}
-    if context.options.texts_only:
-        yield marks.record(**identity)
-        return
-    marks.add(span_items(fields, context))
+def read_native(fields: Json, marks: Marks, explicit: bool) -> Record:
+    """What a record says beside its spans. `explicit` is as in `Record`."""
+    identity: Json = {"id": fields.get("id"), "meta": fields.get("meta")}
+    if marks.context.options.texts_only:
+        return marks.record(**identity)
     rejected, unsure = (
-        [span for item in fields[key] for span in marks.parse(item)]
+        [span for item in items_in(fields[key]) for span in marks.parse(item)]
         if isinstance(fields.get(key), list)
         else []
         for key in ("rejected", "unsure")
     )
-    checks = _checks(fields, marks.text, context)
+    checks = _checks(fields, marks)
     guesses = [span for span in marks.spans if span.score is not None]
     if checks is None and guesses:
         if len(guesses) == len(marks.spans):
             checks = ()
         else:  # nobody said that these are wrong, so they must not be taught as "no entity"
             unsure += [Span(*guess.key) for guess in guesses]
-    yield marks.record(
+    elif checks is None and marks.is_untagged:
+        checks = ()
+    return marks.record(
+        explicit,
+        unsure,
         checks=checks,
         rejected=tuple(rejected),
-        unsure=tuple(unsure),
         author=as_name(fields.get("author")),
         time=as_name(fields.get("time")),
         # Another tool's "ref" must not make one record replace another.
@@ -69,11 +63,12 @@ def read_native(fields: Json, context: Context) -> Iterator[Record]:
     )
 
 
-def _checks(fields: Json, text: str, context: Context) -> tuple[Check, ...] | None:
+def _checks(fields: Json, marks: Marks) -> tuple[Check, ...] | None:
     if fields.get("checked_for") is None and fields.get("checks") is None:
         return None
+    text, context = marks.text.text, marks.context
     passages = (
-        Check(*offsets(check, context), _labels(check, "labels", context))
+        Check(*marks.range_of(check), _labels(check, "labels", context))
         for check in context.objects_in(fields, "checks")
     )
     return (*whole_text(text, _labels(fields, "checked_for", context)), *passages)

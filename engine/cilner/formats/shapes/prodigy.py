@@ -1,33 +1,28 @@
 """Prodigy's JSON Lines."""
 
-from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any
 
 from cilner.data import Document, Span
 from cilner.formats.record import Record, describe
-from cilner.formats.shapes.fields import (
-    Context,
-    Json,
-    Marks,
-    as_name,
-    first_of,
-    text_key,
-    without_nulls,
-)
+from cilner.formats.shapes.fields import Context, Json, as_name, first_of, without_nulls
+from cilner.formats.spans.marks import Marks
 from cilner.formats.tokens import cut_into_words, over_words
 
 ANSWERS = ("accept", "reject", "ignore")
+SPANS = "answered spans"
+"""Where a task's own spans wait, while its other keys are searched for more."""
 
 
-def read_prodigy(task: Json, context: Context) -> Iterator[Record]:
-    marks = Marks(task[text_key(task, context)], context)
-    answer = task["answer"]
+def read_answer(task: Json, marks: Marks) -> Record:
+    context, answer = marks.context, task["answer"]
+    if answer != "accept":
+        marks.spans.clear()
     # A yes-or-no question is about its span alone, not about the rest of the text.
     binary = task.get("_view_id") == "ner"
     rejected: list[Span] = []
-    for item in [] if context.options.texts_only else context.objects_in(task, "spans"):
+    for item in [] if context.options.texts_only else context.objects_in(task, SPANS):
         verdict = item.get("answer", answer) if answer == "accept" else answer
         spans = marks.parse(item, confirmed=True)
         if verdict == "accept":
@@ -36,9 +31,10 @@ def read_prodigy(task: Json, context: Context) -> Iterator[Record]:
             rejected += spans
         else:
             for span in spans:
-                context.skip(f"{describe(span, marks.text)}: the answer was not accepted")
+                context.skip(f"{describe(span, marks.text.text)}: the answer was not accepted")
                 marks.unknown.append((span.start, span.end))
-    yield marks.record(
+    return marks.record(
+        explicit=True,
         checks=() if binary or answer != "accept" else None,
         rejected=tuple(rejected),
         id=task.get("id"),

@@ -1,0 +1,64 @@
+"""What the name of a column or key suggests. Values decide; a name only guides the search."""
+
+import re
+from functools import lru_cache
+
+TEXT_NAMES = ("text", "sentence", "content", "body", "texts", "sentences", "paragraph", "document")
+
+_UNIT = "(?:char|token|tok|word|span|byte)?"
+_HINTS = {
+    "start": rf"start|begin|\b{_UNIT}(?:beg|from|first|left|s|b)\b",
+    "end": rf"\b{_UNIT}(?:end(?:pos|off|ind|idx|char|tok)\w*|end|stop|to|last|right|until|e)\b",
+    "position": r"\b(?:offsets?|pos|position|index|idx)\b",
+    "length": r"\b(?:len|length|size)\b",
+    "characters": r"char|offset|\bspan\b",
+    "words": r"tok|word",
+    "score": r"score$",
+    "aside": r"\b(?:u?u?id|ids|identifier|user|annotator|author|source|by|at|time|date|timestamp"
+    r"|comments?|notes?|colou?r|status|answer|origin|url|uri|lang|score|confidence)\b",
+    "annotation": r"entit|annotations?\b|\b(?:spans?|ents?|ner|mentions?|marks?|slots?|offsets)\b",
+    "tags": r"\b(?:ner|ne|bio|iob2?|entity|tags?|labels?)\b",
+    "grammar": r"\b(?:[ux]?pos|chunks?|lemmas?|deps?|morph|mask|ids|langs?)\b",
+    "structure": r"^(?:meta|id|checks|checked for|rejected|unsure|sents|tokens|versions)$"
+    r"|\b(?:rel|relations?|clusters?|coref\w*|events?|arcs|deps?)\b|^answered spans$",
+    "sentence": r"^sent|\b(?:sid|doc\w*)\b",
+    "mention": r"entit|mention|surface|phrase|\b(?:span|ent|term)\b",
+}
+# Best first. "entity" is a type in some tools, and the marked words in others.
+_LABELS = (
+    r"\blabels?\b",
+    r"entity group",
+    r"\btypes?\b",
+    r"\b(?:tags?|categor\w+|class|classes|kind|ner|taxonomy|slot)\b",
+    r"entity|\bent\b",
+)
+
+
+@lru_cache(maxsize=4096)
+def _spaced(name: str) -> str:
+    """`startOffset` and `start_offset` alike become "start offset"."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name))).casefold()
+
+
+@lru_cache(maxsize=4096)
+def suggests(name: str, role: str) -> bool:
+    return re.search(_HINTS[role], _spaced(name)) is not None
+
+
+@lru_cache(maxsize=4096)
+def label_rank(name: str) -> int | None:
+    """How plainly a name says "label", from 0. None if it does not."""
+    if any(suggests(name, role) for role in ("aside", "start", "end", "length")):
+        return None
+    spaced = _spaced(name)
+    rank = next((n for n, hint in enumerate(_LABELS) if re.search(hint, spaced)), None)
+    return None if rank is None else 2 * rank + (" " in spaced)
+
+
+def is_label_name(name: str) -> bool:
+    """Whether it is "label", "type", "tag" or the like, with nothing added."""
+    return label_rank(name) in (0, 4, 6)
+
+
+def plain_name(name: str) -> str:
+    return name.strip().casefold()

@@ -1,0 +1,50 @@
+"""The last guard, for any format: types that nobody can have meant."""
+
+from collections import Counter
+
+from cilner.data import Document
+from cilner.errors import InputError
+from cilner.formats.options import AS_TEXTS, NAME_THE_LABEL, Note, OnNote, ReadOptions
+from cilner.formats.record import excerpt
+from cilner.messages import Message
+from cilner.text.tags import split_tag
+
+_ENOUGH_MARKS = 500
+_SUSPECT_TYPES = 8
+_IMPOSSIBLE_TYPES = 30
+
+
+class Plausibility:
+    """Judges the labels of a file's first marks."""
+
+    def __init__(self, name: str, options: ReadOptions, on_note: OnNote) -> None:
+        self._name, self._on_note = name, on_note
+        self._labels: Counter[str] = Counter()
+        self._count = self._own_words = 0
+        self._is_open = not (options.label_column or options.texts_only)
+
+    def add(self, document: Document) -> None:
+        if self._is_open and document.spans:
+            for span in document.spans:
+                self._labels[span.label] += 1
+                self._own_words += document.text[span.start : span.end] == span.label
+            self._count += len(document.spans)
+            if self._count >= _ENOUGH_MARKS:
+                self.judge()
+
+    def judge(self) -> None:
+        labels, count = self._labels, self._count
+        if not (self._is_open and count):
+            return
+        self._is_open = False
+        some = excerpt(list(labels)[:4], 100)
+        advice = "If that is not meant, ", NAME_THE_LABEL, ", or ", AS_TEXTS
+        is_many = len(labels) >= max(0.8 * count, _SUSPECT_TYPES)
+        if is_many or self._own_words > max(count / 2, 1):
+            cause = f"its {count:,} marks would bring {len(labels):,} types, such as {some}. "
+            if len(labels) >= _IMPOSSIBLE_TYPES or self._own_words > count / 2:
+                raise InputError(Message(f"{self._name}: ", cause, *advice, "."))
+            self._on_note(Note(self._name, "warning", Message(cause, *advice)))
+        elif {split_tag(label)[0] for label in labels} >= {"B", "I"}:
+            message = f"types such as {some} look like tags. Give one span for each whole entity"
+            self._on_note(Note(self._name, "warning", message))

@@ -1,0 +1,227 @@
+"""Judges a sample of one key's values: annotation that can be read, a suspicion, or neither."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import islice
+from typing import Any
+
+from cilner.formats.inline import find_markup
+from cilner.formats.names import is_label_name, label_rank, suggests
+from cilner.formats.options import NAME_THE_OFFSETS, TO_BE_NAMED, ReadOptions, option
+from cilner.formats.record import excerpt
+from cilner.formats.spans.entries import Entry
+from cilner.formats.spans.fields import Inference, Unreadable, fields_by_name
+from cilner.formats.spans.finders import (
+    Finder,
+    MarkupFinder,
+    SpanFinder,
+    TagFinder,
+    tagged_words,
+    tags_in,
+)
+from cilner.formats.spans.items import KEY, Item, as_data, integer, is_empty, items_in
+from cilner.formats.spans.offsets import Text
+from cilner.formats.tagging import find_spelling, tag_share
+from cilner.messages import Message
+
+Values = Sequence[tuple[Any, Entry]]
+
+SPAN_KEYS = ("spans", "entities", "ents")
+"""These hold spans or nothing, whatever their values look like."""
+_ITEMS = 300
+TAG_KEYS = ("ner_tags", "tags", "ner", "labels", "label")
+
+
+@dataclass(frozen=True, slots=True)
+class Suspicion:
+    """Something that looks like annotation and cannot be read as things are set."""
+
+    message: Message
+    is_certain: bool
+    """Whether to go on would lose marks, and not only might."""
+
+
+Verdict = Finder | Suspicion | None
+
+
+def judge_key(key: str, values: Values, options: ReadOptions) -> Verdict:
+    asked = bool(options.span_columns)
+    if tags := _judge_tags(key, values, asked):
+        return tags
+    if markup := _judge_markup(key, values, options):
+        return markup
+    is_named = asked or suggests(key, "annotation")
+    is_text = all(isinstance(as_data(value), str) for value, _ in values)
+    if asked and not options.label and not suggests(key, "annotation"):
+        options = replace(options, label=key)  # a column for each type
+    sample = _sample(values, offsets=True)
+    found = Inference(sample, options, values[0][1].fields)
+    verdict = _judge_offsets((key,), found, is_named, is_text)
+    if verdict is None or (is_text and isinstance(verdict, Suspicion)):
+        listed = Inference(_sample(values, offsets=False), options)
+        verdict = _judge_mentions((key,), listed, asked) or verdict
+    if verdict is None and sample and is_named:
+        return _unexplained(key, values, sample[0][0], asked)
+    return verdict
+
+
+def judge_lists(keys: tuple[str, ...], values: Values, options: ReadOptions) -> Verdict:
+    """Lists that run side by side, whose members have been joined into objects."""
+    found = Inference(_sample(values, offsets=True), options)
+    is_named = any(suggests(key, "annotation") for key in keys) or _has_offset_names(found)
+    return _judge_offsets(keys, found, is_named, False) or _judge_mentions(keys, found, False)
+
+
+def judge_rows(rows: Sequence[tuple[Item, Text]], options: ReadOptions) -> Verdict:
+    """Whether each record is itself one mark. Numbers in a table are mostly something else."""
+    found = Inference(rows, options)
+    if found.pairs:  # a text without marks has a row without offsets
+        rows = [row for row in rows if not is_empty(row[0].get(found.pairs[0][0]))]
+        found = Inference(rows, options)
+    asked = bool(options.start_column or options.end_column or options.label_column)
+    is_labelled = any(label_rank(name) is not None for name in found.strings)
+    if found.numbers:
+        is_plain = {"start", "end", "label"} <= {name.casefold() for name in found.names}
+        named = is_labelled and (is_plain or _has_offset_names(found))
+        expected = bool(found.pairs and (named or asked or options.offsets))
+        try:
+            return SpanFinder((), found.spans(expected))
+        except Unreadable as problem:
+            if expected or problem.fits or (is_labelled and _are_inside(found)):
+                return Suspicion(problem.message, expected)
+    if (asked or is_labelled) and found.quotes and (asked or suggests(found.quotes[0], "mention")):
+        return _judge_mentions((), found, True)
+    return None
+
+
+def _sample(values: Values, offsets: bool) -> list[tuple[Item, Text]]:
+    # A few items from many records, since one long record may not be like the rest.
+    most = max(_ITEMS // len(values), 10)
+    found = (
+        (item, entry.text)
+        for value, entry in values
+        for item in items_in(value, offsets, flat=False)[:most]
+    )
+    return list(islice(found, _ITEMS))
+
+
+def _has_offset_names(found: Inference) -> bool:
+    roles = ("characters", "words", "position", "annotation")
+    return any(suggests(start, role) for start, _ in found.pairs for role in roles)
+
+
+def _are_inside(found: Inference) -> bool:
+    """Whether the fields named as offsets mostly lie inside their texts."""
+    if not found.pairs:
+        return False
+    start, end = found.pairs[0]
+    numbers = ((integer(i.get(start)), integer(i.get(end)), len(t.text)) for i, t in found.sample)
+    inside = [s is not None and e is not None and 0 <= s <= e <= size for s, e, size in numbers]
+    return sum(inside) >= 0.8 * len(inside)
+
+
+def _judge_offsets(
+    keys: tuple[str, ...], found: Inference, is_named: bool, is_text: bool
+) -> Verdict:
+    if len(found.numbers) < 2 - bool(found.quotes):
+        return None
+    labels = [name for name in found.strings if label_rank(name) is not None or name.isdecimal()]
+    if is_text:  # "10:30 AM" is written like a span
+        is_named = is_named or (label_rank(keys[0]) is not None and _are_inside(found))
+    is_keyed = label_rank(keys[0]) is not None and any(n.startswith(KEY) for n in found.strings)
+    expected = is_named or bool(found.pairs and (labels or is_keyed) and not is_text)
+    try:
+        return SpanFinder(keys, found.spans(expected))
+    except Unreadable as problem:
+        if not found.pairs and not problem.fits and found.quotes:
+            return None  # mentions, with a count or the like
+        is_likely = problem.fits or (not is_text and found.strings and _are_inside(found))
+        return Suspicion(problem.message, expected) if expected or is_likely else None
+
+
+def _judge_mentions(keys: tuple[str, ...], found: Inference, asked: bool) -> Verdict:
+    """Any column may repeat words of the text, so it takes a telling name to be read unasked."""
+    if not found.quotes:
+        return None
+    is_named = any(suggests(key, "annotation") or label_rank(key) is not None for key in keys)
+    quotes = {item.get(found.quotes[0]) == text.text for item, text in found.sample}
+    try:
+        fields = found.mentions()
+    except Unreadable:
+        fields = None
+    if fields and (asked or (is_named and (fields.label or found.options.label))):
+        return SpanFinder(keys, fields)
+    labels = [str(item.get(fields.label or "")) for item, _ in found.sample] if fields else []
+    if fields and fields.label and (is_label_name(fields.label) or all(map(str.isupper, labels))):
+        return SpanFinder(keys, fields)
+    if True in quotes or not (is_named or len(found.sample) > 1):
+        return None
+    advice = option("Read them as marks", span_columns=list(keys))
+    if is_named and not fields:
+        advice = option(
+            "Read them as marks of one type", span_columns=list(keys), label=TO_BE_NAMED
+        )
+    return Suspicion(Message("it names words of the text. ", advice), False)
+
+
+def _unexplained(key: str, values: Values, item: Item, asked: bool) -> Verdict:
+    """What is called annotation, and holds nothing that was recognised."""
+    by_name = fields_by_name(tuple(item))
+    if by_name.offsets and by_name.label and "1" not in item:
+        return SpanFinder((key,), by_name)  # each damaged span gets its own error
+    value = values[0][0]
+    is_listing = not isinstance(value, str) or re.search(r"^\s*[\[{]|[:|;]", value)
+    if not asked and (not is_listing or integer(value) is not None):
+        return None
+    message = Message(
+        f"in {excerpt(value, 80)}, no start and end or words of the text were found. ",
+        NAME_THE_OFFSETS,
+    )
+    is_data = not isinstance(value, str) or value.lstrip().startswith(("[", "{"))
+    return Suspicion(message, asked or (is_data and (key in SPAN_KEYS or len(item) > 1)))
+
+
+def _judge_tags(key: str, values: Values, asked: bool) -> Verdict:
+    lists = [(tags_in(value), entry.text) for value, entry in values]
+    tags = [tag for found, _ in lists for tag in (found or ())[:500]]
+    if not tags or not all(isinstance(tag, str | int | None) for tag in tags):
+        return None
+    names = [str(tag) for tag in tags if tag is not None]
+    is_listed = all(text.tokens is not None for _, text in lists)
+    is_named = asked or (suggests(key, "tags") and not suggests(key, "grammar"))
+    spelling = find_spelling(names)
+    is_spelt = tag_share(names) >= (0.2 if "O" in names else 0.5)
+    is_numbered = all(name.lstrip("-").isdecimal() for name in names)
+    if not (is_spelt or is_named or is_listed) or (suggests(key, "grammar") and not asked):
+        return None
+    even = [
+        len(found or ())
+        for found, text in lists
+        if tagged_words(text, len(found or ())) is not None
+    ]
+    is_even = 2 * len(even) >= len(lists) and (is_listed or sum(even) > 2 * len(even))
+    if is_spelt and (is_even or (len(tags) > 2 * len(lists) and len(set(names)) > 1)):
+        return TagFinder((key,), spelling)
+    is_usual = asked or (is_listed and key in TAG_KEYS and not isinstance(values[0][0], str))
+    if is_even and (is_usual or (is_named and (is_numbered or spelling.outside in names))):
+        return TagFinder((key,), spelling)
+    if is_even and spelling.outside in names and len(set(names)) > 1:
+        return TagFinder((key,), spelling)
+    if is_even and is_numbered and 2 * names.count("0") > len(names) > names.count("0"):
+        advice = option("Name the tags in order", span_columns=[key], tag_names=TO_BE_NAMED)
+        return Suspicion(Message("it has a number for each word, as tags would. ", advice), False)
+    if is_usual and key == "ner_tags":
+        return TagFinder((key,), spelling)  # each record with too few or too many gets its error
+    return None
+
+
+def _judge_markup(key: str, values: Values, options: ReadOptions) -> Verdict:
+    """A copy of the text with its entities marked inline."""
+    longer = [(v, e) for v, e in values if isinstance(v, str) and len(v) > len(e.text.text) > 0]
+    markup = find_markup([value for value, _ in longer], asked=True) if longer else None
+    if markup is None:
+        return None
+    value, entry = longer[0]
+    text = markup.read(value, entry.context.place, replace(options, label="?")).text
+    return MarkupFinder((key,), markup, False) if text.split() == entry.text.text.split() else None

@@ -1,0 +1,73 @@
+"""Small files of the kinds that people bring, each imported by the command."""
+
+import json
+from pathlib import Path
+
+import pytest
+
+CASES = Path(__file__).with_name("cases")
+REFUSED = "label-studio-text-is-url"
+READ = sorted({path.name.split(".")[0] for path in CASES.glob("*.expected.json")} - {REFUSED})
+
+
+def case(name):
+    return next(p for p in CASES.iterdir() if p.stem == name)
+
+
+def expected(name):
+    return json.loads((CASES / f"{name}.expected.json").read_text("utf-8"))
+
+
+def stored(project):
+    return [{"text": d.text, "spans": [[*s.key] for s in d.undisputed]} for d in project.dump()]
+
+
+@pytest.mark.parametrize("name", READ)
+def test_each_case_is_read_exactly(cli, project, name):
+    result = cli("import", project, case(name))
+    assert stored(project) == expected(name)
+    assert "warning" not in result.stderr.lower()
+
+
+def test_an_address_in_place_of_a_text_is_refused(cli, project):
+    result = cli("import", project, case(REFUSED), fails=True)
+    assert "the address of a text" in result.stderr
+    assert "Put each file's content in place" in result.stderr
+    assert stored(project) == []
+
+
+def test_tags_without_a_type_ask_for_its_name(cli, project):
+    assert "--label NAME" in cli("import", project, case("conll-bare-bio"), fails=True).stderr
+    cli("import", project, case("conll-bare-bio"), "--label", "DRUG")
+    marks = [(d.text[s.start : s.end], s.label) for d in project.dump() for s in d.spans]
+    assert marks == [("aspirin", "DRUG"), ("folic acid", "DRUG"), ("codeine", "DRUG")]
+
+
+def test_rows_that_nobody_opened_are_not_checked_unless_the_user_says_so(cli, project):
+    path = case("doccano-unvisited-tail")
+    said = cli("import", project, path).stderr
+    assert "30 documents without marks, from number 11 on" in said
+    assert "Only the other 10 count as checked" in said
+    assert [bool(d.checked_for) for d in project.dump()] == [True] * 10 + [False] * 30
+    said = cli("import", project, path, "--replace", "--checked-for", "PER").stderr
+    assert "They count as checked, as you said" in said
+    assert [d.checked_for for d in project.dump()] == [{"PER"}] * 40
+
+
+@pytest.mark.parametrize("flags", [(), ("--checked-for", "PER,ORG,LOC")])
+@pytest.mark.parametrize("order", [("ana", "ben"), ("ben", "ana")])
+def test_a_blank_row_does_not_dispute_a_colleague_in_a_later_import(cli, project, order, flags):
+    for name in order:
+        cli("import", project, case("doccano-file-per-user") / f"{name}.jsonl", *flags)
+    assert stored(project) == expected("doccano-file-per-user")
+    assert list(project.documents.in_conflict()) == []
+
+
+def test_a_preview_says_what_it_took_for_what_and_stores_nothing(cli, project):
+    shown = cli("import", project, case("csv-mentions-without-offsets"), "--preview").stdout
+    assert "Read as csv. 2 documents: PER 2, ORG 1, LOC 1." in shown
+    assert "the text is in the column 'text', and the id in 'id'" in shown
+    assert ["ORG", "Mira", "Holt", "joined", "Norvik", "Labs", "in", "Turku", "."] in [
+        line.split() for line in shown.splitlines()
+    ]
+    assert stored(project) == []

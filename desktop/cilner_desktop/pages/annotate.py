@@ -4,13 +4,15 @@ from functools import partial
 from itertools import islice
 
 from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QHideEvent, QKeyEvent, QShowEvent
+from PySide6.QtGui import QHideEvent, QKeyEvent, QShortcut, QShowEvent
+from PySide6.QtWidgets import QLayout, QWidget
 
 from cilner.documents import EntityType
 from cilner.text import plural
 from cilner_desktop.pages.importing import choose_files
 from cilner_desktop.pages.occurrences import mark_every_occurrence
 from cilner_desktop.pages.page import Page
+from cilner_desktop.pages.whole_document import WholeDocumentDialog, describe_facts
 from cilner_desktop.state.edits import Place
 from cilner_desktop.state.feed import Feed, Filter, Scope
 from cilner_desktop.state.hints import Hints
@@ -26,20 +28,24 @@ from cilner_desktop.widgets.basics import (
     one_line,
     panel,
     row,
+    tooltip,
 )
+from cilner_desktop.widgets.comment_bar import CommentBar
 from cilner_desktop.widgets.editor import PassageEditor
 from cilner_desktop.widgets.filter_bar import FilterBar
 from cilner_desktop.widgets.keys import native, reminders
+from cilner_desktop.widgets.progress_card import ProgressCard
 from cilner_desktop.widgets.table import Column, Table
 
 PASSAGES_HINTED_AHEAD = 2
-ROWS_OF_HISTORY = 4
+ROWS_OF_HISTORY = 3
 SCOPES: dict[Scope, str] = {
     "useful": "Most useful first",
     "unfinished": "Unfinished, in order",
     "all": "Everything, in order",
     "sent back": "Sent back",
     "skipped": "Skipped",
+    "flagged": "Flagged or commented",
     "held out": "Held out",
 }
 
@@ -52,7 +58,18 @@ class AnnotatePage(Page):
         self._finished: dict[Place, str] = {}
         self._types_served: list[EntityType] | None = None
         self.filters = FilterBar(session, SCOPES)
-        self.where, self.state = Line(role="muted"), Line(role="muted")
+        self.arrange(
+            "Annotate",
+            "",
+            (row((self._build_passage(), 1), self._build_side(), spacing=12), 1),
+            tools=(self.filters,),
+        )
+        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._connect()
+
+    def _build_passage(self) -> QLayout:
+        self.where, self.state, self.facts = (Line(role="muted") for _ in range(3))
+        self.comments = CommentBar(self.session, self)
         self.finish = button("Finish", self._finish, "primary")
         self.skip = button("Skip", self._skip, tip="Leave it unchecked (Page Down)")
         self.back = button("Back", self.feed.go_back, tip="The passage before (Page Up)")
@@ -61,6 +78,10 @@ class AnnotatePage(Page):
             self.mark_every_occurrence,
             tip=f"Of the selected words ({native('Ctrl+Shift+M')})",
         )
+        self.reject_all = button(
+            "Reject All", self.editor.reject_all, tip="Of the suggestions here (Shift+Delete)"
+        )
+        whole = button("Whole Document…", self.show_document, "link", native("Ctrl+D"))
         keys = reminders(
             ("← →", "move"),
             ("Shift", "select"),
@@ -70,18 +91,30 @@ class AnnotatePage(Page):
             ("Del", "remove"),
             ("Enter", "finish"),
         )
-        self.vacancy = Vacancy(
-            card(row(self.where, STRETCH, self.state), (self.editor, 1), keys, margin=14)
+        heading = column(
+            row(self.where, STRETCH, self.state), row((self.facts, 1), whole), spacing=0
         )
-        for control in (self.finish, self.skip, self.back, every):
+        commenting = row((self.comments.field, 1), self.comments.flag)
+        self.vacancy = Vacancy(card(heading, (self.editor, 1), commenting, keys, margin=14))
+        for control in (self.finish, self.skip, self.back, every, self.reject_all, whole):
             # A click must leave the keys with the passage.
             control.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        controls = row(self.back, self.skip, every, STRETCH, self.finish)
+        for key, act in (
+            ("Ctrl+D", self.show_document),
+            ("Ctrl+L", self.comments.flag.click),
+            ("Ctrl+K", self.comments.field.setFocus),
+        ):
+            QShortcut(key, self.vacancy.content, act)
+        controls = row(self.back, self.skip, self.reject_all, every, STRETCH, self.finish)
+        return column((self.vacancy, 1), controls, spacing=10)
 
+    def _build_side(self) -> QWidget:
+        self.progress = ProgressCard(self.session)
         self.types: Table[EntityType] = Table(
             "Types to check for",
             Column("", lambda t: t.name, colour=lambda t: t.colour, tip=_tip),
-            Column("", lambda t: session.hotkeys.get(t.name), 30, right=True),
+            Column("", self._count_marks, 84, right=True),
+            Column("", lambda t: self.session.hotkeys.get(t.name), 32, is_key=True),
             bare=True,
         )
         self._meaning, self._learner = label(wrap=True), label(role="muted", wrap=True)
@@ -92,24 +125,11 @@ class AnnotatePage(Page):
             ROWS_OF_HISTORY * self.recent.verticalHeader().defaultSectionSize()
         )
         self._history = card(label("Just finished", "heading"), self.recent, spacing=4)
-        checking = card(
-            label("Checking for", "heading"),
-            label("Mark all entities of ticked types.", "muted", wrap=True),
-            (self.types, 1),
-            self._meaning,
-            self._learner,
-        )
-        side = panel(column((checking, 1), self._history, spacing=12))
-        side.setFixedWidth(260)
+        checking = card(label("Checking for", "heading"), (self.types, 1), self._meaning)
+        side = panel(column((checking, 1), self.progress, self._history, self._learner))
+        side.setFixedWidth(300)
         self._history.hide()
-        self.arrange(
-            "Annotate",
-            "",
-            (row((column((self.vacancy, 1), controls, spacing=10), 1), side, spacing=12), 1),
-            tools=(self.filters,),
-        )
-        self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self._connect()
+        return side
 
     def _connect(self) -> None:
         session = self.session
@@ -132,6 +152,8 @@ class AnnotatePage(Page):
         self.types.opened.connect(self._choose_pen)
         self.recent.clicked.connect(self._return_to_finished)
         self.recent.opened.connect(self._return_to_finished)
+        self.comments.left.connect(self._take_keys)
+        self.progress.counted.connect(self.types.viewport().update)
         session.edits.revisited.connect(self._revisit)
         self.watch(session.types_changed, session.documents_changed)
 
@@ -145,6 +167,7 @@ class AnnotatePage(Page):
         self.types.fill(rows, ticks={at for at, t in enumerate(rows) if t.name in in_hand})
         self._show_pen()
         self.hints.forget()
+        self.progress.recount()
         served, self._types_served = self._types_served, [t for t in types if t.name in in_hand]
         if not (self.feed.current and self.editor.text) or served != self._types_served:
             is_begun = self.editor.marking.place if served and self.editor.text else None
@@ -168,6 +191,17 @@ class AnnotatePage(Page):
 
     def mark_every_occurrence(self) -> None:
         mark_every_occurrence(self.session, self.editor)
+
+    def show_document(self) -> None:
+        if place := self.feed.current:
+            self.editor.keep_resized()
+            whole = Place(place.document_id, 0, len(self.editor.marking.document.text))
+            if stored := self.session.edits.read(whole):
+                dialog = WholeDocumentDialog(
+                    self, self.session, place, stored.merged(), self.comments.comment_on
+                )
+                dialog.chosen.connect(self.feed.visit)
+                dialog.open()
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
@@ -225,6 +259,7 @@ class AnnotatePage(Page):
             self.setFocus()
         self._look_ahead()
         self.editor.marking.open(place, self.hints.of(place) if place else ())
+        self.comments.open(place)
         if place and not self.editor.text:
             # Its document has been removed.
             QTimer.singleShot(0, self, self.feed.restart)
@@ -276,12 +311,13 @@ class AnnotatePage(Page):
         self.skip.setEnabled(is_open)
         self.finish.setEnabled(is_open and bool(in_hand))
         self.about.setText(
-            f"{plural(len(self._finished), 'passage')} finished in this sitting. "
-            * bool(self._finished)
-            + ("Every change is saved as you make it." if in_hand else "Tick a type to check for.")
+            "Mark every entity of the ticked types, and then finish the passage."
+            if in_hand
+            else "Tick a type to check for."
         )
         is_done = is_open and bool(in_hand) and all(map(marking.is_checked, in_hand))
         kept = len(marking.suggestions)
+        self.reject_all.setEnabled(bool(kept))
         self.finish.setText(
             "Next"
             if is_done
@@ -292,12 +328,19 @@ class AnnotatePage(Page):
         if place:
             where = f"Document {place.document_id:,}"
             if len(marking.text) < len(marking.document.text):
-                where += f", {place.start / len(marking.document.text):.0%} of the way in"
+                share = place.start / len(marking.document.text)
+                where += f", {share:.0%} of the way in" if place.start else ", at its start"
             self.where.setText(where)
+            self.facts.setText(describe_facts(marking.document))
+            self.facts.setToolTip(tooltip(describe_facts(marking.document, "\n")))
             reason = self.feed.reasons.get(place, "")
             if marking.held_out:
                 reason = "Held out for scoring, so nothing is suggested"
             self.state.setText("✓ Finished" if is_done else reason)
+
+    def _count_marks(self, entity_type: EntityType) -> str:
+        marks = self.progress.tally.marks.get(entity_type.name)
+        return "" if marks is None else plural(marks, "mark")
 
     def _choose_types(self) -> None:
         self.session.check_for(self.types.rows[at].name for at in self.types.source.ticks or ())

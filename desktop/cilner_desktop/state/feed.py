@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Literal
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from cilner import Document, Project, Span
+from cilner import Document, Project
 from cilner.text import split_passages
 from cilner_desktop.state import tasks
 from cilner_desktop.state.edits import Place
@@ -17,7 +17,9 @@ from cilner_desktop.state.session import Session
 if TYPE_CHECKING:
     from cilner.assist import QueuedPassage
 
-Scope = Literal["useful", "unfinished", "all", "sent back", "skipped", "held out", "marked"]
+Scope = Literal[
+    "useful", "unfinished", "all", "sent back", "skipped", "flagged", "held out", "marked"
+]
 
 AHEAD = 12
 MILLISECONDS_TO_WAIT_FOR_THE_QUEUE = 350
@@ -202,9 +204,9 @@ def find_places(
     ranges: dict[int, list[tuple[int, int]]] | None = None
     if wanted.scope == "sent back":
         ranges = project.reshaping.sent_back(types)
-    elif wanted.scope == "skipped":
+    elif wanted.scope in ("skipped", "flagged"):
         ranges = {}
-        for place in skipped:
+        for place in skipped if wanted.scope == "skipped" else project.comments:
             ranges.setdefault(place.document_id, []).append((place.start, place.end))
     remaining = (i for i in document_ids if ranges is None or i in ranges)
     search = wanted.search.casefold()
@@ -223,15 +225,15 @@ def find_places(
                     text[start:end].strip()
                     and search in text[start : end + max(len(search) - 1, 0)].casefold()
                     and (within is None or any(a < end and start < b for a, b in within))
-                    and not (finished and _is_covered(_trimmed(text, start, end), finished))
+                    and not (finished and is_finished(text, start, end, finished))
                 ):
                     yield Place(stored.id, start, end)
 
 
-def _trimmed(text: str, start: int, end: int) -> Span:
+def is_finished(
+    text: str, start: int, end: int, checked: Iterable[Sequence[tuple[int, int]]]
+) -> bool:
+    """Whether each type's checked ranges cover a passage, but for the spaces at its ends."""
     words = text[start:end]
-    return Span(end - len(words.lstrip()), start + len(words.rstrip()), "")
-
-
-def _is_covered(span: Span, ranges_by_type: Iterable[Sequence[tuple[int, int]]]) -> bool:
-    return all(any(a <= span.start and span.end <= b for a, b in own) for own in ranges_by_type)
+    first, last = end - len(words.lstrip()), start + len(words.rstrip())
+    return all(any(a <= first and last <= b for a, b in own) for own in checked)

@@ -13,6 +13,7 @@ from cilner_desktop.widgets.typesetting import CAPTION_PADDING, Placed, Typeset
 
 MARGIN = 6
 SMALL = 1.05
+SHRINKING = 0.9
 UNKNOWN_TYPE = "#888888"
 FILLS = {"mark": 0.3, "disputed": 0.14, "suggestion": 0.14, "guess": 0.0, "prediction": 0.3}
 
@@ -23,13 +24,17 @@ class PassageView(QAbstractScrollArea):
     """Shape tells the kinds apart: a mark's bar is solid, a suggestion's dashed, a guess's thin."""
 
     def __init__(self, name: str, scale: float = SMALL, *, steady: bool = False) -> None:
-        """`steady` leaves room for labels under every line, so that new ones move no text."""
+        """`scale` is the text's size if it fits, and it shrinks as far as `SMALL` if not.
+
+        `steady` leaves room for labels under every line, so that new ones move no text.
+        """
         super().__init__()
         self.setObjectName("passage")
         self.setAccessibleName(name)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self._scale, self._steady = scale, steady
+        self._scale = self._fitted = scale
+        self._steady = steady
         self._colours: Mapping[str, str] = {}
         self._typeset: Typeset | None = None
         self.text = ""
@@ -42,9 +47,13 @@ class PassageView(QAbstractScrollArea):
         if self._typeset is None:
             # Room for a scroll bar is always left, so that its coming does not re-break the lines.
             width = max(self.width() - 2 * MARGIN - 12, 40)
-            fonts = self._font(self._scale), self._caption_font
-            self._typeset = Typeset(self.text, self.items, *fonts, width, steady=self._steady)
-            overflow = self._typeset.height + 2 * MARGIN - self.viewport().height()
+            while True:
+                fonts = self._font(self._fitted), self._caption_font
+                self._typeset = Typeset(self.text, self.items, *fonts, width, steady=self._steady)
+                overflow = self._typeset.height + 2 * MARGIN - self.viewport().height()
+                if overflow <= 0 or self._fitted <= SMALL:
+                    break
+                self._fitted = max(self._fitted * SHRINKING, SMALL)
             bar = self.verticalScrollBar()
             bar.setRange(0, max(round(overflow), 0))
             bar.setPageStep(self.viewport().height())
@@ -53,7 +62,7 @@ class PassageView(QAbstractScrollArea):
 
     def display(self, text: str, items: Sequence[Shown], colours: Mapping[str, str]) -> None:
         if text != self.text:
-            self.selection = None
+            self.selection, self._fitted = None, self._scale
             self.verticalScrollBar().setValue(0)
         self.text, self.items, self._colours, self._typeset = text, items, colours, None
         spans = (f"{text[i.span.start : i.span.end]}: {i.span.label}, {i.kind}" for i in items)
@@ -84,7 +93,7 @@ class PassageView(QAbstractScrollArea):
         return QSize(300, 110)
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        self._typeset = None
+        self._typeset, self._fitted = None, self._scale
         self._reveal()
 
     def viewportEvent(self, event: QEvent) -> bool:

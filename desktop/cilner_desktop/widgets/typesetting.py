@@ -56,7 +56,7 @@ class Typeset:
         *,
         steady: bool,
     ) -> None:
-        self._offsets = Utf16Offsets(text)
+        self._text, self._offsets = text, Utf16Offsets(text)
         self._width, self._steady = width, steady
         self._captions = QFontMetricsF(caption_font)
         directions = [d for d in map(unicodedata.bidirectional, text) if d in ("L", "R", "AL")]
@@ -146,6 +146,9 @@ class Typeset:
         captions: dict[Shown, tuple[str, QRectF]] = {}
         for number, line in enumerate(self._lines):
             line.setPosition(QPointF(0, self.height))
+            if not taken[number] and self._is_blank(line):
+                self.height += line.height() / 2
+                continue
             self.height += line.height() + line.height() / 8
             if taken[number] or self._steady:
                 self.height += ROOM_FOR_BARS + self._captions.height()
@@ -164,6 +167,11 @@ class Typeset:
                 bars.append(QRectF(box.left(), box.bottom() + level * step, box.width(), BAR))
             placed.append(Placed(item, boxes, bars, *captions[item]))
         return placed
+
+    def _is_blank(self, line: QTextLine) -> bool:
+        start = line.textStart()
+        ends = map(self._offsets.from_utf16, (start, start + line.textLength()))
+        return not self._text[slice(*ends)].strip()
 
     def _lay_captions(
         self, starts: Sequence[tuple[Shown, float]]

@@ -192,6 +192,21 @@ def test_a_rule_from_a_forms_menu_shows_the_marks_that_it_contradicts(analyst, c
     assert counts(page)["pot"] == 2
 
 
+def test_a_term_list_is_previewed_and_imported(analyst, comments, tmp_path):
+    (tmp_path / "terms.csv").write_text("term;type\nthen;LOC\nbut;DRUG\n")
+    page = analyst.open(comments, "Entities")
+    settle(analyst)
+    analyst.click(page.rules)
+    rules = analyst.dialog(RulesDialog)
+    rules.add_rules(tmp_path / "terms.csv")
+    dialog = analyst.dialog(RuleDialog)
+    analyst.wait_for(dialog.ok.isEnabled)
+    assert "adds 2 predictions" in dialog.summary.text() and "2 terms" in dialog.summary.text()
+    analyst.click(dialog.ok)
+    analyst.wait_for(lambda: rules.table.rows)
+    assert rules.table.rows == [Rule("always", "DRUG", "but"), Rule("always", "LOC", "then")]
+
+
 def test_a_rule_from_elsewhere_shows_at_once(analyst, comments):
     page = analyst.open(comments, "Entities")
     analyst.window.workspace.turn_to("Entities", "LOC")
@@ -205,15 +220,15 @@ def test_a_rule_from_elsewhere_shows_at_once(analyst, comments):
 
 def test_reading_can_be_paused_and_resumes(analyst, comments, monkeypatch):
     monkeypatch.setattr(scanning, "SECONDS_A_TURN", 0)
-    comments.import_documents("more", (Document(f"{number} pot") for number in range(500)))
+    comments.import_documents("more", (Document(f"{number} pot") for number in range(120)))
     analyst.open(comments)
     page = analyst.window.workspace.turn_to("Entities")
     page.scan.advanced.connect(
         lambda: page.scan.is_paused or page.pause.click(), Qt.SingleShotConnection
     )
     settle(analyst)
-    assert "Paused after 200 of 504 documents" in page.progress.text()
-    assert counts(page)["pot"] == 198
+    assert "Paused after 50 of 124 documents" in page.progress.text()
+    assert counts(page)["pot"] == 48
     analyst.click(page.pause)
     settle(analyst)
-    assert counts(page)["pot"] == 502 and not page.progress.text()
+    assert counts(page)["pot"] == 122 and not page.progress.text()

@@ -6,6 +6,7 @@ from itertools import pairwise
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from openpyxl import Workbook
 
 from cilner import CilnerError, Document, Span
 from cilner.data import whole_text
@@ -163,16 +164,56 @@ def test_the_command_previews_saves_lists_and_removes(cli, project):
     [
         ("terms.txt", "café noir\n\n  dope \ndope\n".encode()),
         ("terms.txt", "café noir\r\ndope".encode("utf-16")),
+        ("terms.txt", "# Slang\n- café noir\n2. dope\n".encode()),
+        ("terms.txt", "term\tnote\ncafé noir\tx\ndope\ty\n".encode()),
+        ("terms.csv", "café noir\r\ndope\r\n".encode("utf-8-sig")),
+        ("terms.csv", 'Drugs\n"café noir"\ndope\n'.encode()),
+        ("terms.csv", "My list;\n;\nnote;Term\nx;café noir\n;dope\n".encode()),
+        ("terms.xlsx", None),
         ("terms.json", json.dumps(["café noir", "dope"]).encode()),
     ],
 )
 def test_a_term_list_gives_the_same_rules_however_it_was_saved(
     cli, project, tmp_path, name, content
 ):
-    (tmp_path / name).write_bytes(content)
+    if content is None:
+        book = Workbook()
+        book.active.append([None, "café noir"])
+        book.active.append([None, "dope"])
+        book.save(tmp_path / name)
+    else:
+        (tmp_path / name).write_bytes(content)
     assert "--type" in cli("rules", project, "import", tmp_path / name, fails=True).stderr
     cli("rules", project, "import", tmp_path / name, "--type", "DRUG")
     assert listed(cli, project) == [("always", "DRUG", p, False) for p in ("café noir", "dope")]
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (b"dope,DRUG\nLeeds,LOC\n", "line 1: the row has several cells"),
+        (b"term,type\n1,4-butanediol,DRUG\n", "line 2: the row has more cells"),
+        (b"term,type,action\ndope,DRUG,seldom\n", "line 2: 'seldom' is no action"),
+        (b"term,type\ndope,DRUG\nLeeds,\n", "line 3: 'Leeds' has no type"),
+        (b"term\n\n", "no term was found"),
+        (b"%PDF-1.7", "plain text"),
+    ],
+)
+def test_an_unclear_term_list_saves_nothing(cli, project, tmp_path, content, cause):
+    (tmp_path / "terms.csv").write_bytes(content)
+    assert cause in cli("rules", project, "import", tmp_path / "terms.csv", fails=True).stderr
+    assert not project.rules
+
+
+def test_listed_rules_and_a_table_of_them_can_be_imported(cli, project, tmp_path):
+    (tmp_path / "rules.csv").write_text("action,type,phrase\nNever,DRUG,pot\n,LOC,US\n")
+    cli("rules", project, "import", tmp_path / "rules.csv", "--match-case")
+    rules = [("never", "DRUG", "pot", True), ("always", "LOC", "US", True)]
+    assert listed(cli, project) == rules
+    (tmp_path / "rules.json").write_text(cli("rules", project, "--json").stdout)
+    project.rules.remove(*project.rules)
+    cli("rules", project, "import", tmp_path / "rules.json")
+    assert listed(cli, project) == rules
 
 
 def test_spacy_patterns_become_rules(cli, project, tmp_path):

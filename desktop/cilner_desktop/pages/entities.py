@@ -126,7 +126,7 @@ class EntitiesPage(Page):
         self.mentions.opened.connect(partial(self.go, "Annotate"))
         self.mentions.rule_wanted.connect(self._make_rule)
         self.forms.opened.connect(self.mentions.table.setFocus)
-        halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False)
+        halves = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=12)
         plot = card(self.chart.legend, (self.chart, 1), margin=8, spacing=2)
         halves.addWidget(panel(row((self.forms, 6), (plot, 5), spacing=12)))
         halves.addWidget(self.mentions)
@@ -158,6 +158,7 @@ class EntitiesPage(Page):
             self.search.clear()
             self.order.setCurrentIndex(self.order.findData("doubt"))
             self.outdate()
+        self.forms.setFocus()
 
     def refresh(self) -> None:
         self._find_forms()

@@ -29,6 +29,7 @@ from cilner_desktop.widgets.selection_table import CutOnTheLeft, SelectionTable
 from cilner_desktop.widgets.table import Column, Table
 
 MILLISECONDS_AFTER_TYPING = 400
+NOTES_SHOWN = 2
 EFFECTS = {"added": "Adds", "removed": "Removes", "contradicted": "Contradicts"}
 
 
@@ -123,10 +124,15 @@ class RuleDialog(Dialog):
     def _show(self, trial: Trial) -> None:
         self._rules, preview = trial.rules, trial.preview
         words = preview.describe()
-        if trial.notes:
-            words += f" Skipped {plural(len(trial.notes), 'line')}. {trial.notes[0]}."
+        # The last note is about the whole file, and the others about its lines.
+        for note in [*trial.notes[:-1][:NOTES_SHOWN], *trial.notes[-1:]]:
+            words += f"\n{Path(note.place).name}: {note.kind}: {note.message}."
+        if (more := len(trial.notes) - NOTES_SHOWN - 1) > 0:
+            words += f" There {'is' if more == 1 else 'are'} {plural(more, 'more note')}."
         self.summary.say("warning" if preview.contradicted else "info", words)
         self.table.fill(preview.examples, -1)
+        for section in (0, 2, 4):
+            self.table.setColumnWidth(section, min(self.table.sizeHintForColumn(section) + 8, 240))
         self.table.setColumnHidden(4, not preview.contradicted)
         self._vacancy.fill()
         if not preview.examples:
@@ -174,8 +180,9 @@ class RulesDialog(Dialog):
         self._find()
 
     def add_rules(self, file: Path | None = None) -> None:
-        has_types = file is not None and file.suffix.lower() in (".jsonl", ".json")
-        rule = Rule("always", "" if has_types else self._label, "")
+        # A type that the file gives must not be replaced unless the user says so.
+        may_have_types = file is not None and file.suffix.lower() != ".txt"
+        rule = Rule("always", "" if may_have_types else self._label, "")
         RuleDialog(self, self._session, rule, file).open()
 
     def _choose_file(self) -> None:

@@ -12,6 +12,7 @@ from cilner_desktop.state.session import Session
 
 # The model's process also makes the editor's guesses, so it reads in short turns.
 SECONDS_A_TURN = 3
+DOCUMENTS_READ_AT_ONCE = 50
 DOCUMENTS_LISTED_A_TURN = 20_000
 # More would hold Python's lock, and so slow the window, for too long.
 DOCUMENTS_LISTED_IN_A_THREAD = 3000
@@ -95,6 +96,8 @@ def _take_turn(context: JobContext) -> Backlog:
                 raise _TurnIsOverError
 
         with suppress(_TurnIsOverError):
-            project.predictions.run(version.number, tagger=tagger, on_progress=report)
+            project.predictions.run(
+                version.number, tagger=tagger, at_once=DOCUMENTS_READ_AT_ONCE, on_progress=report
+            )
     project.mentions.listing.refresh(context.report, DOCUMENTS_LISTED_A_TURN)
     return Backlog.of(project)

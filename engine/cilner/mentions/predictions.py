@@ -63,12 +63,14 @@ class Predictions:
         document_ids: Iterable[int] | None = None,
         device: str | None = None,
         tagger: Tagger | None = None,
+        at_once: int = PAGE,
         on_progress: OnProgress = ignore_progress,
     ) -> int:
         """Reads the missing documents, or those of them that are named, and returns how many.
 
         Work is saved as it goes, so a run that was stopped resumes. With nothing to read, no
         model is loaded. `tagger` is the version without rules, for a caller that has it loaded.
+        Progress is reported after at most `at_once` documents.
         """
         number = self._versions.resolve(version).number
         missing = self.missing(number)
@@ -80,7 +82,7 @@ class Predictions:
         tagger = tagger or self._load_tagger(number, device=device, rules=False)
         pass_id = self._start_pass(tagger.manifest)
         type_ids = {row.name: row.type_id for row in tagger.manifest.rows}
-        for page in in_pages(missing):
+        for page in in_pages(missing, at_once):
             texts = self._texts(page)
             ids = iter(texts)
             for chunk in in_chunks(texts.values()):
@@ -202,7 +204,7 @@ def _floors(manifest: Manifest) -> dict[str, float]:
     return {str(row.type_id): min(FLOOR, row.threshold) for row in manifest.rows if not row.retired}
 
 
-def in_pages(ids: Iterable[int]) -> Iterator[list[int]]:
+def in_pages(ids: Iterable[int], size: int = PAGE) -> Iterator[list[int]]:
     remaining = iter(ids)
-    while page := list(islice(remaining, PAGE)):
+    while page := list(islice(remaining, size)):
         yield page

@@ -2,6 +2,7 @@ import os
 import re
 import shutil
 import string
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -63,7 +64,8 @@ def tiny_encoder(tmp_path_factory):
     import torch
     from transformers import BertConfig, BertModel, BertTokenizer
 
-    words = sorted(set(re.findall(r"[A-Za-z]+", Path(corpus.__file__).read_text("utf-8"))))
+    source = Path(corpus.__file__).read_text("utf-8").partition("# No test trains")[0]
+    words = sorted(set(re.findall(r"[A-Za-z]+", source)))
     letters = string.ascii_letters + string.digits + string.punctuation
     special = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]"]
     vocabulary = dict.fromkeys([*special, *letters, *(f"##{c}" for c in letters), *words])
@@ -78,6 +80,9 @@ def tiny_encoder(tmp_path_factory):
     model = BertModel(config)
     # Random position vectors would drown the words, as a pretrained encoder's do not.
     model.embeddings.position_embeddings.weight.data *= 0.05
+    # Added last, so that the other weights do not depend on them.
+    vocabulary |= dict.fromkeys(" ".join(chain(*corpus.UNSEEN_NAMES.values())).split())
+    model.resize_token_embeddings(len(vocabulary), mean_resizing=False)
     folder = tmp_path_factory.mktemp("tiny-encoder")
     model.save_pretrained(folder)
     ids = {piece: index for index, piece in enumerate(vocabulary)}

@@ -62,3 +62,18 @@ def entities(project, text, **options):
     """What a project finds in a text, as (words, type) pairs."""
     (spans,) = project.predict([text], **options)
     return [(text[span.start : span.end], span.label) for span in spans]
+
+
+# No test trains on these, so only their context and their shape can give them away.
+UNSEEN_NAMES = {
+    "PER": ["Ines", "Janek", "Kofi Mensah", "Lwazi", "Marek", "Noor Quinn"],
+    "LOC": ["Arusha", "Cusco", "Hong Kong", "Riga", "Tunis", "San Jose"],
+    "DRUG": ["lorazepam", "ketamine", "valproic acid", "ramipril", "tramadol"],
+}
+
+
+def unseen_sentences(templates, count, checked_for):
+    from unittest.mock import patch
+
+    with patch.dict(NAMES, UNSEEN_NAMES):
+        return sentences(templates, count, checked_for)

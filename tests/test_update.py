@@ -13,8 +13,9 @@ from cilner import Cancelled, CilnerError, Document, Project, Span
 from cilner.background import UpdateProcess, cilner_command
 from cilner.data import whole_text
 from cilner.model.span.model import SpanModel
+from cilner.train.methods import METHODS
 from cilner.train.schedule import Schedule
-from corpus import DOSAGE, FINANCE, MEDICINE, TRAVEL, entities, sentences
+from corpus import DOSAGE, FINANCE, MEDICINE, TRAVEL, entities, sentences, unseen_sentences
 
 ALL_THREE = [("Anna", "PER"), ("aspirin", "DRUG"), ("Paris", "LOC")]
 
@@ -230,6 +231,14 @@ def test_either_relabeling_or_distillation_alone_keeps_the_old_types(trained):
         result = trained.update(memory="none", without=[other])
         assert result.drift.overall.after.counts.f1 >= 0.9
         assert bool(result.version.details["relabeled"]) == (other == "distil")
+    with_neither = trained.update(memory="none", without=["relabel", "distil"])
+    assert with_neither.drift.overall.after.counts.f1 < 0.5
+
+
+def test_old_and_new_types_are_found_by_names_that_training_never_saw(updated):
+    probe = unseen_sentences(MEDICINE, 60, ["PER", "LOC", "DRUG"])
+    # A model that only remembered names would score 0.
+    assert min(f1_on(updated, probe, label) for label in ("PER", "LOC", "DRUG")) > 0.5
 
 
 def test_each_part_changes_what_is_learnt_and_a_seed_repeats_it(trained, hurried):
@@ -237,13 +246,9 @@ def test_each_part_changes_what_is_learnt_and_a_seed_repeats_it(trained, hurried
 
     def learnt(**options):
         version = trained.update(device="cpu", **options).version.number
-        return weights_of(trained, version)["head.safetensors"]
+        return tuple(weights_of(trained, version).items())
 
-    variants = [
-        learnt(),
-        learnt(seed=1),
-        *(learnt(without=[p]) for p in ("relabel", "contrast", "distil")),
-    ]
+    variants = [learnt(), learnt(seed=1), *(learnt(without=[p]) for p in METHODS["default"].parts)]
     assert len(set(variants)) == len(variants)
     torch.rand(3)
     assert learnt() == variants[0]

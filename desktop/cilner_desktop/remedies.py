@@ -31,10 +31,13 @@ def action_for(workspace: "Workspace", remedy: Remedy) -> Action | None:
             # The button names the types, since pressing it ticks them.
             work = partial(_annotate, workspace, types, Filter(options.get("scope", "useful")))
             return f"Annotate {one_line(', '.join(types), 40)}".strip(), work
-        case ["audit", *_]:
-            return "Check Quality", partial(turn_to, "Quality", types or None)
-        case ["update", *_]:
-            return titled(remedy), partial(turn_to, "Update", dict(options) or None)
+        case [("audit" | "mentions" | "update") as command, *_]:
+            text, title, subject = {
+                "audit": ("Check Quality", "Quality", types or None),
+                "mentions": (titled(remedy), "Entities", options.get("type")),
+                "update": (titled(remedy), "Update", dict(options) or None),
+            }[command]
+            return text, partial(turn_to, title, subject)
         case ["import", *_]:
             return "Import Files…", partial(choose_files, workspace, session)
         case ["export", *_]:

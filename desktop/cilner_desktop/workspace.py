@@ -13,6 +13,7 @@ from cilner_desktop.pages.entities import EntitiesPage
 from cilner_desktop.pages.entity_types import TypesPage
 from cilner_desktop.pages.labelstudio import LabelStudioPage
 from cilner_desktop.pages.page import Page
+from cilner_desktop.pages.quality import QualityPage
 from cilner_desktop.pages.review import ReviewPage
 from cilner_desktop.pages.update import UpdatePage
 from cilner_desktop.pages.versions import VersionsPage
@@ -28,6 +29,7 @@ PAGES: dict[str, tuple[str, Callable[[Session], Page]]] = {
     "Review": ("review", ReviewPage),
     "Update": ("update", UpdatePage),
     "Drift": ("drift", DriftPage),
+    "Quality": ("quality", QualityPage),
     "Versions": ("versions", VersionsPage),
     "Entities": ("entities", EntitiesPage),
     "Check": ("check", CheckPage),

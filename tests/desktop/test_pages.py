@@ -201,8 +201,8 @@ def test_every_drift_plot_opens_sentences(analyst, updated):
         assert page.comparison.sentences is not before, plot.accessibleName()
 
     trade = plots[4].trade
-    recalls = [counts.recall for counts in trade.counts]
-    assert recalls[0] >= recalls[-1] and trade.counts[0].marks
+    recalls = [point.recall for point in trade.points]
+    assert recalls[0] >= recalls[-1] and trade.points[0].marks
     cells = [spot.subject().changes for spot in plots[2].spots]
     old = sum(len(observation.before) for observation in page.report.observations)
     assert sum(change.before is not None for cell in cells for change in cell) == old

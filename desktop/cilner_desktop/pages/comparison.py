@@ -1,4 +1,4 @@
-"""The sentences behind a plot: a list, and the chosen one before beside after."""
+"""The sentences behind a plot: a list, and the chosen one before above after."""
 
 from collections.abc import Iterable
 from functools import partial
@@ -13,10 +13,12 @@ from cilner_desktop.state.drifting import Mistakes, Sentences
 from cilner_desktop.state.edits import Place
 from cilner_desktop.state.marking import Shown, shifted
 from cilner_desktop.state.session import Session
-from cilner_desktop.widgets.basics import Line, Vacancy, button, card, one_line, row
+from cilner_desktop.widgets.basics import Line, Vacancy, button, card, column, one_line, row
 from cilner_desktop.widgets.editor import PassageEditor
 from cilner_desktop.widgets.passage import PassageView
 from cilner_desktop.widgets.table import Column, Table
+
+CONTEXT_CHARACTERS = 50
 
 
 class Comparison(QWidget):
@@ -51,8 +53,8 @@ class Comparison(QWidget):
         )
         for title in (self._before_title, self._after_title, self._marks_title):
             title.setMinimumHeight(title.fontMetrics().height() + 6)
-        cards = ((card(heading, (view, 1), margin=8, spacing=0), 1) for heading, view in panes)
-        self.setLayout(row(*cards, spacing=12))
+        cards = (card(heading, (view, 1), margin=8, spacing=0) for heading, view in panes)
+        self.setLayout(column(*zip(cards, (3, 3, 5), strict=True), spacing=12))
 
     def display(self, sentences: Sentences) -> None:
         self.sentences = sentences
@@ -86,12 +88,14 @@ class Comparison(QWidget):
             f"Your marks{' (held out)' * passage.held_out}: correct them here"
         )
         text = passage.content.text
+        start, end = _around(change)
         for view, spans, focus in (
             (self.before, old, change.before or change.after),
             (self.after, new, change.after or change.before),
         ):
-            view.display(text, _as_predictions(spans), colours)
-            view.select((focus.start, focus.end) if focus else None)
+            inside = (shifted(s, -start) for s in spans if start <= s.start and s.end <= end)
+            view.display(text[start:end], _as_predictions(inside), colours)
+            view.select((focus.start - start, focus.end - start) if focus else None)
         self.editor.marking.open(
             Place(passage.document_id, passage.start, passage.start + len(text))
         )
@@ -127,6 +131,16 @@ class Comparison(QWidget):
 
 def _is_same(one: Passage, other: Passage) -> bool:
     return (one.document_id, one.start) == (other.document_id, other.start)
+
+
+def _around(change: Change) -> tuple[int, int]:
+    """The words near the entity. The editor below has the whole passage."""
+    text, spans = change.passage.content.text, [s for s in (change.before, change.after) if s]
+    first, last = min(span.start for span in spans), max(span.end for span in spans)
+    start, end = max(first - CONTEXT_CHARACTERS, 0), last + CONTEXT_CHARACTERS
+    if start:
+        start = text.find(" ", start, first) + 1 or start
+    return start, len(text) if end >= len(text) else max(text.rfind(" ", last, end), last)
 
 
 def _as_predictions(spans: Iterable[Span]) -> list[Shown]:

@@ -1,4 +1,4 @@
-"""What an update did to the old types."""
+"""What an update did: how good the new types are, and what became of the old ones."""
 
 from collections.abc import Callable
 from functools import partial
@@ -6,14 +6,14 @@ from functools import partial
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QSplitter, QStackedWidget
 
-from cilner.drift import DriftReport, points
-from cilner.text import plural
+from cilner.drift import DriftReport, judge, without_rules
+from cilner.messages import Message
 from cilner_desktop.pages.comparison import Comparison
 from cilner_desktop.pages.drift_plots import PLOTS, Plot
 from cilner_desktop.pages.page import Page
 from cilner_desktop.pages.version_actions import ACCEPTABLE, accept, describe, discard
 from cilner_desktop.state.drifting import Sentences, sentences_of
-from cilner_desktop.state.session import Session, Tone
+from cilner_desktop.state.session import Session
 from cilner_desktop.widgets.basics import (
     Line,
     Notice,
@@ -31,7 +31,7 @@ from cilner_desktop.widgets.basics import (
 )
 from cilner_desktop.widgets.dialog import tell
 
-CHARACTERS_OF_VERDICT = 280
+CHARACTERS_OF_VERDICT = 400
 
 
 class DriftPage(Page):
@@ -48,9 +48,15 @@ class DriftPage(Page):
         )
         self.discard = button("Discard", lambda: discard(session, self.version.currentData()))
         self.export = button("Export…", lambda: self.go("Versions", "export"), "primary")
+        self.quality = button(
+            "Check Quality", lambda: self.go("Quality", self.version.currentData())
+        )
         self.verdict = Notice()
+        self.review = button(
+            "Review Takeovers", lambda: self.go("Review", self.version.currentData()), "link"
+        )
         self._more = button("Read All", self._show_verdicts, "link")
-        self.verdict.contents.addWidget(self._more)
+        self.verdict.contents.addLayout(column(self.review, self._more, spacing=0))
         self.comparison = Comparison(session)
 
         self._plots = QStackedWidget()
@@ -62,16 +68,20 @@ class DriftPage(Page):
         listing = card(heading, (self.comparison.listing, 1), margin=8)
         plots = card(self.tabs, (self._plots, 1), self._legend, margin=8, spacing=4)
         splitter = QSplitter(Qt.Orientation.Vertical, childrenCollapsible=False, handleWidth=12)
-        splitter.addWidget(panel(row((plots, 5), (listing, 3), spacing=12)))
-        splitter.addWidget(self.comparison)
-        splitter.setCollapsible(1, True)
-        splitter.setSizes([315, 195])
-        self.vacancy = Vacancy(panel(column(self.verdict, (splitter, 1), spacing=12)))
+        splitter.addWidget(plots)
+        splitter.addWidget(listing)
+        splitter.setSizes([320, 180])
+        across = QSplitter(childrenCollapsible=False, handleWidth=12)
+        across.addWidget(splitter)
+        across.addWidget(self.comparison)
+        across.setCollapsible(1, True)
+        across.setSizes([570, 490])
+        self.vacancy = Vacancy(panel(column(self.verdict, (across, 1), spacing=12)))
         self.arrange(
             "Drift",
-            "What happened to the old types. Click a bar, cell or point for its sentences.",
+            "What the update did. Click a bar, cell or point for its sentences.",
             (self.vacancy, 1),
-            tools=(self.version, self.discard, self.accept, self.export),
+            tools=(self.version, self.quality, self.discard, self.accept, self.export),
         )
         self._newest: int | None = None
         self.watch(session.versions_changed, session.types_changed)
@@ -99,6 +109,10 @@ class DriftPage(Page):
 
     def present(self, subject: object) -> None:
         self.setFocus()
+        if self.session.project.audit.types or (self.report and self.report.audit):
+            # The audit may have gone on, which no signal tells.
+            self._read_for = None
+            self.outdate()
         if isinstance(subject, int):
             self.version.setCurrentIndex(self.version.findData(subject))
 
@@ -108,6 +122,7 @@ class DriftPage(Page):
         self.accept.setVisible(status in ACCEPTABLE)
         self.discard.setVisible(status == "candidate")
         self.export.setVisible(status == "accepted")
+        self.quality.setVisible(status in ("accepted", "candidate", "earlier"))
         if number is None:
             self.vacancy.explain(
                 "No version yet",
@@ -129,12 +144,19 @@ class DriftPage(Page):
     def _show(self, report: DriftReport) -> None:
         self.report = report
         version = next(v for v in self.session.versions if v.number == report.version)
-        tone, verdict = _judge(report)
-        self._verdicts = [verdict, *version.details.get("warnings", ())]
-        everything = " ".join(self._verdicts)
-        tone = "warning" if self._verdicts[1:] else tone
-        self.verdict.say(tone, one_line(everything, CHARACTERS_OF_VERDICT))
-        self._more.setVisible(len(everything) > CHARACTERS_OF_VERDICT)
+        verdict, own = judge(report), version.details.get("warnings", ())
+        rules = [without_rules(report.rules)] if report.rules else []
+        said = [verdict.message, *report.warnings, *own, *report.notes, *rules]
+        self._verdicts = [Message(sentence).plain for sentence in said]
+        # A long verdict must leave room for the warnings after it.
+        warnings = " ".join(self._verdicts[1:])
+        room = max(CHARACTERS_OF_VERDICT - len(warnings), CHARACTERS_OF_VERDICT // 2)
+        head = one_line(self._verdicts[0], room)
+        shown = f"{head} {one_line(warnings, CHARACTERS_OF_VERDICT - len(head))}".strip()
+        self.verdict.say("warning" if own else verdict.tone, shown)
+        self.verdict.remedies.offer(Message.joined(own))
+        self._more.setVisible(len(" ".join(self._verdicts)) > CHARACTERS_OF_VERDICT)
+        self.review.setVisible(not all(change.is_confirmed for change in report.takeovers))
         self.vacancy.fill()
         self._open_everything()
         self._draw()
@@ -156,24 +178,3 @@ class DriftPage(Page):
     def _open_everything(self) -> None:
         if self.report:
             self.comparison.display(sentences_of(self.report, None))
-
-
-def _judge(report: DriftReport) -> tuple[Tone, str]:
-    overall = report.overall
-    if report.parent is None:
-        return "info", "This is a first version, so it has no old types that could drift."
-    if overall.before and overall.after:
-        before, after = points(overall.before.counts.f1), points(overall.after.counts.f1)
-        course = f"stayed at {after}" if before == after else f"went from {before} to {after}"
-        marks = plural(overall.after.counts.marks, "held-out mark")
-        summary = f"The old types' F1 {course}, on {marks}."
-    elif overall.agreement is not None:
-        summary = (
-            f"Agreement with version {report.parent} on the old types is "
-            f"{points(overall.agreement)}. There are no held-out marks to measure F1 on."
-        )
-    else:
-        return "info", "Drift was not measured: neither version finds an old type in the sample."
-    if report.warnings:
-        return "warning", " ".join([summary, *report.warnings])
-    return "good", f"{summary} No type drifted past the limit."

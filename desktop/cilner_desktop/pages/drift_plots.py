@@ -41,7 +41,7 @@ class Plot(Vacancy):
 
 class BeforeAfterPlot(Plot):
     tab = "Before and after"
-    legend = "Held-out F1: grey before, colour after, with a 95% interval."
+    legend = "F1 with its 95% interval. Grey is before, and pale has too few marks to tell."
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, BeforeAfterChart(), scrolls=True)
@@ -52,7 +52,7 @@ class BeforeAfterPlot(Plot):
 
 class HistoryPlot(Plot):
     tab = "Across versions"
-    legend = "Held-out F1 in this version and its ancestors. Hover over a point for details."
+    legend = "Each version on the marks held out in its day, so a slope is no gain or loss."
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, HistoryChart())
@@ -123,7 +123,7 @@ class MapPlot(Plot):
 
 class ThresholdPlot(Plot):
     tab = "Thresholds"
-    legend = "Slide to see the trade. The version itself does not change."
+    legend = "Slide to see the trade. Set makes a new version, with no training."
 
     def __init__(self, session: Session) -> None:
         super().__init__(session, Thresholds(session))

@@ -1,15 +1,15 @@
-"""Deciding on relabeled spans and on conflicts, one at a time."""
+"""Deciding on relabeled spans, conflicts and takeovers, one at a time."""
 
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QShortcut
 
 from cilner import Document, Span
 from cilner_desktop.pages.occurrences import mark_every_occurrence
 from cilner_desktop.pages.page import Page
-from cilner_desktop.state.doubts import MOST_AT_ONCE, Doubt, find_conflicts, find_relabeled
+from cilner_desktop.state.doubts import MOST_AT_ONCE, Doubt, find_doubts
 from cilner_desktop.state.edits import Place
 from cilner_desktop.state.journal import Edit
 from cilner_desktop.state.marking import shifted
@@ -33,24 +33,30 @@ from cilner_desktop.widgets.table import Column, Table
 QUEUES = (
     (
         "Relabeled spans",
-        find_relabeled,
         "An update finds old types in text that was marked only for new ones. They will be listed "
         "here, the least certain first. Reviewing them is optional.",
     ),
     (
         "Conflicts",
-        find_conflicts,
         "When two files or annotators disagree about a span, it is listed here, "
         "and it is not learnt until you decide.",
     ),
+    (
+        "Taken over",
+        "When a new type claims what an old type had, it is listed here. Accept it if the new "
+        "type is right.",
+    ),
 )
+TAKEN_OVER = 2
 
 
 class ReviewPage(Page):
     def __init__(self, session: Session) -> None:
         super().__init__(session)
-        self.tabs = tab_bar("Queue", (title for title, _, _ in QUEUES))
-        self.tabs.currentChanged.connect(self.refresh)
+        self.tabs = tab_bar("Queue", (title for title, _ in QUEUES))
+        self.tabs.currentChanged.connect(self._choose_queue)
+        self._version: int | None = None
+        self._is_chosen = False
         self._verdicts: dict[Doubt, str] = {}
         self.table: Table[Doubt] = Table(
             "Spans to decide on",
@@ -82,25 +88,46 @@ class ReviewPage(Page):
         )
         session.edits.changed.connect(self._forget_verdicts)
         session.edits.revisited.connect(self._revisit)
+        session.versions_changed.connect(self._forget_choice)
         self.watch(session.versions_changed, session.documents_changed, session.types_changed)
 
     def refresh(self) -> None:
         self.vacancy.explain("Looking…")
         # Behind the edits that are still being saved, so that it lists nothing just decided.
-        find = QUEUES[self.tabs.currentIndex()][1]
+        find = partial(find_doubts, self._version)
         self.session.writes.submit(
             lambda context: None,
             lambda _: self.session.files.submit(find, self._list, replaces=self),
             replaces=self,
         )
 
+    def present(self, subject: object) -> None:
+        """The subject is a version whose takeovers are wanted."""
+        if isinstance(subject, int):
+            self._version = subject
+            with QSignalBlocker(self.tabs):
+                self.tabs.setCurrentIndex(TAKEN_OVER)
+            self._choose_queue()
+
     def mark_every_occurrence(self) -> None:
         mark_every_occurrence(self.session, self.editor)
 
-    def _list(self, doubts: Sequence[Doubt]) -> None:
-        title, _, about = QUEUES[self.tabs.currentIndex()]
-        count = f"{len(doubts):,}{'+' * (len(doubts) == MOST_AT_ONCE)}"
-        self.tabs.setTabText(self.tabs.currentIndex(), f"{title} ({count})")
+    def _choose_queue(self) -> None:
+        self._is_chosen = True
+        self.refresh()
+
+    def _forget_choice(self) -> None:
+        self._version, self._is_chosen = None, False
+
+    def _list(self, queues: Sequence[Sequence[Doubt]]) -> None:
+        for at, ((title, _), found) in enumerate(zip(QUEUES, queues, strict=True)):
+            self.tabs.setTabText(
+                at, f"{title} ({len(found):,}{'+' * (len(found) == MOST_AT_ONCE)})"
+            )
+        if not self._is_chosen:
+            with QSignalBlocker(self.tabs):
+                self.tabs.setCurrentIndex(next((at for at in (TAKEN_OVER, 0, 1) if queues[at]), 0))
+        doubts, about = queues[self.tabs.currentIndex()], QUEUES[self.tabs.currentIndex()][1]
         self._verdicts = {}
         self.table.fill(doubts, at=0)
         self.vacancy.fill()

@@ -2,30 +2,20 @@
 
 import random
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cilner import ModelError, Progress, Project, Span, Stage
+from cilner import ModelError, Progress, Span, Stage
 from cilner.documents import take_turns, up_to
-from cilner.drift import (
-    OUTCOMES,
-    SCORE_FLOOR,
-    Change,
-    Counts,
-    DriftReport,
-    Observation,
-    count_matches,
-)
-from cilner.model import Manifest, decode_flat
+from cilner.drift import OUTCOMES, Change, DriftReport
 from cilner_desktop.state.context import JobContext
 
 MOST_POINTS_ON_THE_MAP = 300
 CHARACTERS_ON_THE_MAP = 12_000
 MENTIONS_AT_ONCE = 32
-THRESHOLDS = [percent / 100 for percent in range(round(100 * SCORE_FLOOR), 100)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +25,10 @@ class Sentences:
     title: str
     report: DriftReport
     changes: Sequence[Change]
+
+
+class Mistakes(Sentences):
+    """Here a change is from a person's marks, not from the parent version."""
 
 
 def all_changes(report: DriftReport) -> list[Change]:
@@ -78,7 +72,7 @@ def read_lineage(number: int, context: JobContext) -> list[DriftReport]:
     next_number: int | None = number
     while next_number is not None:
         context.report(Progress("Reading"))
-        reports.insert(0, context.project.drift(next_number))
+        reports.insert(0, context.project.drift(next_number, audit=False))
         next_number = reports[0].parent
     return reports
 
@@ -97,7 +91,7 @@ def draw_map(number: int, context: JobContext) -> list[MapPoint]:
     The projection is linear, so that a longer arrow is a larger movement. Its plane is the one
     that best spreads the types' centres.
     """
-    report = context.project.drift(number)
+    report = context.project.drift(number, audit=False)
     changes = _sample_for_map(report)
     if len(changes) < 3:
         return []
@@ -149,64 +143,3 @@ def _embed(
         vectors.append(tagger.embed(mentions[start : start + MENTIONS_AT_ONCE]))
         stage.advance(len(vectors[-1]))
     return np.concatenate(vectors)
-
-
-@dataclass(frozen=True, slots=True)
-class Trade:
-    """One type's held-out counts at each of `THRESHOLDS`, with the other types left as they are."""
-
-    report: DriftReport
-    manifest: Manifest
-    label: str
-    counts: list[Counts]
-
-    @property
-    def threshold(self) -> float:
-        return next(row.threshold for row in self.manifest.rows if row.name == self.label)
-
-    def mistakes(self, threshold: float) -> Sentences:
-        changes = []
-        for observation in _held_out(self.report):
-            passage, marks = observation.passage, observation.passage.content.undisputed
-            found = _decode(observation, self.manifest, self.label, threshold)
-            for span in (span for span in found if span.label == self.label):
-                if _count(observation, [span], self.manifest, self.label).spurious:
-                    changes.append(Change("newly_found", passage, None, span))
-            keys = {span.key for span in found}
-            missed = (s for s in marks if s.label == self.label and s.key not in keys)
-            changes += [Change("lost", passage, span, None) for span in missed]
-        return Mistakes(f"{self.label}: mistakes at {threshold:.2f}", self.report, changes)
-
-
-class Mistakes(Sentences):
-    """Here a change is from a person's marks, not from the parent version."""
-
-
-def trade_off(project: Project, report: DriftReport, label: str) -> Trade:
-    manifest = project.versions.bundle(project.versions[report.version]).manifest
-    totals = [Counts()] * len(THRESHOLDS)
-    for observation in _held_out(report):
-        scores = [span.score or 0 for span in observation.candidates if span.label == label]
-        passing, counts = -1, Counts()
-        for index, threshold in enumerate(THRESHOLDS):
-            if passing != (passing := sum(score >= threshold for score in scores)):
-                found = _decode(observation, manifest, label, threshold)
-                counts = _count(observation, found, manifest, label)
-            if counts.marks or counts.spurious:
-                totals[index] += counts
-    return Trade(report, manifest, label, totals)
-
-
-def _held_out(report: DriftReport) -> Iterable[Observation]:
-    return (observation for observation in report.observations if observation.passage.held_out)
-
-
-def _decode(observation: Observation, manifest: Manifest, label: str, at: float) -> list[Span]:
-    least = {row.name: row.threshold for row in manifest.rows} | {label: at}
-    likely = (span for span in observation.candidates if (span.score or 0) >= least[span.label])
-    return decode_flat(likely, manifest.ancestors)
-
-
-def _count(observation: Observation, found: list[Span], manifest: Manifest, label: str) -> Counts:
-    counts = count_matches(observation.passage.content, found, [label], manifest.ancestors)
-    return counts.get(label, Counts())

@@ -64,12 +64,12 @@ def test_a_threshold_that_cannot_be_found_is_explained(cli, audited, words, mess
 def test_drift_evaluate_and_the_card_give_the_audits_figure(cli, audited, tmp_path):
     add_version(audited, skill=3.0, seed=1)
     assert audited.drift().audit is None
-    assert audited.evaluate().audit.types == audited.audit.estimate().types
+    evaluated = cli("evaluate", audited).stdout
     drug = audited.audit.estimate(against=1).types["DRUG"]
     audited.export(tmp_path / "out")
     figure = "{:.1f} ({:.0f} to {:.0f})".format(*(100 * x for x in (drug.f1, *drug.interval)))
     drift = cli("drift", audited, "--html", tmp_path / "drift.html").stdout
-    for text in (drift, (tmp_path / "out" / "README.md").read_text("utf-8")):
+    for text in (evaluated, drift, (tmp_path / "out" / "README.md").read_text("utf-8")):
         assert figure in text and "trust the audit" in text
     assert "On the whole corpus" in (tmp_path / "drift.html").read_text("utf-8")
     assert audited.drift().estimate("DRUG") == drug and "a gain" in drift

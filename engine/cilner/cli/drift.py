@@ -1,5 +1,6 @@
-"""The drift report in a terminal."""
+"""Drift reports and scores in a terminal."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from cilner.cli.output import say, show, show_table
@@ -8,6 +9,7 @@ from cilner.text.plural import plural
 if TYPE_CHECKING:
     from cilner.drift.estimates import AuditReport
     from cilner.drift.report import DriftReport, TypeDrift
+    from cilner.drift.scoring import Evaluation
 
 
 def show_drift(report: "DriftReport", sentences: int) -> None:
@@ -54,6 +56,43 @@ def show_audit(report: "AuditReport") -> None:
 
     show(wording.audit_caption(report), "bold")
     show_table(*wording.audit_table(report), numbers=range(1, 8))
+
+
+def show_evaluation(result: "Evaluation", file: Path | None) -> None:
+    from cilner.drift import wording
+
+    if result.audit:
+        show_audit(result.audit)
+        show("".join(f"{note}\n" for note in result.audit.notes))
+    if result.audit and not result.documents:
+        return
+    where = f"of {file}" if file else "held out, as they are marked now"
+    show(f"Version {result.version} on {plural(result.documents, 'document')} {where}.", "bold")
+    rows = [
+        (label, *map(wording.points, (c.precision, c.recall, c.f1)), c.marks, _caveat(c.marks))
+        for label, c in [*result.types.items(), ("micro", result.micro)]
+    ]
+    show_table(
+        ("type", "precision", "recall", "F1", "marks", ""),
+        [*rows, ("macro", None, None, wording.points(result.macro_f1), None, None)],
+        numbers=range(1, 5),
+    )
+    if result.not_measured:
+        show(f"Not measured: {', '.join(result.not_measured)}.")
+    if result.audit:
+        show(wording.WHY_SCORES_DIFFER)
+    if not file:
+        show(
+            "Drift and the model card score a sample of them, as marked at the update."
+        )
+    if result.rules:
+        show(wording.with_rules(result.rules))
+
+
+def _caveat(marks: int) -> str | None:
+    from cilner.drift import FEWEST_MARKS
+
+    return "too few marks to tell" if marks < FEWEST_MARKS else None
 
 
 def _show_sentences(drift: "TypeDrift", most: int) -> None:

@@ -12,11 +12,11 @@ from typer import Argument, Option, Typer
 
 import cilner
 from cilner.cli import options
+from cilner.cli.drift import show_evaluation
 from cilner.cli.options import AsJson, Nested, ProjectPath, VersionName
-from cilner.cli.output import progress_bar, say, show, show_json, show_table, warn
+from cilner.cli.output import progress_bar, say, show_json, warn
 from cilner.data import Document, Span
 from cilner.errors import InputError
-from cilner.text.plural import plural
 
 if TYPE_CHECKING:
     from cilner.formats import ReadOptions
@@ -124,8 +124,6 @@ def evaluate(
     how: "ReadOptions",
 ) -> None:
     """Print precision, recall and F1 for each type."""
-    from cilner.drift.wording import points
-
     with progress_bar() as on_progress:
         result = cilner.Project(project).evaluate(
             *([file] if file else []),
@@ -139,23 +137,6 @@ def evaluate(
     if as_json:
         show_json(result.to_json())
     else:
-        show(f"Version {result.version} on {plural(result.documents, 'document')}.", "bold")
-        rows = [
-            (
-                label,
-                points(counts.precision),
-                points(counts.recall),
-                points(counts.f1),
-                counts.marks,
-            )
-            for label, counts in [*result.types.items(), ("micro", result.micro)]
-        ]
-        show_table(
-            ("type", "precision", "recall", "F1", "marks"),
-            [*rows, ("macro", None, None, points(result.macro_f1), None)],
-            numbers=range(1, 5),
-        )
-        if result.not_measured:
-            show(f"Not measured: {', '.join(result.not_measured)}.")
+        show_evaluation(result, file)
     if result.unknown:
         warn(f"Left out, as the version has not learnt them: {', '.join(result.unknown)}.")

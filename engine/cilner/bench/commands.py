@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from cilner.bench import scale_commands
+from cilner.bench.audit.commands import audit
 from cilner.bench.compare import commands as comparing
 from cilner.bench.speed import commands as speed_commands
 from cilner.cli.options import AsJson, Device, split_names
@@ -18,6 +19,7 @@ def register(bench: Typer) -> None:
     comparing.register(bench)
     bench.command()(adopt)
     bench.command()(queue)
+    bench.command()(audit)
     bench.command("import")(importing)
     bench.command()(faults)
     speed_commands.register(bench)

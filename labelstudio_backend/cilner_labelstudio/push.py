@@ -157,7 +157,7 @@ def _to_tasks(visit: Visit, picked: Sequence[tuple[str, Ticket]]) -> list[Json]:
     accepted = visit.project.versions.accepted
     guessed = [text for text, ticket in picked if accepted and not ticket.held_out]
     found = dict(zip(guessed, visit.project.predict(guessed) if guessed else (), strict=True))
-    version = version_name(accepted and accepted.number, visit.project.rules.compile())
+    version = version_name(accepted.number if accepted else None, visit.project.rules.compile())
     tasks = []
     for text, ticket in picked:
         task: Json = {"data": visit.config.data_for(text), "meta": ticket.to_meta()}

@@ -187,3 +187,9 @@ def test_versions_go_live_until_their_drift_adds_up(
     drifted, low = replace(LENIENT, least_f1=1.01).objections(trained, 2)
     assert "PER drifted" in drifted
     assert "DRUG has an F1 of" in low
+
+    leapt = replace(measure(trained, 2, limit=LENIENT.drift_limit), leaps=("LOC",))
+    monkeypatch.setattr(Project, "drift", lambda *_, **__: leapt)
+    assert LENIENT.objections(trained, 2) == [
+        "the count of LOC leapt or collapsed against version 1"
+    ]

@@ -23,14 +23,15 @@ class Gate:
             return ["no person has accepted a version to compare it with"]
         if accepted.number != project.versions[number].parent:
             return [f"version {accepted.number} was accepted while it trained"]
-        report = project.drift(number, limit=self.drift_limit)
+        report = project.drift(number, limit=self.drift_limit, audit=False)
         if objections := [*_drift(report), *self._new_types(report)]:
             return objections
         # Small steps, each within the limit, could add up to a long way.
         anchor = max(vouched, key=lambda v: (v.accepted_at, v is accepted, v.number)).number
         if anchor == accepted.number:
             return []
-        return list(_drift(project.drift(number, against=anchor, limit=self.drift_limit)))
+        overall = project.drift(number, against=anchor, limit=self.drift_limit, audit=False)
+        return list(_drift(overall))
 
     def _new_types(self, report: DriftReport) -> Iterator[str]:
         for label, new in report.new_types.items():
@@ -47,3 +48,5 @@ def _drift(report: DriftReport) -> Iterator[str]:
         yield f"the drift of {', '.join(unmeasured)} could not be measured {against}"
     if report.drifted:
         yield f"{', '.join(report.drifted)} drifted past the limit {against}"
+    if report.leaps:
+        yield f"the count of {', '.join(report.leaps)} leapt or collapsed {against}"

@@ -22,8 +22,9 @@ class Comments:
         self._database = database
 
     def __iter__(self) -> Iterator[Comment]:
-        for *fields, flagged in self._database.rows("select * from comments order by 1, 2, 3"):
-            yield Comment(*fields, flagged=bool(flagged))
+        rows = self._database.rows("select * from comments order by document_id, start, end")
+        for document_id, start, end, text, flagged in rows:
+            yield Comment(document_id, start, end, text, bool(flagged))
 
     def save(self, comment: Comment) -> None:
         """One with neither text nor flag clears its passage. A removed document takes none."""

@@ -88,7 +88,8 @@ def split_at(doc: Doc, offsets: Iterable[int], *, spare: set[int]) -> None:
         for index, inner in cuts.items():
             token = doc[index]
             pieces = [token.text[a:b] for a, b in pairwise([0, *sorted(inner), len(token)])]
-            retokenizer.split(token, pieces, *_parse_of_pieces(token, len(pieces), is_parsed))
+            heads, attrs = _parse_of_pieces(token, len(pieces), is_parsed)
+            retokenizer.split(token, pieces, heads, attrs)
     doc.tensor = tensor[origins] if tensor.size else tensor
     # spaCy leaves in a new piece whatever the token that stood at its index had.
     for index, (before, origin) in enumerate(pairwise(origins), 1):
@@ -103,7 +104,7 @@ def split_at(doc: Doc, offsets: Iterable[int], *, spare: set[int]) -> None:
         realign(group)
 
 
-def _parse_of_pieces(token: Token, count: int, is_parsed: bool) -> tuple[list[Any], dict[str, Any]]:
+def _parse_of_pieces(token: Token, count: int, is_parsed: bool) -> tuple[list[Any], dict[Any, Any]]:
     if not is_parsed:
         return [(token, piece) for piece in range(count)], {}
     head = (token, 0) if token.head == token else token.head

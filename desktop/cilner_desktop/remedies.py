@@ -19,6 +19,8 @@ PAGES_OF_COMMANDS = {
     "versions": "Versions",
     "drift": "Drift",
     "check": "Check",
+    "remove": "Documents",
+    "labelstudio": "Label Studio",
 }
 
 

@@ -10,6 +10,7 @@ from tempfile import TemporaryDirectory
 from cilner.documents.database import Database
 from cilner.documents.types import Types
 from cilner.errors import InputError, ProjectError, explain_disk_errors
+from cilner.messages import Flag, Message, Remedy
 from cilner.model.bundle import Bundle
 from cilner.model.hub import default_encoder, locate_encoder
 from cilner.model.tagger import NO_FAMILY
@@ -63,7 +64,10 @@ def _first_version(name: str, encoder: str | None, lang: str | None) -> Bundle:
     if not encoder:
         return bundle
     if bundle.manifest.family != NO_FAMILY:
-        raise InputError(f"--from {name}: that export has its own encoder. Leave --encoder out.")
+        remedy = Remedy("Keep that one", "init", {"encoder": False})
+        raise InputError(
+            Message(Flag("from", name), ": that export has its own encoder. ", remedy, ".")
+        )
     return Bundle(replace(bundle.manifest, encoder=encoder), bundle.parts)
 
 

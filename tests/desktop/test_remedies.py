@@ -1,3 +1,5 @@
+import pytest
+
 from cilner import InputError
 from cilner.messages import Message, Remedy
 
@@ -15,6 +17,28 @@ def test_a_remedy_is_a_button_and_no_flag(analyst, project, monkeypatch):
     assert (notice.text(), len(notice.remedies.buttons)) == ("Either learn it afresh or ask.", 1)
     analyst.remedy(notice, "Learn it afresh")
     assert (started[0]["relearn"], started[0]["device"], notice.text()) == (["DRUG"], "cpu", "")
+
+
+def test_an_encoder_named_as_the_model_to_start_from_is_put_right_by_a_button(
+    analyst, tiny_encoder
+):
+    analyst.click(analyst.window.start.new)
+    dialog = analyst.dialog()
+    analyst.type(dialog.adopt, str(tiny_encoder))
+    analyst.click(dialog.ok)
+    (remedy,) = analyst.wait_for(lambda: dialog.problem.remedies.buttons)
+    assert dialog.problem.text().endswith("name it as the encoder.")
+    analyst.click(remedy)
+    analyst.wait_for(lambda: analyst.window.workspace)
+    assert analyst.session.project.encoder == str(tiny_encoder)
+
+
+def test_a_device_that_is_not_there_is_refused_without_a_flag(trained):
+    with pytest.raises(InputError) as refusal:
+        trained.update(relearn=["PER"], device="cuda:99")
+    message = refusal.value.message
+    assert message.plain.startswith("cuda:99: torch finds no such device")
+    assert "--" not in message.plain and [r.command for r in message.remedies] == ["update"]
 
 
 def test_a_message_covers_nothing_and_a_short_one_moves_nothing(analyst, project):

@@ -8,12 +8,14 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from cilner import Progress
+from cilner.messages import Remedy
 from cilner_desktop.preferences import free_folder
 from cilner_desktop.state import tasks
 from cilner_desktop.state.jobs import JobQueue, Work
 from cilner_desktop.theme import ICONS
 from cilner_desktop.widgets.basics import (
     STRETCH,
+    Action,
     Vacancy,
     button,
     choice,
@@ -22,6 +24,7 @@ from cilner_desktop.widgets.basics import (
     label,
     panel,
     row,
+    titled,
 )
 from cilner_desktop.widgets.dialog import Dialog, form
 from cilner_desktop.widgets.meter import Meter
@@ -180,6 +183,18 @@ class NewProjectDialog(Dialog):
             settings = {key: value for key, value in given.items() if value}
             work = partial(tasks.create_project, location / name, settings)
             self._queue.submit(work, self._finish, on_error=self.refuse)
+
+    def action_for(self, remedy: Remedy) -> Action | None:
+        """No other remedy applies, since there is no project yet."""
+        if remedy.command == "init" and (encoder := remedy.options.get("encoder")) is not None:
+            return titled(remedy), partial(self._use_encoder, encoder or "")
+        return None
+
+    def _use_encoder(self, name: str) -> None:
+        self.encoder.setText(name)
+        if name:
+            self.adopt.clear()
+        self.confirm()
 
     def _finish(self, folder: Path) -> None:
         if self.is_open:

@@ -14,6 +14,7 @@ from transformers import MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING, PreTrainedModel
 
 from cilner.adopt.first_pieces import FirstPieceTagger
 from cilner.errors import ModelError
+from cilner.messages import Message, Remedy
 from cilner.model import transformer
 from cilner.model.hub import load_pretrained
 from cilner.model.runtime.devices import choose_device, mixed_precision, pieces_a_batch
@@ -46,8 +47,12 @@ class TokenClassifier(FirstPieceTagger):
         is_tagger = any("TokenClassification" in kind for kind in model.config.architectures or ())
         if not is_tagger:
             raise ModelError(
-                f"'{name}' is no tagger: it has no head for token classification. "
-                "To learn from scratch on top of it, name it with --encoder."
+                Message(
+                    f"'{name}' is no tagger: it has no head for token classification. "
+                    "To learn from scratch on top of it, ",
+                    Remedy("name it as the encoder", "init", {"encoder": name}),
+                    ".",
+                )
             )
         if "O" not in model.config.id2label.values():
             raise ModelError(

@@ -4,6 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cilner.errors import ModelError, UnknownModelError
+from cilner.messages import Flag, Message, Remedy
 from cilner.model.bundle import Adoption, Bundle, LabelSpec, Manifest, holds_bundle
 from cilner.model.hub import default_encoder
 from cilner.model.licences import find_licence
@@ -22,8 +23,12 @@ def load_origin(name: str, lang: str | None) -> Bundle:
         if holds_bundle(folder):
             if any(part.endswith(".onnx") for part in Bundle.read(folder).parts):
                 raise ModelError(
-                    f"--from {name}: it is a fast export, which cannot learn. "
-                    "Name an export that was made without --fast."
+                    Message(
+                        Flag("from", name),
+                        ": it is a fast or small export, which cannot learn. ",
+                        Remedy("Name a usual export", "export", {"fast": False, "small": False}),
+                        ".",
+                    )
                 )
             # Loading it now finds any damage before a project is made.
             bundle = load_tagger(Bundle.read(folder), "cpu").to_bundle()
@@ -47,6 +52,9 @@ def _find_token_classifier(name: str) -> AdoptedModel:
         return TokenClassifier.find(name)
     except UnknownModelError as error:
         raise UnknownModelError(
-            f"--from {name}: it is no folder here, no installed spaCy pipeline, and no model on "
-            "the Hugging Face Hub. Check the spelling, or install the pipeline first."
+            Message(
+                Flag("from", name),
+                ": it is no folder here, no installed spaCy pipeline, and no model on the "
+                "Hugging Face Hub. Check the spelling, or install the pipeline first.",
+            )
         ) from error

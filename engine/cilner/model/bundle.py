@@ -9,6 +9,7 @@ from typing import Self
 
 from cilner.atomic import atomic_write
 from cilner.errors import ModelError
+from cilner.messages import Message, Remedy
 from cilner.model.decode import ENCLOSING_SCORE, Ancestors, find_ancestors
 
 # Format 2 added profiles to the span family, and has its rows compete. Format 3 gave it the
@@ -138,8 +139,11 @@ def holds_bundle(folder: Path) -> bool:
 
 def damaged(place: str | Path, cause: str) -> ModelError:
     return ModelError(
-        f"{place} is damaged: {cause}. Restore it from a backup, export the model again, "
-        "or go back to another version with `cilner rollback`."
+        Message(
+            f"{place} is damaged: {cause}. Restore it from a backup, export the model again, or ",
+            Remedy("go back to another version", "rollback"),
+            ".",
+        )
     )
 
 

@@ -82,7 +82,7 @@ class Encoder(nn.Module):
         return self._through_cache(frozen, "cut", windows, self._run_to_the_cut)
 
     def _used_weights(self) -> Iterator[Tensor]:
-        """The pooler is never read, and is random where a checkpoint lacks it, as RoBERTa's does."""
+        """The pooler is never read, and is random where a checkpoint, like RoBERTa's, lacks it."""
         return (weight for name, weight in self.named_parameters() if ".pooler." not in name)
 
     def _through_cache(
@@ -154,5 +154,5 @@ def _find_layers(transformer: PreTrainedModel) -> nn.ModuleList:
                 return module
     raise ModelError(
         f"The encoder '{config.name_or_path}' is a {config.model_type} model, which is not a plain "
-        "stack of text layers. Choose a BERT-like encoder with `cilner init --encoder`."
+        "stack of text layers. Start a project with a BERT-like encoder."
     )

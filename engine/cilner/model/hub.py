@@ -156,7 +156,7 @@ def _explain(name: str, error: Exception) -> ModelError:
         return ModelError(
             f"The model '{name}' is not on this machine yet, and the Hugging Face Hub cannot be "
             "reached to download it. Connect to the network once (with HF_HUB_OFFLINE unset), or "
-            "copy the model's folder here and name that folder to `cilner init`."
+            "copy the model's folder here and start the project from that folder."
         )
     reason = str(error).strip().splitlines()[0] if str(error).strip() else type(error).__name__
     return ModelError(

@@ -9,6 +9,7 @@ import torch
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
 from cilner.errors import InputError
+from cilner.messages import Flag, Message, Remedy
 
 PIECES_A_BATCH = {"cpu": 1024, "mps": 8192}
 FEWEST_PIECES_ON_CUDA, MOST_PIECES_ON_CUDA = 512, 16_384
@@ -33,8 +34,12 @@ def choose_device(name: str | None = None) -> torch.device:
         return torch.device(usable[0])
     if kind not in usable or index:
         raise InputError(
-            f"--device {name}: torch finds no such device on this machine. "
-            f"Use {' or '.join(usable)}, or leave the option out. `cilner doctor` says more."
+            Message(
+                Flag("device", name),
+                f": torch finds no such device on this machine, only {' and '.join(usable)}. ",
+                Remedy("Use the fastest of those", "update", {"device": usable[0]}),
+                ". `cilner doctor` says more.",
+            )
         )
     return torch.device(kind)
 

@@ -48,6 +48,21 @@ def test_a_tagger_answers_as_before_and_then_learns_a_type(cli, tmp_path, hub_ta
     assert result.drift.types["LOC"].outcomes["taken_over"] > 0
 
 
+def test_an_adopted_type_is_audited_and_never_asked_for_marks(
+    cli, tmp_path, hub_tagger, tiny_encoder
+):
+    project = adopted(cli, tmp_path, hub_tagger, tiny_encoder)
+    marked = {d.text: d for d in sentences(TRAVEL, 80, ["LOC"], seed=3)}
+    project.import_documents("corpus", map(Document, marked), checked_for=[])
+    assert not project.check().of("thin")
+    assert project.audit.estimate().advice["LOC"].step == "audit"
+    for passage in project.audit.draw(["LOC"], 50, seed=0):
+        truth = marked[project.documents[passage.document_id].text]
+        project.editor.record(passage.document_id, marks=truth.spans, checks=truth.checks)
+    report = project.audit.estimate()
+    assert report.types["LOC"].f1 > 0.9 and report.advice["LOC"].step == "ship"
+
+
 @pytest.mark.parametrize("method", ["learning-o", "skd"])
 def test_a_papers_method_starts_beside_a_tagger(cli, tmp_path, hub_tagger, tiny_encoder, method):
     project = adopted(cli, tmp_path, hub_tagger, tiny_encoder)

@@ -1,6 +1,6 @@
 """The whole check: two readings of the marked text, a page at a time."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
 from pathlib import PurePath
 
@@ -15,6 +15,7 @@ from cilner.documents.stored import Entry, StoredDocument
 from cilner.documents.types import Types
 from cilner.model.decode import find_ancestors
 from cilner.progress import OnProgress, Stage
+from cilner.versions.history import Versions
 
 CONTEXT_CHARACTERS = 200
 MOST_CHARACTERS_QUOTED = 120
@@ -26,17 +27,28 @@ def check_project(database: Database, on_progress: OnProgress) -> CheckReport:
         found: dict[Kind, Found] = {"damage": Found(damage, len(damage))}
         if any(finding.version is None for finding in damage):
             return CheckReport(damage, {"damage": len(damage)})
-        found |= _survey(database, on_progress)
+        found |= _survey(database, _adopted(database, damage), on_progress)
         listed = [finding for kind in TITLES for finding in found[kind].listed[:MOST_OF_A_KIND]]
         counts = {kind: found[kind].total for kind in TITLES}
         return CheckReport(_with_words(database, listed), counts)
 
 
-def _survey(database: Database, on_progress: OnProgress) -> dict[Kind, Found]:
+def _adopted(database: Database, damage: Sequence[Finding]) -> set[str]:
+    """The types that an adopted model answers for in the accepted version, if that is whole."""
+    versions = Versions(database)
+    accepted = versions.accepted
+    if not accepted or any(finding.version == accepted.number for finding in damage):
+        return set()
+    return {row.name for row in versions.bundle(accepted).manifest.rows if row.adopted}
+
+
+def _survey(
+    database: Database, adopted: Collection[str], on_progress: OnProgress
+) -> dict[Kind, Found]:
     documents, types = Documents(database), Types(database)
     labels = [entity_type.name for entity_type in types.active()]
     ancestors = find_ancestors({t.name: t.parent for t in types})
-    counts, phrases = TypeCounts(labels, ancestors), Phrases(labels, ancestors)
+    counts, phrases = TypeCounts(labels, ancestors, adopted), Phrases(labels, ancestors)
     overlap, conflicts = Overlap(database), _Conflicts(labels)
     marked = documents.find(taught_after=0)
     for stored in _read(documents, marked, Stage(on_progress, "Reading the marks", len(marked))):

@@ -1,7 +1,7 @@
 """Types with too little to learn from, or nothing to be scored on."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from cilner.check.findings import Finding, Found
 from cilner.data import Document
@@ -10,8 +10,12 @@ from cilner.update.readiness import THIN_MARKS
 
 
 class TypeCounts:
-    def __init__(self, labels: Sequence[str], ancestors: Ancestors) -> None:
-        self._labels, self._ancestors = labels, ancestors
+    def __init__(
+        self, labels: Sequence[str], ancestors: Ancestors, adopted: Collection[str]
+    ) -> None:
+        # An adopted model needs no marks, and an audit scores it.
+        self._labels = [label for label in labels if label not in adopted]
+        self._ancestors = ancestors
         self._training: Counter[str] = Counter()
         self._held_out: Counter[str] = Counter()
         self._checked: set[str] = set()
@@ -48,6 +52,6 @@ class TypeCounts:
         if not any(self._held_out[name] for name in kinds):
             return (
                 f"No held-out text has a mark of {label}, so its F1 cannot be measured. "
-                "Mark some held-out text, or import a file with --test."
+                "Audit it, mark some held-out text, or import a file with --test."
             )
         return None

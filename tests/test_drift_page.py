@@ -112,3 +112,9 @@ def test_the_command_writes_the_page(cli, updated, tmp_path):
 def test_a_path_that_cannot_be_written_is_explained(report, tmp_path, name):
     with pytest.raises(CilnerError, match="cannot be written"):
         write_page(report, tmp_path / name)
+
+
+def test_the_page_is_never_written_over_a_project(trained):
+    with pytest.raises(CilnerError, match="keeps its own data"):
+        write_page(trained.drift(), trained.path / "project.db")
+    assert trained.versions.accepted

@@ -75,6 +75,30 @@ def test_drift_evaluate_and_the_card_give_the_audits_figure(cli, audited, tmp_pa
     assert audited.drift().estimate("DRUG") == drug and "a gain" in drift
 
 
+def test_wherever_the_audits_figure_stands_a_changed_corpus_is_named(cli, audited, tmp_path):
+    audited.import_documents("more", map(Document, sentences(50, seed=1)), checked_for=[])
+    audited.export(tmp_path / "out")
+    drift = cli("drift", audited, "--html", tmp_path / "drift.html").stdout
+    files = (tmp_path / "out" / "README.md", tmp_path / "drift.html")
+    for text in (drift, cli("evaluate", audited).stdout, *(f.read_text("utf-8") for f in files)):
+        assert "The corpus has changed" in text
+
+
+@pytest.mark.parametrize("change", ["redefine", "merge"])
+def test_a_type_that_lost_its_checks_and_finds_more_is_no_gain(rare, change):
+    for label, seed in (("LOC", 2), ("DRUG", 3)):
+        texts = [text for text in sentences(1500, seed) if mentions(text, [label])]
+        marked = [Document(t, tuple(mentions(t, [label])), whole_text(t, [label])) for t in texts]
+        rare.import_documents(label, marked, test=True)
+    add_version(rare, skill=0.0)
+    rare.reshaping.redefine("LOC") if change == "redefine" else rare.reshaping.merge("DRUG", "LOC")
+    add_version(rare, [t.name for t in rare.types.active()], skill=0.0, accept=False)
+    report = rare.drift(rare.audit.set_thresholds({"LOC": 0.02}, version=3).number, against=2)
+    assert report.types["LOC"].f1_change > 0.2
+    assert "gain" not in (report.types["LOC"].trend, report.overall.trend)
+    assert "changed its meaning" in report.notes[0] and "flatters" in report.notes[1]
+
+
 def test_audited_passages_do_not_pass_for_a_random_sample(rare):
     held_out = {*rare.documents.find(held_out=True)}
     check(rare, rare.audit.draw(["DRUG"], 100, seed=0))

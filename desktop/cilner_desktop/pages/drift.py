@@ -146,7 +146,8 @@ class DriftPage(Page):
         version = next(v for v in self.session.versions if v.number == report.version)
         verdict, own = judge(report), version.details.get("warnings", ())
         rules = [without_rules(report.rules)] if report.rules else []
-        said = [verdict.message, *report.warnings, *own, *report.notes, *rules]
+        caveats = report.audit.notes if report.audit else rules
+        said = [verdict.message, *report.warnings, *own, *report.notes, *caveats]
         self._verdicts = [Message(sentence).plain for sentence in said]
         # A long verdict must leave room for the warnings after it.
         warnings = " ".join(self._verdicts[1:])

@@ -22,6 +22,8 @@ def show_drift(report: "DriftReport", sentences: int) -> None:
     if report.audit:
         show()
         show_audit(report.audit)
+        for note in report.audit.notes:
+            show(note)
         show(f"\nOn the sample's held-out marks. {wording.WHY_SCORES_DIFFER}")
     if report.new_types:
         show()
@@ -47,7 +49,7 @@ def show_drift(report: "DriftReport", sentences: int) -> None:
     if sentences:
         for drift in report.types.values():
             _show_sentences(drift, sentences)
-    if report.rules:
+    if report.rules and not report.audit:
         say(wording.without_rules(report.rules))
 
 
@@ -82,9 +84,7 @@ def show_evaluation(result: "Evaluation", file: Path | None) -> None:
     if result.audit:
         show(wording.WHY_SCORES_DIFFER)
     if not file:
-        show(
-            "Drift and the model card score a sample of them, as marked at the update."
-        )
+        show("Drift and the model card score a sample of them, as marked at the update.")
     if result.rules:
         show(wording.with_rules(result.rules))
 

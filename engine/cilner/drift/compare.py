@@ -48,12 +48,13 @@ def compare(
     ]
     scores = _Bootstrap(observations, manifest.labels, manifest.ancestors)
 
-    def drift_of(name: str, labels: Sequence[str]) -> TypeDrift:
-        own = [change for change in changes if change.label in labels]
-        return TypeDrift(name, own, *scores.of(labels))
-
     found = [span for observation in observations for span in observation.after]
-    types = {label: drift_of(label, [label]) for label in old}
+    types = {
+        label: TypeDrift(label, [c for c in changes if c.label == label], *scores.of([label]))
+        for label in old
+    }
+    # One type that only finds more, where no false alarm counts, must not pass for a gain of all.
+    sound = [label for label, drift in types.items() if drift.after and not drift.after.flatters]
     new_types = {
         label: NewType(label, sum(span.label == label for span in found), scores.of([label])[1])
         for label in new
@@ -71,14 +72,18 @@ def compare(
         manifest.version,
         parent.version if parent else None,
         types,
-        drift_of("all old types", old),
+        TypeDrift(
+            "all old types", [c for c in changes if c.label in old], *scores.of(sound or old)
+        ),
         new_types,
         observations,
         limit,
         tuple(reasons),
         (*warnings, *leaps.values()),
         tuple(leaps),
-        tuple(_notes(measured, [label for label in old if label in redefined])),
+        tuple(
+            _notes(measured, [label for label in old if label in redefined], old if sound else ())
+        ),
     )
 
 
@@ -132,7 +137,9 @@ def _is_ruled_out(change: Change) -> bool:
     return bool(counts[change.label].spurious)
 
 
-def _notes(scores: dict[str, Score | None], redefined: Sequence[str]) -> Iterator[str]:
+def _notes(
+    scores: dict[str, Score | None], redefined: Sequence[str], summed: Collection[str]
+) -> Iterator[str]:
     for label in redefined:
         yield (
             f"{label} changed its meaning between the two versions. Both are scored on the new "
@@ -144,6 +151,8 @@ def _notes(scores: dict[str, Score | None], redefined: Sequence[str]) -> Iterato
                 f"{label}'s F1 flatters it: {score.unchecked:,} of its "
                 f"{plural(score.counts.marks, 'held-out mark')} lie in text that is not checked "
                 "for it, where no false alarm counts."
+                + " It is left out of the old types' F1."
+                * (label in summed)
             )
 
 

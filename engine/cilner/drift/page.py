@@ -5,16 +5,14 @@ from dataclasses import dataclass
 from importlib.resources import files
 from math import floor
 from os import PathLike
-from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from cilner.atomic import atomic_write
 from cilner.drift import wording
 from cilner.drift.changes import Outcome
 from cilner.drift.report import DriftReport, Score, TypeDrift
 from cilner.drift.verdict import judge
-from cilner.errors import InputError
+from cilner.outputs import output_file
 
 __all__ = ["render_page", "write_page"]
 
@@ -50,14 +48,8 @@ class _Axis:
 def write_page(report: DriftReport, path: str | PathLike[str]) -> None:
     """Writes the whole page or nothing. It quotes the project's text."""
     page = render_page(report).encode(errors="replace")
-    try:
-        with atomic_write(Path(path).expanduser()) as file:
-            file.write(page)
-    except OSError as error:
-        raise InputError(
-            f"{path} cannot be written: {error.strerror or error}. "
-            "Name a file in a folder that exists and that you may write in."
-        ) from error
+    with output_file(path) as file:
+        file.write(page)
 
 
 def render_page(report: DriftReport) -> str:

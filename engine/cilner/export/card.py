@@ -12,6 +12,7 @@ from cilner.drift.report import DriftReport
 from cilner.export.fast import META_KEY
 from cilner.export.wheel import package_name
 from cilner.fast.report import FastReport
+from cilner.messages import Message
 from cilner.model.bundle import Manifest
 from cilner.text.plural import plural
 from cilner.versions.history import Version
@@ -90,6 +91,7 @@ def _audit(report: DriftReport) -> list[str]:
     return [
         f"{wording.audit_caption(report.audit)} {wording.WHY_SCORES_DIFFER}",
         _table(*wording.audit_table(report.audit)),
+        *(_escape(Message(note).plain) for note in report.audit.notes),
     ]
 
 

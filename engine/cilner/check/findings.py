@@ -17,7 +17,7 @@ TITLES: dict[Kind, str] = {
 MOST_OF_A_KIND = 500
 
 
-class Place(NamedTuple):
+class DocumentRange(NamedTuple):
     document_id: int
     start: int
     end: int
@@ -41,10 +41,10 @@ class Finding:
     """Some of the text on either side of the range."""
 
     @property
-    def place(self) -> Place | None:
+    def place(self) -> DocumentRange | None:
         if self.document_id is None or self.start is None or self.end is None:
             return None
-        return Place(self.document_id, self.start, self.end)
+        return DocumentRange(self.document_id, self.start, self.end)
 
 
 class Found(NamedTuple):

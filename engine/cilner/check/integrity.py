@@ -9,11 +9,14 @@ from cilner.check.findings import MOST_OF_A_KIND, Finding
 from cilner.documents.database import Database
 from cilner.documents.spool import digest_of
 from cilner.errors import BusyError, ModelError, ProjectError
+from cilner.messages import Message, Remedy
 from cilner.progress import OnProgress, Stage
 from cilner.versions.history import Versions
 
 MOST_COMPLAINTS = 3
-_RESTORE = "Restore the project from a backup. `cilner dump` may still save the marks."
+_RESTORE = Message(
+    "Restore the project from a backup. You may still ", Remedy("save the marks", "dump"), "."
+)
 
 
 def find_damage(database: Database, on_progress: OnProgress) -> list[Finding]:
@@ -35,7 +38,8 @@ def find_damage(database: Database, on_progress: OnProgress) -> list[Finding]:
 
 
 def _broken(database: Database, cause: str) -> Finding:
-    return Finding("damage", f"{database.path} is damaged: {' '.join(cause.split())}. {_RESTORE}")
+    damage = f"{database.path} is damaged: {' '.join(cause.split())}. "
+    return Finding("damage", Message(damage, _RESTORE))
 
 
 def _in_tables(database: Database) -> Iterator[Finding]:
@@ -63,7 +67,7 @@ def _in_documents(database: Database) -> Iterator[Finding]:
                 cause = "it has a mark past the end of its text"
             else:
                 continue
-            message = f"Document {document_id} is damaged: {cause}. {_RESTORE}"
+            message = Message(f"Document {document_id} is damaged: {cause}. ", _RESTORE)
             yield Finding("damage", message, document_id)
 
 
@@ -80,6 +84,6 @@ def _in_versions(database: Database, on_progress: OnProgress) -> Iterator[Findin
             versions.verify(version, sound)
         except ModelError as error:
             status = "in use" if version.status == "accepted" else version.status
-            message = f"Version {version.number} ({status}): {error}"
+            message = Message(f"Version {version.number} ({status}): ", error.message)
             yield Finding("damage", message, version=version.number)
         stage.advance()

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from cilner.check.findings import MOST_OF_A_KIND, Finding, Found, Place
+from cilner.check.findings import MOST_OF_A_KIND, DocumentRange, Finding, Found
 from cilner.documents.database import Database
 from cilner.documents.stored import StoredDocument
 from cilner.versions.history import Versions
@@ -22,14 +22,14 @@ class Overlap:
 
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._held_out: dict[int, Place] = {}
+        self._held_out: dict[int, DocumentRange] = {}
         self._listed: list[Finding] = []
         self._total = 0
 
     def learn(self, stored: StoredDocument) -> None:
         for key, start, end in _sentences(stored.text) if stored.held_out else ():
             if len(self._held_out) < MOST_SENTENCES:
-                self._held_out.setdefault(key, Place(stored.id, start, end))
+                self._held_out.setdefault(key, DocumentRange(stored.id, start, end))
 
     def compare(self, stored: StoredDocument) -> None:
         if stored.held_out or not self._held_out:

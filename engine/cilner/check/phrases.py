@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from heapq import nlargest
 
-from cilner.check.findings import MOST_OF_A_KIND, Finding, Found, Kind, Place
+from cilner.check.findings import MOST_OF_A_KIND, DocumentRange, Finding, Found, Kind
 from cilner.check.marked import MarkedText
 from cilner.data import Document
 from cilner.model.decode import Ancestors
@@ -25,12 +25,12 @@ class _Tally:
     """How often something happens, and the first few places."""
 
     count: int = 0
-    places: list[Place] = field(default_factory=list)
+    places: list[DocumentRange] = field(default_factory=list)
 
     def add(self, document_id: int, start: int, end: int) -> None:
         self.count += 1
         if self.count <= PLACES_LISTED_FOR_A_PHRASE:
-            self.places.append(Place(document_id, start, end))
+            self.places.append(DocumentRange(document_id, start, end))
 
 
 _Key = tuple[str, str]

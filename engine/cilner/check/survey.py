@@ -48,7 +48,8 @@ def _survey(
     documents, types = Documents(database), Types(database)
     labels = [entity_type.name for entity_type in types.active()]
     ancestors = find_ancestors({t.name: t.parent for t in types})
-    counts, phrases = TypeCounts(labels, ancestors, adopted), Phrases(labels, ancestors)
+    audited = database.column("select name from audit_chances join types on id = type_id")
+    counts, phrases = TypeCounts(labels, ancestors, adopted, audited), Phrases(labels, ancestors)
     overlap, conflicts = Overlap(database), _Conflicts(labels)
     marked = documents.find(taught_after=0)
     for stored in _read(documents, marked, Stage(on_progress, "Reading the marks", len(marked))):

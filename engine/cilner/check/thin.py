@@ -5,17 +5,23 @@ from collections.abc import Collection, Sequence
 
 from cilner.check.findings import Finding, Found
 from cilner.data import Document
+from cilner.messages import Message, Remedy
 from cilner.model.decode import Ancestors
-from cilner.update.readiness import THIN_MARKS
+from cilner.text.plural import plural
+from cilner.update.readiness import THIN_MARKS, warn_unchecked
 
 
 class TypeCounts:
     def __init__(
-        self, labels: Sequence[str], ancestors: Ancestors, adopted: Collection[str]
+        self,
+        labels: Sequence[str],
+        ancestors: Ancestors,
+        adopted: Collection[str],
+        audited: Collection[str],
     ) -> None:
         # An adopted model needs no marks, and an audit scores it.
         self._labels = [label for label in labels if label not in adopted]
-        self._ancestors = ancestors
+        self._ancestors, self._audited = ancestors, audited
         self._training: Counter[str] = Counter()
         self._held_out: Counter[str] = Counter()
         self._checked: set[str] = set()
@@ -40,18 +46,20 @@ class TypeCounts:
         kinds = [label, *(name for name, above in self._ancestors.items() if label in above)]
         marks = sum(self._training[name] for name in kinds)
         if marks < THIN_MARKS:
-            return (
-                f"{label} has {marks} mark{'s' * (marks != 1)} to learn from. "
-                f"A type is seldom reliable under {THIN_MARKS}: mark more."
+            return Message(
+                f"{label} has {plural(marks, 'mark')} to learn from. A type is seldom reliable "
+                f"under {THIN_MARKS}: ",
+                Remedy("mark more", "annotate", {"types": [label]}),
+                ".",
             )
         if label not in self._checked:
-            return (
-                f"No training text was checked for {label}, so a model sees little of what is not "
-                "one. Finish some passages in the editor, or import with --checked-for."
-            )
-        if not any(self._held_out[name] for name in kinds):
-            return (
-                f"No held-out text has a mark of {label}, so its F1 cannot be measured. "
-                "Audit it, mark some held-out text, or import a file with --test."
+            return warn_unchecked([label])
+        if label not in self._audited and not any(self._held_out[name] for name in kinds):
+            return Message(
+                f"No held-out text has a mark of {label}, so its F1 cannot be measured. ",
+                Remedy("Audit it", "audit"),
+                ", or ",
+                Remedy("import a marked file", "import", {"test": True}),
+                ".",
             )
         return None

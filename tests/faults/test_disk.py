@@ -52,6 +52,12 @@ def test_a_project_that_cannot_be_written_still_predicts(scene, read_only, full_
         assert found == expected
 
 
+def test_an_older_format_that_cannot_be_upgraded_is_still_read(scene, read_only):
+    expected = predict(scene / PROJECT), State.of(scene / PROJECT)
+    with read_only(scene), release_for("migration"):
+        assert (predict(scene / PROJECT), State.of(scene / PROJECT)) == expected
+
+
 def test_a_read_only_project_can_be_exported_and_backed_up(scene, read_only):
     before = State.of(scene / PROJECT)
     (elsewhere := scene.parent / "elsewhere").mkdir()

@@ -41,7 +41,9 @@ def _import(folder: Path) -> None:
 
 
 def _migrate(folder: Path) -> None:
-    Project(folder / PROJECT).close()
+    """A project that cannot be migrated still opens, so this asks to write."""
+    with Project(folder / PROJECT) as project, project.transaction():
+        pass
 
 
 def _on_project(action: Callable[[Project, Path], object]) -> Callable[[Path], None]:

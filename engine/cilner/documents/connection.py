@@ -2,8 +2,8 @@
 
 import os
 import sqlite3
-from contextlib import suppress
-from pathlib import Path
+from contextlib import closing, suppress
+from pathlib import Path, PurePath
 
 import sqlite_utils
 
@@ -67,7 +67,7 @@ class Connection:
 
     def _open_unlocked(self) -> sqlite_utils.Database:
         self._unlocked_at = self._stamp()
-        return _open(f"{self._path.absolute().as_uri()}?mode=ro&immutable=1")
+        return _open(f"{to_uri(self._path.absolute())}?mode=ro&immutable=1")
 
     @property
     def _has_log(self) -> bool:
@@ -82,12 +82,26 @@ class Connection:
         return 0, 0
 
 
+def to_uri(path: PurePath) -> str:
+    """SQLite refuses a URI that names a host, so a UNC path's server goes into the URI's path."""
+    uri = path.as_uri()
+    return uri if uri.startswith("file:///") else uri.replace("file://", "file:////", 1)
+
+
+def disable_wal(path: Path) -> None:
+    """Does nothing while another program has the file open, or where it cannot be written."""
+    with suppress(sqlite3.DatabaseError), closing(sqlite3.connect(path, timeout=0)) as connection:
+        # This lets SQLite read a log without the shared memory that a network drive lacks.
+        connection.execute("pragma locking_mode = exclusive")
+        connection.execute("pragma journal_mode = delete")
+
+
 def explain(error: sqlite3.DatabaseError, path: Path) -> ProjectError | None:
     """Advice for a failure that the user can mend."""
     kind = _kind_of(error)
     if kind in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
         return BusyError(
-            f"{path.parent}: another program has been writing to this project for "
+            f"{path.parent}: another program has been using this project for "
             f"{SECONDS_TO_WAIT_FOR_A_WRITER} seconds. Try again when it has finished."
         )
     return ProjectError(f"{path}: {error}. {_REMEDIES[kind]}") if kind in _REMEDIES else None

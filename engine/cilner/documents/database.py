@@ -2,8 +2,11 @@
 
 import json
 import os
+import shutil
 import sqlite3
+import tempfile
 import threading
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
@@ -13,9 +16,10 @@ from typing import Any, Self
 import sqlite_utils
 
 from cilner.atomic import atomic_write
-from cilner.documents.connection import Connection, explain
+from cilner.documents.connection import Connection, disable_wal, explain
+from cilner.documents.drives import is_on_network
 from cilner.documents.migrations import MIGRATIONS
-from cilner.errors import ProjectError, explain_disk_errors
+from cilner.errors import BusyError, ProjectError, explain_disk_errors
 from cilner.scratch import scratch_folder
 
 
@@ -25,6 +29,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._local = threading.local()
+        self._stand_in: _StandIn | None = None
 
     @staticmethod
     def create(path: Path, settings: Mapping[str, Any]) -> None:
@@ -39,12 +44,15 @@ class Database:
     def open(cls, path: Path) -> Self:
         """Opens the file, and brings an older format up to date after copying it."""
         database = cls(path)
+        if is_remote := is_on_network(path):
+            disable_wal(path)
         try:
             if database._readable_format() < len(MIGRATIONS):
-                database._upgrade()
-            # A project on a read-only or full disk stays in the mode that it has.
-            with suppress(ProjectError), database._connected() as db:
-                db.enable_wal()
+                database._upgrade_or_stand_in()
+            if not is_remote:
+                # A project on a read-only or full disk stays in the mode that it has.
+                with suppress(ProjectError), database._connected() as db:
+                    db.enable_wal()
         except BaseException:
             database.close()
             raise
@@ -59,6 +67,8 @@ class Database:
     @contextmanager
     def writing(self) -> Iterator[sqlite_utils.Database]:
         """Everything written in the block is kept, or none of it. Blocks may nest."""
+        if self._stand_in:
+            raise ProjectError(self._stand_in.refusal)
         with self._connected(to_write=True) as db:
             if db.conn.in_transaction:
                 with db.atomic():
@@ -105,6 +115,13 @@ class Database:
         with path.open("r+b") as file:
             os.fsync(file.fileno())
 
+    def compact(self) -> None:
+        """Rewrites the file and empties its log, so that neither holds anything deleted."""
+        with self._connected(to_write=True) as db:
+            db.vacuum()
+            if db.execute("pragma wal_checkpoint(truncate)").fetchone()[0]:
+                raise BusyError("another program is reading the project")
+
     def close(self) -> None:
         """Closes this thread's connection. It reopens if it is needed again."""
         if connection := self._local.__dict__.pop("connection", None):
@@ -121,7 +138,9 @@ class Database:
                 self.close()
                 connection = None
             if connection is None:
-                connection = self._local.connection = Connection(self.path)
+                connection = self._local.connection = Connection(
+                    self._stand_in.path if self._stand_in else self.path
+                )
             yield connection.db
         except sqlite3.DatabaseError as error:
             if connection:
@@ -143,6 +162,23 @@ class Database:
             )
         return found
 
+    def _upgrade_or_stand_in(self) -> None:
+        """A file that cannot be written, and so not upgraded, is read through an upgraded copy."""
+        try:
+            self._upgrade()
+        except BusyError:
+            raise
+        except ProjectError as refusal:
+            try:
+                stand_in = _StandIn(str(refusal))
+                self.copy_to(stand_in.path)
+                with closing(Database(stand_in.path)) as copy, copy.writing() as db:
+                    _migrate(db, copy._readable_format())
+            except (OSError, ProjectError):
+                raise refusal from None
+            self.close()
+            self._stand_in = stand_in
+
     def _upgrade(self) -> None:
         """The copy is made under the write lock, so it is just what the migration starts from."""
         with explain_disk_errors(self.path.parent), self.writing() as db:
@@ -153,6 +189,16 @@ class Database:
                 reader.copy_to(scratch / backup.name)
                 (scratch / backup.name).replace(backup)
             _migrate(db, found)
+
+
+class _StandIn:
+    """A temporary file, which lasts as long as this object."""
+
+    def __init__(self, refusal: str) -> None:
+        self.refusal = refusal
+        folder = tempfile.mkdtemp(prefix="cilner-")
+        weakref.finalize(self, shutil.rmtree, folder, ignore_errors=True)
+        self.path = Path(folder) / "upgraded.db"
 
 
 def _migrate(db: sqlite_utils.Database, done: int) -> None:

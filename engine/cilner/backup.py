@@ -15,6 +15,9 @@ from cilner.progress import OnProgress, Stage
 from cilner.scratch import scratch_folder
 from cilner.versions.history import Versions
 
+UNSAVED = "unsaved"
+"""The folder of edits that a window has not yet saved in the database."""
+
 
 @dataclass(frozen=True, slots=True)
 class Backup:
@@ -46,9 +49,15 @@ def back_up(database: Database, folder: Path | None, on_progress: OnProgress) ->
 
 
 def _copy(database: Database, staging: Path, on_progress: OnProgress) -> list[Finding]:
-    """The database goes first. It says which versions there were at that moment."""
+    """The database goes before the versions, as it says which there were at that moment.
+
+    The window's unsaved edits go before the database, so one that is saved meanwhile is in either.
+    """
     project = database.path.parent
     Stage(on_progress, "Copying the marks")
+    for journal in (project / UNSAVED).glob("*.jsonl"):
+        (staging / UNSAVED).mkdir(exist_ok=True)
+        shutil.copyfile(journal, staging / UNSAVED / journal.name)
     database.copy_to(staging / database.path.name)
     with closing(Database(staging / database.path.name)) as copy:
         originals = Versions(database)

@@ -7,6 +7,7 @@ import pytest
 from cilner import Cancelled, CilnerError, Project, Span
 from cilner.bench.operations import EXPORT, PROJECT, State, leftovers
 from cilner.errors import BusyError
+from cilner_desktop.state.journal import Edit, Journal, Step
 
 TEXTS = ["the city Balaper and Kimoloc."]
 
@@ -46,6 +47,19 @@ def test_a_backup_is_of_one_moment(history, scene):
     before = State.of(history.path)
     history.backup(scene / "copy", on_progress=mark_meanwhile)
     assert State.of(scene / "copy") == before != State.of(history.path)
+
+
+def test_a_backup_holds_the_edits_that_a_window_has_not_saved(history, scene):
+    mark = Span(0, 1, "LOC")
+    journal, _ = Journal.claim(history)
+    journal.append(Step(1, (Edit(1, (mark,)),), {"LOC": history.types["LOC"].id}))
+    with Project(history.backup(scene / "copy").path) as restored:
+        fresh, (abandoned,) = Journal.claim(restored)
+        for step in abandoned.steps():
+            abandoned.save(step)
+        assert mark in restored.documents[1].merged().spans
+    for opened in (journal, fresh, abandoned):
+        opened.close()
 
 
 def test_a_cancelled_backup_leaves_nothing(history, scene):

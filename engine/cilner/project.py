@@ -19,11 +19,12 @@ from cilner.documents.editor import Editor
 from cilner.documents.guesses import Guesses
 from cilner.documents.importing import ImportReport, ImportSettings, import_sources
 from cilner.documents.reshaping import Reshaping
-from cilner.documents.sources import EDITOR, Removal, Source, list_sources, remove_source
+from cilner.documents.sources import EDITOR, Removal, SourceSummary, list_sources, remove_source
 from cilner.documents.types import Types
 from cilner.drift.evaluation import evaluate_files, evaluate_held_out
 from cilner.drift.report import DriftReport
 from cilner.drift.scoring import Evaluation
+from cilner.erasing import erase_leftovers, erase_source
 from cilner.errors import InputError, ProjectError, explain_disk_errors
 from cilner.fast.report import USUAL_AGREEMENT
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions, ignore_note
@@ -38,6 +39,7 @@ from cilner.rules.store import Rules
 from cilner.rules.tagger import apply_rules, bundle_rules
 from cilner.starting import DATABASE as DATABASE
 from cilner.starting import start_project
+from cilner.update.pending import pending_marks
 from cilner.update.plan import UpdateSettings
 from cilner.update.run import UpdateResult, run_update
 from cilner.versions.history import Version, Versions
@@ -160,11 +162,19 @@ class Project:
         with explain_disk_errors(self.path):
             return import_sources(self._database, {source: repaired}, settings, on_progress)[0]
 
-    def sources(self) -> list[Source]:
+    def sources(self) -> list[SourceSummary]:
         return list_sources(self._database)
 
-    def remove(self, source: AnyPath, *, refs: Collection[str] | None = None) -> Removal:
-        """Withdraws what a source brought, or only its documents with these `refs`."""
+    def remove(
+        self, source: AnyPath, *, refs: Collection[str] | None = None, erase: bool = False
+    ) -> Removal:
+        """Withdraws what a source brought, or only its documents with these `refs`.
+
+        `erase` leaves no copy of its text in the folder, and so takes the editor's marks on it too.
+        """
+        if erase:
+            with explain_disk_errors(self.path):
+                return erase_source(self._database, str(source), refs)
         return remove_source(self._database, str(source), self.versions.learnt_revision, refs)
 
     def dump(self) -> Iterator[Document]:
@@ -172,8 +182,8 @@ class Project:
         return self.documents.dump()
 
     def pending(self) -> dict[str, int]:
-        """How many marks of each type the accepted version has not read."""
-        return self.documents.count_marks(after=self.versions.learnt_revision, held_out=False)
+        """How many marks of each type in use the accepted version has not learnt."""
+        return pending_marks(self._database)
 
     def update(
         self,
@@ -272,9 +282,13 @@ class Project:
         In that case, the result also holds the audit's estimates for the whole corpus.
         """
         if checked_for is not None:
-            checked_for = [self.types[name].name for name in checked_for]
+            checked_for = [
+                (self.types.resolve(name) or self.types[name]).name
+                for name in self.types.rejoin(checked_for)
+            ]
         if paths:
-            files = [list(formats.read(Path(path), options, on_note)) for path in paths]
+            read = (formats.read(Path(path), options, on_note) for path in paths)
+            files = [list(self.types.in_present_names(documents)) for documents in read]
             scored = evaluate_files(self.tagger(version), files, checked_for, nested, on_progress)
         else:
             tagger = self.tagger(version)
@@ -327,9 +341,13 @@ class Project:
         """Deletes the weights of these versions, or else of the old ones.
 
         Those are all but the accepted version, the newest, and `keep` more, by default two.
+        It also erases what is left of the text of removed documents.
         """
         with explain_disk_errors(self.path):
-            return prune(self._database, versions, keep, dry_run)
+            pruning = prune(self._database, versions, keep, dry_run)
+            if not dry_run:
+                erase_leftovers(self._database)
+        return pruning
 
     def transaction(self) -> AbstractContextManager[object]:
         """A block whose changes to the project are all kept, or none."""

@@ -18,13 +18,17 @@ _LOCK = ".lock"
 def scratch_folder(parent: Path) -> Iterator[Path]:
     """A new folder in `parent`, for the length of the block. Abandoned ones there are deleted."""
     parent.mkdir(parents=True, exist_ok=True)
-    for name in {path.name.removesuffix(_LOCK) for path in parent.glob(f"{SCRATCH}*")}:
-        with suppress(Timeout, OSError), _owning(parent / name, timeout=0):
-            pass
+    delete_abandoned(parent)
     folder = parent / f"{SCRATCH}{secrets.token_hex(4)}"
     with _owning(folder, timeout=-1):
         folder.mkdir()
         yield folder
+
+
+def delete_abandoned(parent: Path) -> None:
+    for name in {path.name.removesuffix(_LOCK) for path in parent.glob(f"{SCRATCH}*")}:
+        with suppress(Timeout, OSError), _owning(parent / name, timeout=0):
+            pass
 
 
 @contextmanager

@@ -8,7 +8,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QTabWidget
 
 from cilner import Project
-from cilner.documents import EDITOR, Removal, Source
+from cilner.documents import EDITOR, Removal, SourceSummary
 from cilner.text import plural
 from cilner_desktop.pages.importing import choose_files, choose_folder
 from cilner_desktop.pages.page import Page
@@ -75,7 +75,7 @@ class DocumentsPage(Page):
         )
         self.documents.opened.connect(self._annotate)
         self._matches = Vacancy(self.documents)
-        self.sources: Table[Source] = Table(
+        self.sources: Table[SourceSummary] = Table(
             "Sources",
             Column("Source", _name_of, tip=lambda source: source.name),
             Column("Documents", lambda source: source.documents, 110, right=True),
@@ -171,7 +171,7 @@ class DocumentsPage(Page):
         self.session.announce(message, "warning" if removal.learnt else "good")
 
 
-def _name_of(source: Source) -> str:
+def _name_of(source: SourceSummary) -> str:
     if source.name == EDITOR:
         return "Marks made in this window"
     return Path(source.name).name if source.kind == "file" else source.name

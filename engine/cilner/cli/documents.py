@@ -113,14 +113,22 @@ def remove(
     source: Annotated[
         str, Argument(help="A file that was imported, or a name from `cilner sources`.")
     ],
+    erase: Annotated[
+        bool,
+        Option("--erase", help="Leave no copy of its text in the project, nor marks made on it."),
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Withdraw what one import or pull brought."""
-    removal = cilner.Project(project).remove(source)
+    removal = cilner.Project(project).remove(source, erase=erase)
     if as_json:
         show_json(asdict(removal))
     else:
         show(f"Removed {removal.source}: {_describe_removal(removal)}.")
+    for warning in removal.warnings:
+        warn(warning)
+    if removal.documents and not erase:
+        say("Copies of the text stay in the project's folder until `cilner prune` erases them.")
     _advise_relearning(removal)
 
 

@@ -63,7 +63,8 @@ def update(
     opened = cilner.Project(project)
     types: list[str] = []
     for given in relearn or ():
-        types += [given] if opened.types.find(given) else split_names(given) or ()
+        is_one = opened.types.find(given)
+        types += [given] if is_one else opened.types.rejoin(split_names(given) or ())
     run = partial(
         opened.update,
         method=method,

@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cilner.documents.database import Database, now
 from cilner.documents.holdout import reopen_texts
 from cilner.errors import InputError
+from cilner.text.plural import plural
 
 EDITOR = "editor"
 
 
 @dataclass(frozen=True, slots=True)
-class Source:
+class SourceSummary:
     name: str
     kind: str
     documents: int
@@ -35,7 +36,7 @@ class Removal:
     """After erasing: where some of the text may still be."""
 
 
-def list_sources(database: Database) -> list[Source]:
+def list_sources(database: Database) -> list[SourceSummary]:
     rows = database.rows(
         """select name, kind,
             (select count(distinct document_id) from entries where source_id = sources.id),
@@ -44,7 +45,7 @@ def list_sources(database: Database) -> list[Source]:
             changed_at
         from sources order by id"""
     )
-    return [Source(*row) for row in rows]
+    return [SourceSummary(*row) for row in rows]
 
 
 def touch_source(database: Database, name: str, kind: str) -> int:
@@ -74,20 +75,43 @@ def find_source(database: Database, wanted: str) -> tuple[int, str]:
 
 
 def remove_source(
-    database: Database, wanted: str, learnt_revision: int, refs: Collection[str] | None = None
+    database: Database,
+    wanted: str,
+    learnt_revision: int,
+    refs: Collection[str] | None = None,
+    *,
+    edits: bool = False,
 ) -> Removal:
-    """Withdraws all that a source brought, or only its entries with these refs."""
+    """Withdraws all that a source brought, or only its entries with these refs.
+
+    With `edits`, the editor's marks do not keep a document that no other import holds.
+    """
     with database.writing() as db:
         source_id, name = find_source(database, wanted)
+        chosen = "source_id = ?1"
+        values: list[object] = [source_id]
         if refs is not None:
-            chosen = "source_id = ? and ref in (select value from json_each(?))"
-            return delete_entries(
-                database, name, chosen, [source_id, json.dumps([*refs])], learnt_revision
-            )
-        removal = delete_entries(database, name, "source_id = ?", [source_id], learnt_revision)
-        drop_imported_types(database, source_id)
-        db.execute("delete from sources where id = ?", [source_id])
-        return removal
+            chosen += " and coalesce(ref in (select value from json_each(?2)), false)"
+            values.append(json.dumps([*refs]))
+        warnings = []
+        if edits:
+            brought = f"document_id in (select document_id from entries where {chosen})"
+            by_editor = f"source_id in (select id from sources where name = '{EDITOR}')"
+            shared = f"from entries where {brought} and not ({chosen} or {by_editor})"
+            warnings = [
+                f"{other} also holds the text of {plural(count, 'document')}, which stays."
+                for other, count in database.rows(
+                    f"""select (select name from sources where id = source_id),
+                    count(distinct document_id) {shared} group by source_id""",
+                    values,
+                )
+            ]
+            chosen += f" or {brought} and document_id not in (select document_id {shared})"
+        removal = delete_entries(database, name, chosen, values, learnt_revision)
+        if refs is None:
+            drop_imported_types(database, source_id)
+            db.execute("delete from sources where id = ?", [source_id])
+        return replace(removal, warnings=tuple(warnings))
 
 
 def delete_entries(

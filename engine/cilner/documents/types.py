@@ -3,9 +3,11 @@
 import json
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any
 
+from cilner.data import Document, Span
 from cilner.documents.database import Database
 from cilner.errors import InputError
 from cilner.model.decode import find_ancestors
@@ -75,6 +77,28 @@ class Types:
         while found and found.merged_into:
             found = self[found.merged_into]
         return found
+
+    def in_present_names(self, documents: Iterable[Document]) -> Iterator[Document]:
+        """Documents with their labels resolved. A label that stands for no type is left."""
+
+        @cache
+        def name(label: str) -> str:
+            return found.name if (found := self.resolve(label)) else label
+
+        def named(spans: Iterable[Span]) -> tuple[Span, ...]:
+            return tuple(dict.fromkeys(replace(span, label=name(span.label)) for span in spans))
+
+        for document in documents:
+            yield replace(
+                document,
+                spans=named(document.spans),
+                checks=document.checks
+                and tuple(
+                    replace(c, labels=frozenset(map(name, c.labels))) for c in document.checks
+                ),
+                rejected=named(document.rejected),
+                unsure=named(document.unsure),
+            )
 
     def rejoin(self, pieces: Iterable[str], labels: Iterable[str] = ()) -> list[str]:
         """A list that was cut at its commas, with any name that holds a comma whole again.

@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 from filelock import FileLock, Timeout
 
-from cilner.atomic import atomic_folder
+from cilner.atomic import atomic_folder, atomic_write
 from cilner.documents.database import Database, now
 from cilner.documents.types import EntityType, Types
 from cilner.documents.undoing import TypeChanges
@@ -240,6 +240,14 @@ class Versions:
         except (OSError, ValueError) as error:
             raise damaged(path, "it is missing or is not JSON") from error
 
+    def rewrite_json(self, version: Version, name: str, content: Any) -> None:
+        """Call this as the `one_writer`. A kill at any point leaves the version sound."""
+        path = self._folder_of(version.number) / name
+        records.set_checksum(self._database, version.number, name, "")
+        with atomic_write(path) as file:
+            file.write(json.dumps(content).encode())
+        records.set_checksum(self._database, version.number, name, records.checksum(path))
+
     @contextmanager
     def one_writer(self) -> Iterator[None]:
         """Held by whoever adds or deletes versions. The system frees it if the holder is killed."""
@@ -333,6 +341,8 @@ class Versions:
         folders = {self._folder_of(n) for n in self._database.column("select number from versions")}
         for folder in {*self.folder.glob("v[0-9]*"), *self.folder.glob(".*.tmp")} - folders:
             shutil.rmtree(folder, ignore_errors=True)
+        for unfinished in self.folder.glob("v[0-9]*/.*.tmp"):
+            unfinished.unlink()
         used = set(self._database.column("select value from versions, json_each(files)"))
         for part in self.folder.glob(f"{PARTS}/*"):
             if part.name not in used:

@@ -16,6 +16,11 @@ def save_checksums(database: Database, number: int, folder: Path) -> None:
     database.set(f"versions/{number}/checksums", {p.name: checksum(p) for p in folder.iterdir()})
 
 
+def set_checksum(database: Database, number: int, name: str, digest: str) -> None:
+    """An empty digest fits any content."""
+    database.set(f"versions/{number}/checksums", checksums(database, number) | {name: digest})
+
+
 def checksums(database: Database, number: int) -> dict[str, str]:
     return dict(database.get(f"versions/{number}/checksums", {}))
 

@@ -23,14 +23,18 @@ from cilner.progress import (
 )
 
 if TYPE_CHECKING:
-    from cilner.backup import Backup as Backup
+    from cilner.backup import UNSAVED as UNSAVED, Backup as Backup
     from cilner.project import DATABASE as DATABASE, Project
     from cilner.user import user_folder as user_folder
 else:
     # spaCy imports this package whenever anyone makes a pipeline, so the store loads on demand.
     __getattr__ = lazy_exports(
         __name__,
-        {"backup": ["Backup"], "project": ["DATABASE", "Project"], "user": ["user_folder"]},
+        {
+            "backup": ["Backup", "UNSAVED"],
+            "project": ["DATABASE", "Project"],
+            "user": ["user_folder"],
+        },
     )
 
 __all__ = [

@@ -41,7 +41,7 @@ def _erase(database: Database) -> None:
     try:
         for version in Versions(database):
             drop_removed_passages(database, version)
-        # The states of a text can be turned back into it, and their files do not say whose they are.
+        # Cached states can be turned back into their text, and do not say which text that is.
         with suppress(FileNotFoundError):
             shutil.rmtree(project / "cache")
         for earlier_format in project.glob(f"{database.path.stem}.format*.backup"):

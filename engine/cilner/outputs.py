@@ -13,7 +13,10 @@ from cilner.errors import InputError
 
 DATABASE = "project.db"
 # What a project keeps in its folder. Windows and macOS ignore case.
-_OWN = re.compile(r".+\.db(?:-wal|-shm|-journal)?|.+\.lock|versions|cache|unsaved", re.IGNORECASE)
+_OWN = re.compile(
+    r".+\.db(?:-wal|-shm|-journal)?|.+\.lock|.+\.format\d+\.backup|versions|cache|unsaved",
+    re.IGNORECASE,
+)
 
 
 def check_output(path: str | PathLike[str]) -> Path:

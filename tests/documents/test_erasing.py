@@ -70,7 +70,7 @@ def test_an_erasure_that_a_reader_holds_up_is_finished_by_pruning(project, monke
     with closing(sqlite3.connect(project.path / "project.db")) as reader:
         reader.execute("begin")
         reader.execute("select * from documents").fetchall()
-        with pytest.raises(BusyError, match="not all erased yet.*cilner prune"):
+        with pytest.raises(BusyError, match=r"not all erased yet.*cilner prune"):
             project.remove("patients", erase=True)
     project.prune()
     assert files_with_secret(project) == []

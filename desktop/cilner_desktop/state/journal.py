@@ -13,9 +13,8 @@ from typing import Any, Self
 
 from filelock import FileLock, Timeout
 
-from cilner import Check, Project, Span, explain_disk_errors
+from cilner import UNSAVED, Check, Project, Span, explain_disk_errors
 
-FOLDER = "unsaved"
 UNDO_STEPS = 200
 
 
@@ -85,7 +84,7 @@ class Journal:
     @classmethod
     def claim(cls, project: Project) -> tuple[Self, list[Self]]:
         """An empty journal, and those that windows now gone left steps in."""
-        folder = project.path / FOLDER
+        folder = project.path / UNSAVED
         free, abandoned = None, []
         with explain_disk_errors(folder):
             folder.mkdir(exist_ok=True)

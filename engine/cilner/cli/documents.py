@@ -92,8 +92,6 @@ def import_files(
             _show_import(report)
         for warning in report.warnings:
             warn(f"{Path(report.source).name}: {warning}")
-        if report.replaced:
-            _advise_relearning(report.replaced)
     if as_json:
         show_json({"sources": [*map(asdict, reports)], "notes": [*map(asdict, notes)]})
 
@@ -129,7 +127,6 @@ def remove(
         warn(warning)
     if removal.documents and not erase:
         say("Copies of the text stay in the project's folder until `cilner prune` erases them.")
-    _advise_relearning(removal)
 
 
 def dump(
@@ -191,11 +188,3 @@ def _show_import(report: "ImportReport") -> None:
 
 def _describe_removal(removal: "Removal") -> str:
     return f"{plural(removal.documents, 'document')} and {plural(removal.marks, 'mark')}"
-
-
-def _advise_relearning(removal: "Removal") -> None:
-    if removal.learnt:
-        warn(
-            "The accepted version has already learnt from what was withdrawn. To undo that, roll "
-            f"back, or run `cilner update --relearn {','.join(removal.learnt)}`."
-        )

@@ -16,4 +16,3 @@ from cilner.documents.types import (
     fold as fold,
 )
 from cilner.documents.undoing import TypeChange as TypeChange
-

@@ -295,7 +295,7 @@ class _SourceWriter:
         self._report.stored += 1
         self._report.seen_before += document_id < self._first_document_id
         rows["entries"].append(
-            (entry_id, document_id, self._source_id, self._revision, digest, *about)
+            (entry_id, document_id, self._source_id, self._revision, digest, *about, None)
         )
         rows["marks"] += [(entry_id, *mark) for mark in marks]
         rows["checks"] += [(entry_id, *check) for check in checks]
@@ -371,6 +371,7 @@ class _SourceWriter:
         if exist(outdated):
             learnt = self._settings.learnt_revision
             report.replaced = delete_entries(self._database, report.source, outdated, ids, learnt)
+            report.warnings += report.replaced.warnings
             drop_imported_types(self._database, self._source_id)
         elif self._settings.kind == "file" and exist(earlier):
             report.warnings.append(

@@ -169,6 +169,16 @@ create table changed_checks (
     primary key (entry_id, start, end, type_id, change_id, added)
 ) without rowid;
 
+-- How many of a type's marks and checks, said at one revision, were withdrawn at another.
+create table withdrawals (
+    type_id integer not null references types on delete cascade,
+    said integer not null,
+    withdrawn integer not null,
+    count integer not null
+);
+-- Set once an entry stands in for one that was withdrawn: the revision of the older.
+alter table entries add column first_revision integer;
+
 -- Audited text is held out: a whole document by its key, and a passage of one by its range.
 alter table held_out add column audited_id integer references documents on delete cascade;
 create index held_out_by_audited on held_out (audited_id);

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from cilner.documents.database import Database, now
-from cilner.documents.holdout import reopen_texts
+from cilner.documents.holdout import IS_HELD_OUT, reopen_texts
 from cilner.errors import InputError
+from cilner.messages import Message, Remedy
 from cilner.text.plural import plural
 
 EDITOR = "editor"
@@ -33,7 +34,7 @@ class Removal:
     learnt: tuple[str, ...]
     """Types that the accepted version has already learnt from what was removed."""
     warnings: tuple[str, ...] = ()
-    """After erasing: where some of the text may still be."""
+    """What to do about `learnt`, and after erasing, where some of the text may still be."""
 
 
 def list_sources(database: Database) -> list[SourceSummary]:
@@ -111,7 +112,7 @@ def remove_source(
         if refs is None:
             drop_imported_types(database, source_id)
             db.execute("delete from sources where id = ?", [source_id])
-        return replace(removal, warnings=tuple(warnings))
+        return replace(removal, warnings=(*removal.warnings, *warnings))
 
 
 def delete_entries(
@@ -121,23 +122,22 @@ def delete_entries(
     with database.writing() as db:
         db.execute(
             f"""create temp table doomed as
-            select id, document_id, source_id, revision from entries where {where}""",
+            select id, document_id, source_id, revision, coalesce(first_revision, revision) as said
+            from entries where {where}""",
             parameters,
         )
         (marks,) = database.column(
             "select count(*) from doomed cross join marks on entry_id = id where kind = 'entity'"
         )
-        learnt = database.column(
-            """with read as (select id from doomed where revision <= ?)
-            select name from types where id in (
-                select type_id from marks where entry_id in read
-                union select value from type_sets, json_each(type_ids) where type_sets.id in
-                    (select type_set_id from checks where entry_id in read)
-            ) order by id""",
-            [learnt_revision],
-        )
+        learnt = []
         if database.rows("select 1 from doomed limit 1"):
             revision = database.next_revision()
+            _note_withdrawals(database, revision)
+            learnt = database.column(
+                """select name from types where not retired and id in
+                (select type_id from withdrawals where withdrawn = ? and said <= ?) order by id""",
+                [revision, learnt_revision],
+            )
             _doubt_what_was_shown(database)
             _reopen_overruled(database, revision)
             keys = database.column("select key from doomed cross join held_out on entry_id = id")
@@ -154,7 +154,48 @@ def delete_entries(
         if audited and documents:
             reopen_texts(database, audited, database.next_revision())
         db.execute("drop table doomed")
-    return Removal(source, documents, marks, tuple(learnt))
+    return Removal(source, documents, marks, tuple(learnt), (_advise(learnt),) if learnt else ())
+
+
+def _advise(learnt: Sequence[str]) -> Message:
+    return Message(
+        f"The accepted version has learnt {', '.join(learnt)} from what was withdrawn. To be rid "
+        "of that, ",
+        Remedy("update", "update"),
+        " or ",
+        Remedy("roll back", "rollback"),
+        ".",
+    )
+
+
+def _note_withdrawals(database: Database, revision: int) -> None:
+    """Counts the doomed marks and checks in training text that no other entry repeats."""
+    repeated = """exists (select 1 from entries other
+        cross join {0} twin on twin.entry_id = other.id
+        where other.document_id = doomed.document_id and other.id not in (select id from doomed)"""
+    database.rows(
+        f"""with trained as (select doomed.* from doomed
+            cross join documents on documents.id = document_id where not {IS_HELD_OUT})
+        insert into withdrawals select type_id, said, ?, count(*) from (
+            select type_id, said from trained doomed cross join marks on entry_id = id
+            where kind != 'unsure' and not {repeated.format("marks")}
+                and (twin.start, twin.end, twin.type_id, twin.kind)
+                    = (marks.start, marks.end, marks.type_id, marks.kind))
+            union all select checked.value, said from trained doomed
+            cross join checks on entry_id = doomed.id
+            cross join type_sets on type_sets.id = type_set_id, json_each(type_ids) checked
+            where not {repeated.format("checks")}
+                and twin.start <= checks.start and checks.end <= twin.end and checked.value in
+                (select value from type_sets own, json_each(own.type_ids)
+                    where own.id = twin.type_set_id))
+        ) group by type_id, said""",
+        [revision],
+    )
+    database.rows(
+        """update entries set first_revision = min(coalesce(first_revision, revision), said)
+        from (select document_id, min(said) as said from doomed group by 1) gone
+        where entries.document_id = gone.document_id and id not in (select id from doomed)"""
+    )
 
 
 def _doubt_what_was_shown(database: Database) -> None:

@@ -30,6 +30,7 @@ from cilner.update.readiness import (
     lack_of_marks,
     warn_unchecked,
 )
+from cilner.update.withdrawn import count_withdrawn, find_relearnable, warn_withdrawn
 from cilner.versions.history import Version, Versions, removed_type
 from cilner.versions.records import count_entries
 
@@ -91,6 +92,13 @@ class Plan:
     partial_checks: PartialChecks
     entries: int
     """How many the project had."""
+    withdrawn: Mapping[str, int]
+    """By type, how many withdrawn marks and checks the candidate will still have learnt from."""
+
+    @property
+    def withdrawn_warnings(self) -> list[Message]:
+        kept = [t.name for t in self.types if not t.retired and t.name not in self.waiting]
+        return [warn_withdrawn(n, self.withdrawn[n]) for n in kept if n in self.withdrawn]
 
     @property
     def afresh(self) -> list[str]:
@@ -117,7 +125,8 @@ def make_plan(database: Database, settings: UpdateSettings) -> Plan:
     active = {t.name for t in plan.types if not t.retired}
     if not (plan.afresh or plan.material.spoken_of & active):
         raise NothingToLearnError(
-            Message.joined(unready.values()) or _nothing_to_learn(database, plan.parent)
+            Message.joined([*unready.values(), *plan.withdrawn_warnings])
+            or _nothing_to_learn(database, plan.parent)
         )
     if settings.memory != "all" and "all" in settings.method.memories and not plan.afresh:
         stored = Documents(database).count_marks(held_out=False, of=active)
@@ -138,6 +147,9 @@ def _draft(database: Database, settings: UpdateSettings, waiting: Mapping[str, M
     old = [types.find(row.name) or removed_type(row.type_id) for row in rows]
     known = [t.name for t in old if not t.retired and t.name not in waiting]
     asked = {*backlog.outdated, *(types[name].name for name in settings.relearn)}
+    withdrawn = count_withdrawn(database, parent)
+    if memory == "all":
+        asked.update(find_relearnable(database, withdrawn, rows))
     if not method.continues:
         asked |= {row.name for row in rows if not row.adopted}
     relearn = [name for name in known if name in asked]
@@ -178,6 +190,7 @@ def _draft(database: Database, settings: UpdateSettings, waiting: Mapping[str, M
         waiting,
         partial,
         count_entries(database, database.get("revision")),
+        {name: count for name, count in withdrawn.items() if name not in relearn},
     )
 
 
@@ -278,6 +291,7 @@ def describe(plan: Plan, settings: UpdateSettings) -> dict[str, Any]:
         Message(f"This version leaves {name} as it was. ", reason)
         for name, reason in plan.waiting.items()
     ]
+    warnings += plan.withdrawn_warnings
     unread = [t for t in plan.types if t.retired or t.name in plan.waiting]
     if thin := [name for name in (*new_types, *plan.relearn) if afresh[name] < THIN_MARKS]:
         counts = ", ".join(f"{name} ({afresh[name]})" for name in thin)
@@ -312,6 +326,7 @@ def describe(plan: Plan, settings: UpdateSettings) -> dict[str, Any]:
         "relearnt": list(plan.relearn),
         "read_until": {str(t.id): plan.backlog.since(t.name) for t in unread},
         "outdated": [t.id for t in unread if t.name in plan.backlog.outdated],
+        "withdrawn": {str(plan.type_ids[name]): n for name, n in plan.withdrawn.items()},
         "entries": plan.entries,
         "documents": len(plan.material.new),
         "marks": dict(marks),

@@ -311,7 +311,7 @@ class Versions:
         self, details: Mapping[str, Any], parent: Version | None, revision: int
     ) -> dict[str, Any]:
         # A version that is made with no training has read what its parent has.
-        inherited = ("read_until", "outdated")
+        inherited = ("read_until", "outdated", "withdrawn")
         stored = {k: v for k, v in (parent.details if parent else {}).items() if k in inherited}
         stored |= details
         warnings = list(stored.get("warnings", ()))

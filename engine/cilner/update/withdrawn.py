@@ -1,0 +1,71 @@
+"""Types that a version learnt from marks or checks which have since been withdrawn."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+
+from cilner.documents.changelog import CHECKED_RANGES
+from cilner.documents.database import Database
+from cilner.documents.holdout import IS_HELD_OUT
+from cilner.documents.types import Types
+from cilner.messages import Message, Remedy
+from cilner.model.bundle import LabelSpec
+from cilner.update.readiness import THIN_MARKS
+from cilner.versions.history import Version, Versions
+
+
+def count_withdrawn(database: Database, version: Version | None) -> Counter[str]:
+    """By type, how many it has read since the type was last learnt afresh."""
+    if version is None:
+        return Counter()
+    read, inherited = Versions(database).read_until(version), version.details.get("withdrawn", {})
+    counts = Counter({int(type_id): count for type_id, count in inherited.items()})
+    for type_id, said, count in database.rows(
+        "select type_id, said, count from withdrawals where withdrawn > ?", [version.revision]
+    ):
+        if said <= read.get(type_id, 0):
+            counts[type_id] += count
+    return Counter({t.name: counts[t.id] for t in Types(database) if t.id in counts})
+
+
+def find_relearnable(
+    database: Database, withdrawn: Mapping[str, int], rows: Iterable[LabelSpec]
+) -> list[str]:
+    """Those with enough checked marks left to be learnt afresh unasked.
+
+    A type that came with an adopted model is never one: the project lacks the marks that taught it.
+    """
+    adopted = {name for v in Versions(database) if v.method == "adopted" for name in v.types}
+    return [
+        row.name
+        for row in rows
+        if row.name in withdrawn
+        and row.name not in adopted
+        and _count_checked_marks(database, row.type_id) >= min(withdrawn[row.name], THIN_MARKS)
+    ]
+
+
+def warn_withdrawn(name: str, count: int) -> Message:
+    return Message(
+        f"The model keeps what it learnt of {name} from withdrawn marks and checks ({count:,} in "
+        "all). To be rid of that, ",
+        Remedy("learn it from the marks that remain", "update", {"relearn": [name]}),
+        ", ",
+        Remedy("roll back", "rollback"),
+        ", or retire the type.",
+    )
+
+
+def _count_checked_marks(database: Database, type_id: int) -> int:
+    """Those in training text, up to `THIN_MARKS`."""
+    rows = database.rows(
+        f"""select distinct marked.document_id, marks.start, marks.end from marks
+        cross join entries marked on marked.id = marks.entry_id
+        cross join documents on documents.id = marked.document_id
+        where type_id = ? and kind = 'entity' and not {IS_HELD_OUT} and exists (
+            select 1 from entries cross join ({CHECKED_RANGES}) checked on checked.entry_id = id
+            where document_id = documents.id
+            and checked.start <= marks.start and marks.end <= checked.end
+        ) limit ?""",
+        [type_id, type_id, THIN_MARKS],
+    )
+    return len(rows)

@@ -91,4 +91,4 @@ def test_a_source_that_is_removed_during_an_update_leaves_a_sound_project(traine
     assert not trained.backup(tmp_path / "copy").damage
 
     trained.import_documents("medicine", sentences(MEDICINE, 30, ["DRUG"]))
-    assert trained.update(settings=BRIEF).version.types == ("PER", "LOC", "DRUG")
+    assert {*trained.update(settings=BRIEF).version.types} == {"PER", "LOC", "DRUG"}

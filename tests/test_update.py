@@ -173,8 +173,8 @@ def test_a_bad_batch_is_learnt_removed_and_its_type_relearnt(cli, updated):
     updated.update(accept=True, memory="none")
     assert f1_on(updated, probe, "DRUG") < earlier - 0.2
 
-    assert "has learnt DRUG from what was withdrawn" in cli("remove", updated, "wrong").stderr
-    cli("update", updated, "--accept")
+    assert "--relearn DRUG" in cli("remove", updated, "wrong").stderr
+    cli("update", updated, "--relearn", "DRUG", "--accept")
     assert f1_on(updated, probe, "DRUG") >= earlier - 0.02
 
 

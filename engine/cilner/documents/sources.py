@@ -159,11 +159,11 @@ def delete_entries(
 
 def _advise(learnt: Sequence[str]) -> Message:
     return Message(
-        f"The accepted version has learnt {', '.join(learnt)} from what was withdrawn. To be rid "
-        "of that, ",
-        Remedy("update", "update"),
-        " or ",
+        f"The accepted version has already learnt {', '.join(learnt)} from what was withdrawn. "
+        "The next update starts such a type afresh if enough of its marks remain. Otherwise ",
         Remedy("roll back", "rollback"),
+        ", or ",
+        Remedy("learn it afresh", "update", {"relearn": [*learnt]}),
         ".",
     )
 

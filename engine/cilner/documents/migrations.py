@@ -144,7 +144,9 @@ create table type_changes (
     undone integer,
     -- A JSON list of [type_id, column, before, after].
     settings text not null default '[]',
-    entry_ids text not null default '[]'
+    entry_ids text not null default '[]',
+    -- Whether an entry that it changed has been withdrawn since.
+    lost_entries integer not null default 0
 );
 alter table sent_back add column change_id integer references type_changes;
 

@@ -13,6 +13,8 @@ from cilner.text.plural import plural
 
 EDITOR = "editor"
 
+_DOOMED = "id, document_id, source_id, revision, coalesce(first_revision, revision) as said"
+
 
 @dataclass(frozen=True, slots=True)
 class SourceSummary:
@@ -121,11 +123,10 @@ def delete_entries(
     """Deletes the entries that a condition picks, and the documents that only they held."""
     with database.writing() as db:
         db.execute(
-            f"""create temp table doomed as
-            select id, document_id, source_id, revision, coalesce(first_revision, revision) as said
-            from entries where {where}""",
+            f"create temp table doomed as select {_DOOMED} from entries where {where}",
             parameters,
         )
+        _follow_type_changes(database)
         (marks,) = database.column(
             "select count(*) from doomed cross join marks on entry_id = id where kind = 'entity'"
         )
@@ -165,6 +166,28 @@ def _advise(learnt: Sequence[str]) -> Message:
         ", or ",
         Remedy("learn it afresh", "update", {"relearn": [*learnt]}),
         ".",
+    )
+
+
+def _follow_type_changes(database: Database) -> None:
+    """Notes the merges and redefinitions that acted on doomed entries.
+
+    The check that a merge made from two separate ones is doomed with either.
+    """
+    logged = """select change_id, document_id from doomed
+        cross join {} on entry_id = doomed.id""".format
+    while database.rows(
+        f"""insert into doomed select {_DOOMED} from entries where id in (
+            select value from type_changes, json_each(entry_ids)
+            cross join entries made on made.id = value
+            where type_changes.id in (select change_id from ({logged("changed_checks")}))
+            and (type_changes.id, made.document_id) in ({logged("changed_checks")})
+        ) and id not in (select id from doomed) returning id"""
+    ):
+        pass  # a later merge may have made a check from that one
+    database.rows(
+        f"""update type_changes set lost_entries = true where id in (select change_id from
+        ({logged("changed_checks")} union {logged("changed_marks")}))"""
     )
 
 

@@ -190,7 +190,11 @@ class Types:
         return self._change(self[name], {"retired": True, "hotkey": None})
 
     def restore(self, name: str) -> EntityType:
-        return self._change(self[name], {"retired": False, "merged_into": None})
+        """A type that was merged away comes back without its marks, so it is learnt afresh."""
+        with self._database.writing():
+            if self[name].merged_into:
+                self.learn_afresh(name)
+            return self._change(self[name], {"retired": False, "merged_into": None})
 
     def learn_afresh(self, name: str) -> EntityType:
         """Notes that the versions so far know the type in a meaning that it no longer has."""

@@ -97,6 +97,9 @@ class TypeChanges:
             delete_entries(self._database, EDITOR, made, [row["entry_ids"]], learnt_revision=0)
             self._restore_settings(json.loads(row["settings"]))
             db.table("type_changes").update(change.id, {"undone": self._database.next_revision()})
+            # That withdrawal was noted under the changed meaning, so no update would act on it.
+            for name in change.types if row["lost_entries"] else ():
+                self._types.learn_afresh(name)
             if change.verb == "split":
                 broad, *kinds = (self._types[name] for name in change.types)
                 self._fold_kinds(broad, kinds, log)
@@ -106,7 +109,7 @@ class TypeChanges:
         """What has been set by hand since is left as it is."""
         today, names = read_settings(self._database), {t.id: t.name for t in self._types}
         for type_id, column, old, new in changed:
-            if type_id not in names or (today[type_id, column] != new and column != "redefined"):
+            if type_id not in names or today[type_id, column] != new:
                 continue
             # The hotkey may have been taken since, and the parent may have become a kind.
             with suppress(InputError):

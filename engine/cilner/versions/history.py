@@ -58,10 +58,13 @@ class Versions:
         self.folder = self._project / "versions"
 
     def __iter__(self) -> Iterator[Version]:
+        return self._read("true")
+
+    def _read(self, where: str) -> Iterator[Version]:
         with self._database.reading() as db:
             accepted = self._database.get("accepted")
             names = {t.id: t.name for t in Types(self._database).active()}
-            rows = list(db.table("versions").rows_where(order_by="number"))
+            rows = list(db.table("versions").rows_where(where, order_by="number"))
         for row in rows:
             status: Status = "earlier" if row["accepted_at"] else "candidate"
             if row.pop("discarded"):
@@ -87,7 +90,7 @@ class Versions:
 
     @property
     def accepted(self) -> Version | None:
-        return next((version for version in self if version.status == "accepted"), None)
+        return next(self._read("number = (select value from settings where key = 'accepted')"), None)
 
     @property
     def learnt_revision(self) -> int:

@@ -90,7 +90,8 @@ class Versions:
 
     @property
     def accepted(self) -> Version | None:
-        return next(self._read("number = (select value from settings where key = 'accepted')"), None)
+        is_accepted = "number = (select value from settings where key = 'accepted')"
+        return next(self._read(is_accepted), None)
 
     @property
     def learnt_revision(self) -> int:

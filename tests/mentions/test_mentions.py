@@ -137,8 +137,7 @@ def test_corrections_are_pending_marks_and_can_be_undone(project):
     assert brief(project) == [(text, "LOC", "person") for text in ("Paris", "bath", "Paris")]
     assert project.pending() == {"LOC": 2}
     assert project.documents[3].merged().rejected == (Span(3, 9, "DRUG"),)
-    for entry in entries:
-        project.editor.undo(entry)
+    project.editor.undo(*entries)
     assert brief(project) == before
 
 

@@ -125,8 +125,8 @@ class Journal:
             if step.number <= state["saved"]:
                 return
             revision = project.revision
-            for entry_id in range(*state["entries"].pop(str(step.undoes), [0])):
-                project.editor.undo(entry_id)
+            if undone := range(*state["entries"].pop(str(step.undoes), [0])):
+                project.editor.undo(*undone)
             made = [
                 project.editor.record(
                     edit.document_id, marks=edit.marks, rejected=edit.rejected, checks=edit.checks

@@ -1,6 +1,7 @@
 """Marks made by a person who sees the document as it stands."""
 
 import getpass
+import json
 from collections.abc import Iterable
 
 from cilner.data import Check, Span
@@ -36,14 +37,13 @@ class Editor:
                 raise InputError(
                     f"The project has no document {document_id}. It may have been removed."
                 )
-            entry = {
-                "document_id": document_id,
-                "source_id": touch_source(self._database, EDITOR, EDITOR),
-                "revision": self._database.next_revision(),
-                "author": author or _user_name(),
-                "time": now(),
-            }
-            entry_id = int(db.table("entries").insert(entry).last_rowid or 0)
+            source_id = touch_source(self._database, EDITOR, EDITOR)
+            revision = self._database.next_revision()
+            entry_id: int = self._database.column(
+                """insert into entries (document_id, source_id, revision, author, time)
+                values (?, ?, ?, ?, ?) returning id""",
+                [document_id, source_id, revision, author or _user_name(), now()],
+            )[0]
             for kind, spans in (("entity", marks), ("rejected", rejected)):
                 for span in spans:
                     _require_inside(span, found[0], document_id)
@@ -60,9 +60,13 @@ class Editor:
                 )
         return entry_id
 
-    def undo(self, entry_id: int) -> None:
-        made_here = "id = ? and source_id in (select id from sources where name = ?)"
-        delete_entries(self._database, EDITOR, made_here, [entry_id, EDITOR], learnt_revision=0)
+    def undo(self, entry_id: int, *more: int) -> None:
+        """Takes back these edits, all at once."""
+        # The plus keeps SQLite from reading all of the editor's entries to find a few.
+        made_here = """id in (select value from json_each(?))
+            and +source_id in (select id from sources where name = ?)"""
+        ids = json.dumps([entry_id, *more])
+        delete_entries(self._database, EDITOR, made_here, [ids, EDITOR], learnt_revision=0)
 
 
 def _require_inside(item: Span | Check, text: str, document_id: int) -> None:

@@ -142,7 +142,7 @@ class Mentions:
         raise InputError(f"The documents have no column '{column}'. {remedy}")
 
     def correct(self, corrections: Iterable[Correction]) -> list[int]:
-        """Saves all of these or none. `Editor.undo` takes each of the ids that it returns."""
+        """Saves all of these or none. `Editor.undo` takes the ids that it returns."""
         editor = Editor(self._database)
         with self._database.writing():
             return [

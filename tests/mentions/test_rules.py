@@ -169,6 +169,7 @@ def test_the_command_previews_saves_lists_and_removes(cli, project):
         ("terms.csv", "café noir\r\ndope\r\n".encode("utf-8-sig")),
         ("terms.csv", 'Drugs\n"café noir"\ndope\n'.encode()),
         ("terms.csv", "My list;\n;\nnote;Term\nx;café noir\n;dope\n".encode()),
+        ("terms.csv", "# Exported: today\n```csv\ncafé noir\ndope\n```\n".encode()),
         ("terms.xlsx", None),
         ("terms.json", json.dumps(["café noir", "dope"]).encode()),
     ],
@@ -195,6 +196,7 @@ def test_a_term_list_gives_the_same_rules_however_it_was_saved(
         (b"term,type\n1,4-butanediol,DRUG\n", "line 2: the row has more cells"),
         (b"term,type,action\ndope,DRUG,seldom\n", "line 2: 'seldom' is no action"),
         (b"term,type\ndope,DRUG\nLeeds,\n", "line 3: 'Leeds' has no type"),
+        (b"term,type\n\x1b[32mdope,DRUG\n", "line 2: '\\x1b[32mdope' holds the control"),
         (b"term\n\n", "no term was found"),
         (b"%PDF-1.7", "plain text"),
     ],
@@ -228,7 +230,11 @@ def test_spacy_patterns_become_rules(cli, project, tmp_path):
     assert "line 4" in cli("rules", project, "import", path).stderr
     text = "special k, Special K, Co-codamol, york, York"
     assert found(project, text) == [("Special K", "DRUG"), ("Co-codamol", "DRUG"), ("York", "LOC")]
-    for line, cause in (('{"text": "x"}', "line 2"), ('{"label": "NEW", "pattern": "x"}', "NEW")):
+    for line, cause in (
+        ('{"text": "x"}', "line 2"),
+        ('{"label": "NEW", "pattern": "x"}', "NEW"),
+        ('{"label": "DRUG",}', "Correct the line."),
+    ):
         path.write_text('{"label": "DRUG", "pattern": "dope"}\n' + line)
         assert cause in cli("rules", project, "import", path, fails=True).stderr
     assert len(project.rules) == 4

@@ -25,6 +25,8 @@ MOST_PHRASES_A_PATTERN = 1000
 _TITLE_ROWS = 20
 _TERM_HEADINGS = ("term", "terms", "phrase", "phrases", "pattern", "text", "name", "word", "words")
 _MATCHES_CASE = {"ORTH": True, "TEXT": True, "LOWER": False}
+# A comment, or the fence round a list that was copied from Markdown. "#pot" is a term.
+_REMARK = re.compile(r"# |```")
 _BULLET = re.compile(r"\s*(?:[-*•–]|\d+[.)])\s+")
 
 
@@ -51,10 +53,11 @@ def read_rules(
 
     `action` and `match_case` hold where the file does not say.
     """
-    options, rules = ReadOptions(encoding=encoding), list[Rule]()
+    options, rules, first_place = ReadOptions(encoding=encoding), list[Rule](), ""
     with open_file(path, options) as source:
         for term in _terms(source, options, label, on_note):
             if term.phrase.strip():
+                first_place = first_place or term.place
                 rules.append(_as_rule(term, Rule(action, label or "", "", match_case)))
             if len(rules) > MOST_RULES:
                 raise InputError(f"{path}: it has over {MOST_RULES:,} terms. Give a shorter list.")
@@ -62,9 +65,9 @@ def read_rules(
         raise InputError(
             f"{path}: no term was found. Give one term a line, or spaCy's patterns as JSON Lines."
         )
-    # A heading that was not known as one shows here.
-    first = f"it has {plural(len(rules), 'term')}, and the first is {excerpt(rules[0].phrase)}"
-    on_note(Note(str(path), "assumed", first))
+    # A title or a cover sheet that was taken for terms shows here.
+    first = f"the list has {plural(len(rules), 'term')}, and begins {excerpt(rules[0].phrase)}"
+    on_note(Note(first_place, "assumed", first))
     return rules
 
 
@@ -101,8 +104,7 @@ def _line_terms(source: Source, on_note: OnNote) -> Iterator[Term]:
     has_warned = False
     for number, line in source.lines():
         place = source.place(number)
-        if line.startswith("# "):
-            on_note(Note(place, "skipped", "it is a comment"))
+        if _skip_remark(place, [line], on_note):
             continue
         if not has_warned and re.search(r"[,;] \S|;\w", line):
             has_warned = True
@@ -115,7 +117,11 @@ def _table_terms(
     source: Source, options: ReadOptions, label: str | None, on_note: OnNote
 ) -> Iterator[Term]:
     """One column needs no header. Among several, the header must say which has the terms."""
-    rows = ((place, cells) for place, cells in read_cells(source, options) if _filled(cells))
+    rows = (
+        (place, cells)
+        for place, cells in read_cells(source, options)
+        if _filled(cells) and not _skip_remark(place, cells, on_note)
+    )
     if not (top := list(islice(rows, _TITLE_ROWS))):
         return
     # A title above the header fills fewer cells.
@@ -146,12 +152,29 @@ def _table_terms(
             yield Term(place, said.get(heading, ""), own, action=action)
 
 
+def _skip_remark(place: str, cells: Iterable[str], on_note: OnNote) -> bool:
+    filled = _filled(cells)
+    if is_remark := len(filled) == 1 and bool(_REMARK.match(filled[0])):
+        on_note(Note(place, "skipped", "it is a comment"))
+    return is_remark
+
+
 def _filled(cells: Iterable[str]) -> list[str]:
     return [cell for cell in cells if cell.strip()]
 
 
+def _records(source: Source) -> Iterator[tuple[str, Any]]:
+    try:
+        yield from json_records(source)
+    except InputError as error:
+        if not error.message.remedies:
+            raise
+        # The reader's remedy is an option of `cilner import`, which rules do not have.
+        raise InputError(f"{error.message.parts[0]}Correct the line.") from None
+
+
 def _json_terms(source: Source, on_note: OnNote) -> Iterator[Term]:
-    for place, record in json_records(source):
+    for place, record in _records(source):
         said = record if isinstance(record, dict) else {}
         label = said["label"] if isinstance(said.get("label"), str) else None
         match record:

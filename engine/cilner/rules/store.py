@@ -154,5 +154,7 @@ def check_phrase(phrase: str) -> None:
             f"The phrase that begins {phrase[:30]!r} has {len(phrase):,} characters, and a rule "
             f"takes up to {LONGEST_PHRASE}. Give one name or term."
         )
-    if not split_phrase(phrase) or _UNPRINTABLE.search(phrase):
+    if unprintable := _UNPRINTABLE.search(phrase):
+        raise InputError(f"{phrase!r} holds the control character {unprintable[0]!r}. Take it out.")
+    if not split_phrase(phrase):
         raise InputError(f"{phrase!r} cannot be a rule's phrase. Give one or more visible words.")

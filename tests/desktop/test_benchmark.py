@@ -16,3 +16,9 @@ def test_the_benchmark_works_the_window_through_every_stage(
     timings = json.loads(cli("bench", "app", *flags).stdout)["timings"]
     assert timings["mark"]["times"] == timings["1 MB document: next passage"]["times"] == 2
     assert {"start: the first passage", "search", "stall during an update"} <= timings.keys()
+
+
+def test_the_entities_benchmark_times_every_action(analyst, cli):
+    report = json.loads(cli("bench", "entities", "--documents", 100, "--json").stdout)
+    timed = {row["what"] for row in report["timings"] if row["worst_ms"] > 0}
+    assert {"open", "sort", "search", "filter by a value"} <= timed

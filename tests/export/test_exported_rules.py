@@ -1,11 +1,13 @@
 """Rules travel with a model, wherever it is loaded."""
 
 import pickle
+import zipfile
 
 import spacy
 
 from cilner import Project
 from cilner.rules import Rule
+from corpus import TRAVEL, sentences
 
 TEXT = "Anna took aspirin in Paris with Bath Salts."
 EXPECTED = [("Anna", "PER"), ("aspirin", "DRUG"), ("Bath Salts", "SLANG")]
@@ -51,3 +53,20 @@ def test_rules_win_over_an_adopted_pipeline_and_its_rulers(spacy_pipeline, tmp_p
         nlp = spacy.load(project.export(tmp_path / "out"))
     assert entities(nlp, text) == [("took warfarin", "LOC")]
     assert entities(nlp, "Anna took some warfarin.") == [("warfarin", "BRAND")]
+
+
+def test_a_fast_export_and_its_wheel_hold_the_rules(hub_tagger, tmp_path):
+    text = "Anna flew to Paris with Bath Salts."
+    with Project.create(tmp_path / "project", adopt=hub_tagger) as project:
+        project.import_documents("unmarked", sentences(TRAVEL, 12, []))
+        assert (13, 18, "LOC") in [span.key for span in next(project.predict([text]))]
+        project.types.add("SLANG")
+        project.rules.add(Rule("never", "LOC", "paris"), Rule("always", "SLANG", "bath salts"))
+        folder = project.export(tmp_path / "out", fast=True, wheel=True)
+    with zipfile.ZipFile(next(folder.glob("*.whl"))) as wheel:
+        wheel.extractall(tmp_path / "installed")
+    (in_wheel,) = (tmp_path / "installed").rglob("config.cfg")
+    for pipeline in (folder, in_wheel.parent):
+        assert entities(spacy.load(pipeline), text) == [("Anna", "PER"), ("Bath Salts", "SLANG")]
+        assert "phrases are in this export" in (pipeline / "README.md").read_text("utf-8")
+        assert list(pipeline.glob("cilner/parts/*-rules.json"))

@@ -1,4 +1,7 @@
-"""A learner that only remembers its marks. An update takes milliseconds, and shows what it read."""
+"""A learner that only remembers its marks, until their type is learnt afresh.
+
+An update takes milliseconds, and shows what it read.
+"""
 
 import json
 import sys
@@ -46,7 +49,6 @@ def train(model, task, *settings):
     model.marks = {mark for mark in model.marks if task.labels[mark[-1]] not in task.relearn}
     for document in (*task.replayed, *task.new):
         model.marks |= marks_in(document, document.undisputed)
-        model.marks -= marks_in(document, document.rejected)
     return Learnt([0.5] * len(task.labels), (), ())
 
 

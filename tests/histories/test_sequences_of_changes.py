@@ -46,7 +46,6 @@ def test_a_redefined_type_is_not_learnt_until_it_is_checked_again(cli, learnt):
 
 
 def test_types_from_different_steps_are_learnt_as_one_from_checked_text(learnt, monkeypatch):
-
     tasks, train = [], rote.train
     monkeypatch.setattr(rote, "train", lambda *given: tasks.append(given[1]) or train(*given))
     learnt.reshaping.merge("DRUG", "LOC")
@@ -105,6 +104,19 @@ def test_the_next_version_holds_nothing_of_a_withdrawn_mark(learnt, way):
         learnt.update()
 
 
+def test_a_learnt_mark_that_is_taken_away_in_the_editor_is_withdrawn_too(learnt):
+    learnt.import_documents("batch", [WRONG])
+    learnt.update(accept=True)
+    (document_id,) = learnt.documents.find(containing=WRONG.text)
+    learnt.editor.record(document_id, rejected=WRONG.spans)
+    assert relearnt(learnt) == ["DRUG"]
+    assert entities(learnt, WRONG.text) == []
+
+    # Neither a mark that is gone already nor a guess was learnt.
+    learnt.editor.record(document_id, rejected=[*WRONG.spans, Span(0, 4, "DRUG")])
+    assert relearnt(learnt) == []
+
+
 def test_a_withdrawal_that_an_update_without_memory_passed_over_is_not_forgotten(learnt):
     learnt.import_documents("drugs", DRUGS[1:], replace=True)
     learnt.import_documents("doses", sentences(DOSAGE, 20, ["DOSE"]))
@@ -118,6 +130,18 @@ def test_a_type_is_not_started_afresh_unasked_from_a_few_remaining_marks(learnt)
     with pytest.raises(NothingToLearnError, match=r"withdrawn.*--relearn DRUG"):
         learnt.update()
     assert relearnt(learnt, relearn=["DRUG"]) == ["DRUG"]
+
+
+def test_no_update_goes_on_from_a_candidate_that_read_withdrawn_checks(learnt):
+    doses = sentences(DOSAGE, 42, ["DOSE"])
+    learnt.import_documents("doses", doses[:40])
+    learnt.import_documents("unread", [Document("Take 5 mg.")], checked_for=["DOSE"])
+    first = learnt.update().version
+    learnt.import_documents("more", doses[40:41])
+    assert learnt.update().version.details["head_start"] == first.number
+    learnt.remove("unread")
+    learnt.import_documents("last", doses[41:])
+    assert learnt.update().version.details["head_start"] is None
 
 
 def test_a_file_with_a_former_name_is_scored_under_the_present_one(learnt, tmp_path):

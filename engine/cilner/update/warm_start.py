@@ -31,6 +31,7 @@ def find_warm_start(
         or any(last.details.get(key) != details[key] for key in _MUST_MATCH)
         or details["settings"].get("encoder") != "frozen"
         or TypeChanges(database).undone_since(last.revision)
+        or database.rows("select 1 from withdrawals where withdrawn > ? limit 1", [last.revision])
         or any(entity_type.redefined > last.revision for entity_type in Types(database))
     ):
         return None

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from tokenizers import Tokenizer
 
-from cilner import Span
+from cilner import Check, Document, Span
 from cilner.model.decode import decode_flat, decode_nested
 from cilner.model.windows import Windower
-from cilner.text.passages import PASSAGE_CHARACTERS, split_passages
+from cilner.text.passages import PASSAGE_CHARACTERS, excerpt, excerpts, split_passages
 from cilner.text.words import split_words
 
 FRAGMENTS = [
@@ -117,3 +117,36 @@ def test_the_specific_type_wins_over_its_parent():
     spans = [Span(0, 5, "PER", 0.99), Span(0, 5, "POLITICIAN", 0.4)]
     assert decode_flat(spans, {"POLITICIAN": frozenset({"PER"})}) == spans[1:]
     assert decode_nested(spans) == spans
+
+
+RANGES = st.lists(
+    st.builds(
+        lambda start, length, label: Span(start, start + length, label),
+        *(st.integers(0, 30), st.integers(1, 10), st.sampled_from("AB")),
+    ),
+    max_size=6,
+)
+
+
+def said_of(spans, checked, unsure):
+    checks = tuple(Check(own.start, own.end, frozenset(own.label)) for own in checked)
+    return Document("ab  " * 10, tuple(spans), checks, tuple(spans[::2]), tuple(unsure))
+
+
+@given(RANGES, RANGES, RANGES, st.sets(st.integers(1, 39), max_size=5))
+def test_many_excerpts_at_once_are_those_taken_one_by_one(spans, checked, unsure, cuts):
+    document, ranges = said_of(spans, checked, unsure), [*pairwise([0, *sorted(cuts), 40])][::-1]
+    assert [*excerpts(document, ranges)] == [excerpt(document, *ends) for ends in ranges]
+
+
+@given(RANGES, RANGES, RANGES)
+def test_a_span_is_checked_inside_a_range_and_unsure_where_it_touches_one(spans, checked, unsure):
+    document = said_of(spans, checked, unsure)
+    for span in spans:
+        ranges = document.checked_ranges(span.label)
+        assert document.is_checked(span) == any(
+            a <= span.start and span.end <= b for a, b in ranges
+        )
+        assert document.is_unsure(span) == any(
+            span.overlaps(u) for u in unsure if u.label == span.label
+        )

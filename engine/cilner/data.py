@@ -1,7 +1,10 @@
 """The plain data that passes between all parts of cilner."""
 
-from collections.abc import Iterable
+from bisect import bisect_right
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
+from itertools import accumulate
 from typing import Any
 
 
@@ -36,8 +39,31 @@ class Check:
     labels: frozenset[str]
 
 
+class _Indexed:
+    """Keeps ranges sorted for search, outside a dataclass's fields.
+
+    A long document is asked about each of its spans, and has a check for each passage.
+    """
+
+    __slots__ = ("_index",)
+    _index: dict[tuple[str, str], tuple[list[int], list[int]]]
+
+    def _reach(
+        self, key: tuple[str, str], ranges: Callable[[], Iterable[tuple[int, int]]], offset: int
+    ) -> int:
+        """The furthest end of the ranges that start at `offset` or before, or else -1."""
+        if not hasattr(self, "_index"):
+            object.__setattr__(self, "_index", {})
+        if key not in self._index:
+            ordered = sorted(ranges())
+            ends = accumulate((end for _, end in ordered), max, initial=-1)
+            self._index[key] = [start for start, _ in ordered], list(ends)
+        starts, furthest = self._index[key]
+        return furthest[bisect_right(starts, offset)]
+
+
 @dataclass(frozen=True, slots=True)
-class Document:
+class Document(_Indexed):
     """A verbatim text and what is known about it.
 
     An unmarked stretch means "not an entity" only for the types that `checks` name there.
@@ -78,11 +104,15 @@ class Document:
 
     def is_checked(self, span: Span) -> bool:
         """Whether a person would have marked this span, had it been an entity of its type."""
-        ranges = self.checked_ranges(span.label)
-        return any(start <= span.start and span.end <= end for start, end in ranges)
+        ranges = partial(self.checked_ranges, span.label)
+        return span.end <= self._reach(("checked", span.label), ranges, span.start)
 
     def is_unsure(self, span: Span) -> bool:
-        return any(other.label == span.label and other.overlaps(span) for other in self.unsure)
+        def ranges() -> Iterable[tuple[int, int]]:
+            return ((own.start, own.end) for own in self.unsure if own.label == span.label)
+
+        key = "unsure", span.label
+        return bool(self.unsure) and span.start < self._reach(key, ranges, span.end - 1)
 
     @property
     def undisputed(self) -> tuple[Span, ...]:

@@ -35,7 +35,9 @@ def test_scale_runs_the_cases_asked_for_at_a_share_of_their_size(cli, monkeypatc
     assert {row["case"]: row.get("size") for row in rows} == {
         "cilner --help": None,
         "cilner predict --help": None,
+        "eleven updates": 2,
         "update: sentences": 10,
+        "update: a long document": 5000,
         "predict: documents": 100,
         "nlp.pipe: documents": 100,
     }

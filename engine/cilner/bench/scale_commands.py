@@ -70,8 +70,16 @@ def scale(
     if as_json:
         show_json(rows)
         return
-    columns = ("case", "size", "cpu_seconds", "input_ratio", "time_ratio", "peak_mb")
-    show_table(columns, ([row.get(key) for key in columns] for row in rows), range(1, 6))
+    columns = (
+        "case",
+        "size",
+        "cpu_seconds",
+        "input_ratio",
+        "time_ratio",
+        "peak_mb",
+        "memory_ratio",
+    )
+    show_table(columns, ([row.get(key) for key in columns] for row in rows), range(1, 7))
 
 
 def mentions(

@@ -8,7 +8,7 @@ from cilner.data import Document
 from cilner.documents.collection import Documents
 from cilner.documents.holdout import text_key
 from cilner.documents.stored import StoredDocument
-from cilner.text.passages import excerpt, split_passages
+from cilner.text.passages import excerpts, split_passages
 
 DOCUMENTS_READ_AT_ONCE = 16
 
@@ -71,5 +71,5 @@ def _passages_of(stored: StoredDocument) -> Iterator[Passage]:
     ranges = split_passages(stored.text, document.spans)
     if len(ranges) > 1:
         ranges.sort(key=lambda ends: text_key(stored.text[ends[0] : ends[1]]))
-    for start, end in ranges:
-        yield Passage(stored.id, start, stored.held_out, excerpt(document, start, end))
+    for (start, _), content in zip(ranges, excerpts(document, ranges), strict=True):
+        yield Passage(stored.id, start, stored.held_out, content)

@@ -1,7 +1,10 @@
 """A stored document: what each source said about it, and what that comes to."""
 
+from bisect import bisect_left
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import filterfalse
+from operator import attrgetter
 
 from cilner.data import Check, Document, Span
 from cilner.documents.sources import EDITOR
@@ -170,7 +173,8 @@ def _count_votes(entries: Sequence[Entry]) -> dict[Span, tuple[list[Entry], list
         if not said.checks or entry.is_blank:
             continue
         start, end = min(c.start for c in said.checks), max(c.end for c in said.checks)
-        for span in (span for span in named if start <= span.start < end and span not in stated):
+        first, last = (bisect_left(named, at, key=attrgetter("start")) for at in (start, end))
+        for span in filterfalse(stated.__contains__, named[first:last]):
             is_shown = in_editor and votes[span][0]
             if not is_shown and said.is_checked(span) and not said.is_unsure(span):
                 votes[span][1].append(entry)

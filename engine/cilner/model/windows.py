@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain
 from typing import Any, Self
 
@@ -81,8 +81,9 @@ class Windower:
         ordinary = [i for i, sequence in enumerate(probe.sequence_ids) if sequence is not None]
         self._opening: list[int] = probe.ids[: ordinary[0]]
         self._closing: list[int] = probe.ids[ordinary[-1] + 1 :]
-        self._placeholder = tuple(tokenizer.encode("?", add_special_tokens=False).ids)
-        self._pieces_of = lru_cache(maxsize=100_000)(self._encode_word)
+        # A cached method would be a reference cycle, which keeps the tokenizer until a full gc.
+        encode = partial(_encode_word, tokenizer, self.config.word_pieces)
+        self._pieces_of = lru_cache(maxsize=100_000)(encode)
 
     @classmethod
     def restore(cls, tokenizer: bytes, settings: Mapping[str, Any]) -> Self:
@@ -154,11 +155,12 @@ class Windower:
             yield start, stop, range(first_owned, next_owned)
             first_owned = next_owned
 
-    def _encode_word(self, word: str) -> tuple[int, ...]:
-        ids = self.tokenizer.encode(word, add_special_tokens=False).ids
-        if len(ids) > self.config.word_pieces:
-            ids = [*ids[: self.config.word_pieces - 1], ids[-1]]
-        return tuple(ids) or self._placeholder
+
+def _encode_word(tokenizer: Tokenizer, most_pieces: int, word: str) -> tuple[int, ...]:
+    ids = tokenizer.encode(word, add_special_tokens=False).ids
+    if len(ids) > most_pieces:
+        ids = [*ids[: most_pieces - 1], ids[-1]]
+    return tuple(ids or tokenizer.encode("?", add_special_tokens=False).ids)
 
 
 def without_prefix_space(tokenizer: Tokenizer) -> Tokenizer:

@@ -1,11 +1,16 @@
 """A long text as passages: the unit that a person checks, and that samples are drawn in."""
 
-from collections.abc import Iterable, Iterator
+from bisect import bisect_left, bisect_right
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import TypeVar
 
 import regex
 
 from cilner.data import Check, Document, Span
+
+Ranged = TypeVar("Ranged", Span, Check)
 
 PASSAGE_CHARACTERS = 700
 
@@ -56,6 +61,27 @@ def excerpt(document: Document, start: int, end: int) -> Document:
         within(document.rejected),
         tuple(Span(*clipped(span), span.label) for span in filter(touches, document.unsure)),
     )
+
+
+def excerpts(document: Document, ranges: Sequence[tuple[int, int]]) -> Iterator[Document]:
+    """`excerpt` for each of some ranges that do not overlap, in linear time."""
+    starts, ends = sorted(start for start, _ in ranges), sorted(end for _, end in ranges)
+
+    def by_start(items: Iterable[Ranged]) -> dict[int, list[Ranged]]:
+        filed = defaultdict(list)
+        for item in items:
+            for start in starts[bisect_right(ends, item.start) : bisect_left(starts, item.end)]:
+                filed[start].append(item)
+        return filed
+
+    spans, rejected, unsure = map(by_start, (document.spans, document.rejected, document.unsure))
+    checks = by_start(document.checks or ())
+    for start, end in ranges:
+        if (start, end) == (0, len(document.text)):
+            yield document
+            continue
+        near = (tuple(spans[start]), tuple(checks[start]), tuple(rejected[start]))
+        yield excerpt(Document(document.text, *near, tuple(unsure[start])), start, end)
 
 
 def _find_cuts(text: str) -> Iterator[int]:

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from itertools import cycle
 
 from cilner.data import Check, Document, Span
-from cilner.text.passages import excerpt, split_passages
+from cilner.text.passages import excerpts, split_passages
 from cilner.train.task import Task
 
 
@@ -26,9 +26,9 @@ def replace_mentions(task: Task, seed: int) -> list[Document]:
             [*shuffler.sample(terms, len(terms)), *shuffler.sample(marked, len(marked))]
         )
     passages = (
-        excerpt(document, *ends)
+        passage
         for document in task.new
-        for ends in split_passages(document.text, document.spans)
+        for passage in excerpts(document, split_passages(document.text, document.spans))
     )
     return [_rename(p, swapped, names) for p in passages if (swapped := _swappable(p, afresh))]
 

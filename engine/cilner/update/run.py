@@ -13,6 +13,7 @@ from cilner.documents.guesses import Guesses
 from cilner.drift.report import DriftReport
 from cilner.drift.sample import SCORE_FLOOR, Observation, observations_to_json
 from cilner.model.bundle import Bundle, LabelSpec, Manifest
+from cilner.model.runtime.memory import return_freed_memory
 from cilner.model.tagger import NO_FAMILY, Tagger, load_adopted
 from cilner.progress import OnProgress, Stage
 from cilner.train.methods import Method
@@ -49,6 +50,13 @@ class UpdateResult:
 
 
 def run_update(database: Database, settings: UpdateSettings, on_progress: OnProgress) -> Version:
+    try:
+        return _run(database, settings, on_progress)
+    finally:
+        return_freed_memory()
+
+
+def _run(database: Database, settings: UpdateSettings, on_progress: OnProgress) -> Version:
     started, versions, method = monotonic(), Versions(database), settings.method
     with versions.one_writer():
         with database.reading():

@@ -1,5 +1,6 @@
-"""Carrying on when a device's memory runs out."""
+"""Carrying on when a device's memory runs out, and giving memory back."""
 
+import ctypes
 import gc
 import logging
 import math
@@ -53,6 +54,12 @@ def on_cpu_if_need_be(work: Callable[[str | None], Result], device: str | None) 
     _release()
     logging.getLogger("cilner").warning("The GPU's memory is full, so the CPU takes over.")
     return on_cpu_if_need_be(work, "cpu")
+
+
+def return_freed_memory() -> None:
+    """glibc keeps what tensors leave behind, in holes that later tensors often cannot use."""
+    if sys.platform == "linux" and hasattr(libc := ctypes.CDLL(None), "malloc_trim"):
+        libc.malloc_trim(0)
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import subprocess
+import sys
 
 import pytest
 import spacy
@@ -142,3 +144,14 @@ def test_what_cannot_be_adopted_is_explained_and_makes_no_project(
     ]:
         assert cause in cli("init", tmp_path / "new", "--from", model, fails=True).stderr
         assert not (tmp_path / "new").exists()
+
+
+def test_an_adopted_bert_answers_without_importing_transformers(hub_tagger, tmp_path):
+    with Project.create(tmp_path / "project", adopt=hub_tagger) as project:
+        folder = project.export(tmp_path / "out")
+    code = (
+        "import sys; sys.modules['transformers'] = None; import spacy; "
+        "print(spacy.load(sys.argv[1])('Anna flew to Oslo today.').ents)"
+    )
+    process = subprocess.run([sys.executable, "-c", code, folder], capture_output=True, text=True)
+    assert process.stdout == "(Anna, Oslo)\n", process.stderr

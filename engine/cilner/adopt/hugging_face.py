@@ -3,14 +3,13 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
-from transformers import MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING, PreTrainedModel
 
 from cilner.adopt.first_pieces import FirstPieceTagger
 from cilner.errors import ModelError
@@ -20,25 +19,47 @@ from cilner.model.hub import load_pretrained
 from cilner.model.runtime.devices import choose_device, mixed_precision, pieces_a_batch
 from cilner.model.runtime.memory import in_parts_that_fit
 from cilner.model.runtime.precision import REDUCED, Precision, choose_precision
-from cilner.model.runtime.stack import Affine, Multiply, Stack, affine_of, stack_of
+from cilner.model.runtime.stack import Affine, Multiply, Stack, stack_from
 from cilner.model.windows import Window, Windower, batch_by_length, first_pieces
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 Read = Callable[[Sequence[Window]], Tensor]
 
 _SETTINGS = "adopted-settings.json"
+_CPU = torch.device("cpu")
 
 
 class TokenClassifier(FirstPieceTagger):
-    """On a CPU it reads in the quickest precision, and then in fp32 wherever a call is close."""
+    """On a CPU it reads in the quickest precision, and then in fp32 wherever a call is close.
+
+    There a BERT-like model is read from its bare weights, as importing transformers takes seconds.
+    """
 
     kind = "transformers"
     lang = None
     licence = None
 
-    def __init__(self, model: PreTrainedModel, windower: Windower) -> None:
-        self.model = model.eval()
-        tags = [tag for _, tag in sorted(model.config.id2label.items())]
-        super().__init__(windower, tags, self._find_logits)
+    def __init__(
+        self,
+        config: bytes,
+        weights: dict[str, Tensor],
+        make_windower: Callable[[int], Windower],
+        device: torch.device = _CPU,
+    ) -> None:
+        """`make_windower` is given the longest window that the model can read."""
+        settings = json.loads(config)
+        self._config, self._weights, self._device = config, weights, device
+        self._stack = stack_from(settings, weights) if device.type == "cpu" else None
+        if self._stack:
+            longest = transformer.longest_window(settings["max_position_embeddings"])
+        else:
+            self._model = _restore(config, weights).to(device)
+            self._weights = self._model.state_dict()
+            longest = transformer.count_positions(self._model)
+        tags = [settings["id2label"][number] for number in sorted(settings["id2label"], key=int)]
+        super().__init__(make_windower(longest), tags, self._find_logits)
 
     @classmethod
     def find(cls, name: str) -> Self:
@@ -59,39 +80,39 @@ class TokenClassifier(FirstPieceTagger):
                 f"'{name}' is no entity tagger: it has no tag 'O'. If its tags are merely unnamed, "
                 "fill in id2label in its config.json."
             )
-        return cls(model, Windower(tokenizer.backend_tokenizer, transformer.count_positions(model)))
+        config = transformer.serialise_config(model)
+        return cls(config, model.state_dict(), partial(Windower, tokenizer.backend_tokenizer))
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes], device: str | None) -> Self:
+        def make_windower(longest: int) -> Windower:
+            # There are no settings before format 4.
+            saved = json.loads(parts[_SETTINGS]) if _SETTINGS in parts else {"most_pieces": longest}
+            return Windower.restore(parts["adopted-tokenizer.json"], saved)
+
         weights = safetensors.torch.load(parts["adopted.safetensors"])
-        kinds = MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING
-        model = transformer.restore(kinds, parts["adopted-config.json"], weights)
-        settings = {"most_pieces": transformer.count_positions(model)}
-        if _SETTINGS in parts:  # Not before format 4.
-            settings = json.loads(parts[_SETTINGS])
-        windower = Windower.restore(parts["adopted-tokenizer.json"], settings)
-        return cls(model.to(choose_device(device)), windower)
+        return cls(parts["adopted-config.json"], weights, make_windower, choose_device(device))
 
     def to_parts(self) -> dict[str, bytes]:
         return {
             _SETTINGS: json.dumps(self.windower.settings).encode(),
-            "adopted-config.json": transformer.serialise_config(self.model),
+            "adopted-config.json": self._config,
             "adopted-tokenizer.json": self.windower.tokenizer.to_str().encode(),
-            "adopted.safetensors": transformer.serialise_weights(self.model.state_dict()),
+            "adopted.safetensors": transformer.serialise_weights(self._weights),
         }
 
     def to_stack(self) -> Stack[Affine] | None:
-        return stack_of(self.model)
+        """None unless it is BERT-like and on the CPU."""
+        return self._stack
 
     @property
     def classifier(self) -> Affine:
-        return affine_of(self.model.classifier)
+        return Affine(self._weights["classifier.weight"], self._weights["classifier.bias"])
 
     @cached_property
     def _readers(self) -> tuple[Read, Read, Precision | None]:
         """The exact way to read and the quick one, made when first needed."""
-        stack = self.to_stack() if self.model.device.type == "cpu" else None
-        if stack is None:
+        if (stack := self._stack) is None:
             return self._read_padded, self._read_padded, None
         exact = partial(self._read_packed, stack)
         precision = REDUCED.get(choose_precision(stack.width))
@@ -115,7 +136,7 @@ class TokenClassifier(FirstPieceTagger):
 
     def _in_batches(self, read: Read, windows: Sequence[Window]) -> dict[Window, Tensor]:
         logits: dict[Window, Tensor] = {}
-        for batch in batch_by_length(windows, pieces_a_batch(self.model.device)):
+        for batch in batch_by_length(windows, pieces_a_batch(self._device)):
             own = [windows[index] for index in batch]
             lines = torch.cat(in_parts_that_fit(read, own))
             logits.update(zip(own, lines.split([len(w.owned) for w in own]), strict=True))
@@ -125,6 +146,12 @@ class TokenClassifier(FirstPieceTagger):
         return self.classifier(stack.read(windows, torch.from_numpy(first_pieces(windows))))
 
     def _read_padded(self, windows: Sequence[Window]) -> Tensor:
-        with mixed_precision(self.model.device):
-            logits = transformer.run(self.model, windows)
+        with mixed_precision(self._device):
+            logits = transformer.run(self._model, windows)
         return logits.flatten(0, 1)[first_pieces(windows, logits.shape[1])].float().cpu()
+
+
+def _restore(config: bytes, weights: dict[str, Tensor]) -> "PreTrainedModel":
+    from transformers import MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING
+
+    return transformer.restore(MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING, config, weights).eval()

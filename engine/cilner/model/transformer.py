@@ -2,26 +2,28 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import safetensors.torch
 import torch
 from torch import Tensor
-from transformers import AutoConfig, PreTrainedModel
 
 from cilner.model.hub import transformers_hushed
 from cilner.model.windows import Window
 
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
 MOST_PIECES = 512
 
 
-def run(model: PreTrainedModel, windows: Sequence[Window]) -> Tensor:
+def run(model: "PreTrainedModel", windows: Sequence[Window]) -> Tensor:
     """The model's first output for each piece of each window, padded to the longest."""
     output: Tensor = model(**inputs_for(model, windows))[0]
     return output
 
 
-def inputs_for(model: PreTrainedModel, windows: Sequence[Window]) -> dict[str, Tensor]:
+def inputs_for(model: "PreTrainedModel", windows: Sequence[Window]) -> dict[str, Tensor]:
     longest = max(len(window.pieces) for window in windows)
     ids = torch.full((len(windows), longest), model.config.pad_token_id or 0)
     mask = torch.zeros_like(ids)
@@ -31,12 +33,16 @@ def inputs_for(model: PreTrainedModel, windows: Sequence[Window]) -> dict[str, T
     return {"input_ids": ids.to(model.device), "attention_mask": mask.to(model.device)}
 
 
-def count_positions(model: PreTrainedModel) -> int:
-    """The longest window that it may be given. RoBERTa's positions start at 2."""
-    return min(getattr(model.config, "max_position_embeddings", MOST_PIECES) - 2, MOST_PIECES)
+def count_positions(model: "PreTrainedModel") -> int:
+    return longest_window(getattr(model.config, "max_position_embeddings", MOST_PIECES))
 
 
-def serialise_config(model: PreTrainedModel) -> bytes:
+def longest_window(positions: int) -> int:
+    """RoBERTa's positions start at 2."""
+    return min(positions - 2, MOST_PIECES)
+
+
+def serialise_config(model: "PreTrainedModel") -> bytes:
     settings = model.config.to_dict()
     settings.pop("_name_or_path", None)
     return json.dumps(settings, indent=1, sort_keys=True).encode()
@@ -46,8 +52,10 @@ def serialise_weights(weights: Mapping[str, Tensor]) -> bytes:
     return safetensors.torch.save({n: w.detach().cpu().contiguous() for n, w in weights.items()})
 
 
-def restore(architectures: Any, config: bytes, weights: dict[str, Tensor]) -> PreTrainedModel:
+def restore(architectures: Any, config: bytes, weights: dict[str, Tensor]) -> "PreTrainedModel":
     """`architectures` is one of transformers' mappings from a config's class to a model's."""
+    from transformers import AutoConfig
+
     settings = AutoConfig.for_model(**json.loads(config))
     with transformers_hushed(progress_bars=False):
         architecture = architectures[type(settings)]

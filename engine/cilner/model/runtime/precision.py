@@ -33,6 +33,8 @@ LEAST_GAIN = 1.08
 GELU_DEPTH = 0.171
 # Without VNNI, two neighbouring products of a byte and a weight are added in 16 bits.
 MOST_A_PAIR = 127
+# A float32 this large has no fraction, and its lowest byte is what was added to it, rounded.
+ROUNDER = 1.5 * 2**23
 # Only to show which channels run large, which hardly depends on the text or its language.
 _SAMPLE = (
     "In May 1998, Anna K. Weber left the University of Zürich (ETH) and joined Nordbank's office "
@@ -78,6 +80,8 @@ class Int8:
         offsets = -self._zero * integers.sum(dim=1) * steps
         self._weights = packed, steps, torch.zeros(len(steps), dtype=torch.long), offsets
         self._bias = affine(mean)
+        # A whole row, as torch does not vectorise an operation on two broadcast numbers.
+        self._origin = torch.full_like(mean, ROUNDER + self._zero)
 
     def __call__(self, states: Tensor) -> Tensor:
         if self._is_one_sided:
@@ -86,11 +90,12 @@ class Int8:
             step = (high / (255 - self._zero)).clamp_(min=GELU_DEPTH / self._zero)
         else:
             states = torch.addcmul(self._shift, states, self._shrink)
-            step = (states.abs().amax(dim=1, keepdim=True) / 127).clamp_(min=1e-9)
-        # The cast rounds down, hence the half.
-        torch.addcdiv(torch.tensor(self._zero + 0.5), states, step, out=states)
+            high, low = states.amax(dim=1, keepdim=True), states.amin(dim=1, keepdim=True)
+            step = (torch.maximum(high, -low) / 127).clamp_(min=1e-9)
+        torch.addcmul(self._origin, states, 1 / step, out=states)
+        rounded = states.view(torch.int32).to(torch.uint8)
         product: Tensor = torch.ops.onednn.qlinear_pointwise(
-            states.to(torch.uint8), 1.0, 0, *self._weights, 1.0, 0, torch.float32, "none", [], ""
+            rounded, 1.0, 0, *self._weights, 1.0, 0, torch.float32, "none", [], ""
         )
         return torch.addcmul(self._bias, product, step, out=product)
 

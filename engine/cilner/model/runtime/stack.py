@@ -3,8 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from operator import attrgetter
-from typing import TYPE_CHECKING, Generic, NamedTuple, Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar, cast
 
 import numpy as np
 import torch
@@ -42,6 +41,9 @@ LAYOUTS = {
     **dict.fromkeys(("bert", "camembert", "electra", "roberta", "xlm-roberta"), _BERT),
     "distilbert": _DISTILBERT,
 }
+_POSITIONS_AFTER_PADDING = ("camembert", "roberta", "xlm-roberta")
+_PIECES = "embeddings.word_embeddings.weight"
+_DISTILBERT_EPSILON = 1e-12
 
 
 class Affine(NamedTuple):
@@ -175,33 +177,39 @@ def attend(qkv: Tensor, lengths: Sequence[int], heads: int) -> Tensor:
 
 def stack_of(model: "PreTrainedModel", tap: int | None = None) -> Stack[Affine] | None:
     """The weights of a model's encoder, or None where its architecture is not BERT's."""
-    config, base = model.config, model.base_model
+    return stack_from(model.config.to_dict(), model.base_model.state_dict(), tap)
+
+
+def stack_from(
+    config: Mapping[str, Any], weights: Mapping[str, Tensor], tap: int | None = None
+) -> Stack[Affine] | None:
+    """`stack_of` for a saved model, with or without a head. transformers takes seconds to load."""
+    table = next((name for name in weights if name.endswith(_PIECES)), "")
+    prefix = table.removesuffix(_PIECES)
     if (
-        config.model_type not in LAYOUTS
-        or getattr(config, "hidden_act", getattr(config, "activation", None)) != "gelu"
-        or getattr(config, "is_decoder", False)
-        or hasattr(base, "embeddings_project")
+        config["model_type"] not in LAYOUTS
+        or config.get("hidden_act", config.get("activation")) != "gelu"
+        or config.get("is_decoder")
+        or f"{prefix}embeddings_project.weight" in weights
     ):
         return None
-    embeddings = base.embeddings
-    # RoBERTa's positions start after its padding's.
-    places = embeddings.position_embeddings.weight[getattr(embeddings, "padding_idx", -1) + 1 :]
-    if hasattr(embeddings, "token_type_embeddings"):
-        places = places + embeddings.token_type_embeddings.weight[0]
-    where, names = LAYOUTS[config.model_type]
+
+    def affine(name: str) -> Affine:
+        return Affine(weights[f"{prefix}{name}.weight"], weights[f"{prefix}{name}.bias"])
+
+    def norm(name: str) -> Norm:
+        return Norm(*affine(name), config.get("layer_norm_eps", _DISTILBERT_EPSILON))
+
+    places = weights[f"{prefix}embeddings.position_embeddings.weight"]
+    if config["model_type"] in _POSITIONS_AFTER_PADDING:
+        places = places[config["pad_token_id"] + 1 :]
+    if (segments := weights.get(f"{prefix}embeddings.token_type_embeddings.weight")) is not None:
+        places = places + segments[0]
+    where, names = LAYOUTS[config["model_type"]]
     layers = []
-    for layer in attrgetter(where)(base):
-        query, key, value, dense, first, up, down, second = attrgetter(*names.split())(layer)
-        qkv = Affine.joining(*map(affine_of, (query, key, value)))
-        attention = qkv, affine_of(dense), _norm_of(first)
-        layers.append(Layer(*attention, affine_of(up), affine_of(down), _norm_of(second)))
-    pieces, norm = embeddings.word_embeddings.weight.detach(), _norm_of(embeddings.LayerNorm)
-    return Stack(pieces, places.detach(), norm, layers, config.num_attention_heads, tap)
-
-
-def affine_of(linear: torch.nn.Linear) -> Affine:
-    return Affine(linear.weight.detach(), linear.bias.detach())
-
-
-def _norm_of(norm: torch.nn.LayerNorm) -> Norm:
-    return Norm(norm.weight.detach(), norm.bias.detach(), norm.eps)
+    for index in range(config.get("n_layers") or config["num_hidden_layers"]):
+        *qkv, dense, first, up, down, second = (f"{where}.{index}.{own}" for own in names.split())
+        attention = Affine.joining(*map(affine, qkv)), affine(dense), norm(first)
+        layers.append(Layer(*attention, affine(up), affine(down), norm(second)))
+    heads = config.get("n_heads") or config["num_attention_heads"]
+    return Stack(weights[table], places, norm("embeddings.LayerNorm"), layers, heads, tap)

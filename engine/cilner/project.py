@@ -26,7 +26,6 @@ from cilner.drift.report import DriftReport
 from cilner.drift.scoring import Evaluation
 from cilner.erasing import erase_leftovers, erase_source
 from cilner.errors import InputError, ProjectError, explain_disk_errors
-from cilner.fast.report import USUAL_AGREEMENT
 from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions, ignore_note
 from cilner.mentions.collection import Mentions
 from cilner.mentions.predictions import Predictions
@@ -303,13 +302,17 @@ class Project:
         version: int | str | None = None,
         wheel: bool = False,
         fast: bool = False,
-        agreement: float = USUAL_AGREEMENT,
+        small: bool = False,
+        student: str | None = None,
+        agreement: float | None = None,
         on_progress: OnProgress = ignore_progress,
     ) -> Path:
         """Writes a self-contained spaCy pipeline, with a `wheel` of it inside if asked.
 
-        A `fast` one needs no torch. It is the quickest form of the version whose entities still
-        match the version's own at an F1 of `agreement`, from 0 to 100, on the project's text.
+        A `fast` one is the quickest form of the version whose entities still match the version's
+        own at an F1 of `agreement`, from 0 to 100, on the project's text. A `small` one is a new
+        model over the encoder `student`, taught on that text, and refused if it agrees less.
+        Neither needs torch.
         """
         from cilner.export.pipeline import export_pipeline
 
@@ -320,6 +323,8 @@ class Project:
             place,
             wheel=wheel,
             fast=fast,
+            small=small,
+            student=student,
             agreement=agreement,
             on_progress=on_progress,
         )

@@ -135,7 +135,7 @@ def test_mistakes_are_explained(cli, both, fast, tmp_path):
     assert "without --fast" in cli("init", out, "--from", fast, fails=True).stderr
 
 
-@pytest.mark.parametrize("family", sorted(FAMILIES.keys() - {"fast"}))
+@pytest.mark.parametrize("family", sorted(FAMILIES.keys() - {"fast", "small"}))
 @torch.no_grad()
 def test_every_family_gives_its_own_scores(family, tiny_encoder):
     torch.manual_seed(0)

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 from cilner.about import __version__
 from cilner.drift import wording
 from cilner.drift.report import DriftReport
-from cilner.export.fast import META_KEY
+from cilner.export.reports import report_in
 from cilner.export.wheel import package_name
-from cilner.fast.report import FastReport
 from cilner.messages import Message
 from cilner.model.bundle import Manifest
+from cilner.small.report import SmallReport
 from cilner.text.plural import plural
 from cilner.versions.history import Version
 
@@ -52,7 +52,7 @@ def write_card(
         *_scores(report),
         *_drift(report),
         *_rules(meta[RULES_KEY]),
-        *_fast(meta),
+        *_fast_or_small(meta),
         "## History",
         _history(lineage),
         "## Base model",
@@ -148,14 +148,15 @@ def _rules(counts: Mapping[str, int]) -> list[str]:
     ]
 
 
-def _fast(meta: Mapping[str, Any]) -> list[str]:
-    if META_KEY not in meta:
+def _fast_or_small(meta: Mapping[str, Any]) -> list[str]:
+    if not (report := report_in(meta)):
         return []
-    return [
-        "## Fast export",
-        "It runs on ONNX Runtime, and needs no torch. The scores above are the source version's.",
-        "\n".join(f"- {line}" for line in FastReport(**meta[META_KEY]).describe()),
-    ]
+    measured = "\n".join(f"- {line}" for line in report.describe())
+    runs = "It runs on ONNX Runtime, and needs no torch. The scores above are the source version's."
+    if isinstance(report, SmallReport):
+        taught = "It is a student of that version, whose licence may also apply."
+        return ["## Small export", f"{runs} {taught}", measured, _table(*report.table())]
+    return ["## Fast export", runs, measured]
 
 
 def _history(lineage: Sequence[Version]) -> str:

@@ -1,17 +1,13 @@
-"""Gives the fast export its text, and keeps what was measured of it in the pipeline's meta.json."""
-
-import json
-from pathlib import Path
+"""Gives the fast export its text."""
 
 from cilner.documents.collection import Documents
 from cilner.documents.sampling import passages_in, up_to
-from cilner.errors import InputError, ProjectError
+from cilner.errors import ProjectError
 from cilner.fast.report import FastReport
-from cilner.messages import Flag, Message, Remedy
+from cilner.messages import Message, Remedy
 from cilner.model.bundle import Bundle
 from cilner.progress import OnProgress
 
-META_KEY = "cilner_fast"
 # About 700 sentences, whose entities fix the agreement to half a point, and 4,000 to learn from.
 CHARACTERS_TO_CHECK, CHARACTERS_TO_LEARN = 100_000, 600_000
 MOST_DOCUMENTS = 50_000
@@ -21,13 +17,6 @@ def make_fast(
     bundle: Bundle, documents: Documents, agreement: float, on_progress: OnProgress
 ) -> tuple[Bundle, FastReport]:
     """Marks play no part. Every third passage is kept back, until there are enough to check on."""
-    if not 0 <= agreement <= 100:
-        raise InputError(
-            Message(
-                Flag("agreement", f"{agreement:g}"),
-                ": it is an F1, so give a number from 0 to 100.",
-            )
-        )
     ids = documents.find(by_hash=True, limit=MOST_DOCUMENTS)
     passages = up_to(
         CHARACTERS_TO_CHECK + CHARACTERS_TO_LEARN,
@@ -47,7 +36,3 @@ def make_fast(
     from cilner.fast.build import build_fast
 
     return build_fast(bundle, to_learn, list(to_check), agreement, on_progress)
-
-
-def read_report(export: Path) -> FastReport:
-    return FastReport(**json.loads((export / "meta.json").read_bytes())[META_KEY])

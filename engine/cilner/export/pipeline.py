@@ -13,19 +13,22 @@ from spacy.util import get_minor_version_range
 
 from cilner.about import __version__
 from cilner.adopt.spacy_pipeline import SpacyPipeline
-from cilner.errors import explain_disk_errors
+from cilner.errors import InputError, explain_disk_errors
 from cilner.export.card import RULES_KEY, write_card
 from cilner.export.component import CilnerRecognizer
 from cilner.export.destination import export_folder
-from cilner.export.fast import META_KEY, make_fast
+from cilner.export.fast import make_fast
 from cilner.export.locate import record_export
+from cilner.export.reports import FAST_KEY, SMALL_KEY
 from cilner.export.storage import without_local_paths
 from cilner.export.wheel import write_wheel
 from cilner.fast.report import USUAL_AGREEMENT
+from cilner.messages import Flag, Message
 from cilner.model.bundle import Bundle, Manifest
 from cilner.model.licences import find_licence
 from cilner.progress import OnProgress, Stage, ignore_progress
 from cilner.rules.tagger import bundle_rules
+from cilner.small import LEAST_AGREEMENT
 from cilner.spacy_base import PIPE_NAME, blank_pipeline
 from cilner.versions.history import Version
 
@@ -42,19 +45,29 @@ def export_pipeline(
     *,
     wheel: bool = False,
     fast: bool = False,
-    agreement: float = USUAL_AGREEMENT,
+    small: bool = False,
+    student: str | None = None,
+    agreement: float | None = None,
     on_progress: OnProgress = ignore_progress,
 ) -> Path:
     """Writes all of the pipeline or nothing, and returns its folder. A wheel goes inside it."""
-    folder = folder.resolve()
-    stored = project.versions.bundle(version)
-    bundle = without_local_paths(stored)
+    if agreement is None:
+        agreement = LEAST_AGREEMENT if small else USUAL_AGREEMENT
+    _check_options(fast, small, student, agreement)
+    folder, bundle = folder.resolve(), project.versions.bundle(version)
     with explain_disk_errors(folder), export_folder(folder) as staging:
-        nlp, position = _surroundings(bundle)
+        measured: dict[str, Any] = {}
         if fast:
-            bundle, report = make_fast(bundle, project.documents, agreement, on_progress)
-            nlp.meta[META_KEY] = asdict(report)
+            bundle, fast_report = make_fast(bundle, project.documents, agreement, on_progress)
+            measured[FAST_KEY] = asdict(fast_report)
+        if small:
+            from cilner.export.small import make_small
+
+            bundle, small_report = make_small(project, bundle, student, agreement, on_progress)
+            measured[SMALL_KEY] = asdict(small_report)
         Stage(on_progress, "Saving")
+        licence, bundle = find_licence(bundle.manifest.encoder), without_local_paths(bundle)
+        nlp, position = _surroundings(bundle)
         rules = project.rules.compile()
         bundle = bundle_rules(bundle, rules)
         pipe = nlp.add_pipe(
@@ -62,8 +75,8 @@ def export_pipeline(
         )
         assert isinstance(pipe, CilnerRecognizer)
         pipe.use(bundle)
-        nlp.meta.update(_describe(project.path.name, bundle.manifest))
-        nlp.meta["license"] = find_licence(stored.manifest.encoder) or ""
+        nlp.meta.update(_describe(project.path.name, bundle.manifest) | measured)
+        nlp.meta["license"] = licence or ""
         nlp.meta[RULES_KEY] = dict(Counter(rule.action for rule in rules.rules))
         nlp.to_disk(staging)
         write_card(staging / "README.md", project, version, bundle.manifest, nlp.meta)
@@ -71,6 +84,16 @@ def export_pipeline(
             write_wheel(staging, nlp.meta)
     record_export(project.path, folder)
     return folder
+
+
+def _check_options(fast: bool, small: bool, student: str | None, agreement: float) -> None:
+    if fast and small:
+        raise InputError("An export is either fast or small. Choose one, or make two exports.")
+    if student is not None and not small:
+        raise InputError(Message(Flag("student", student), ": only a small export has a student."))
+    if not 0 <= agreement <= 100:
+        wrong = Flag("agreement", f"{agreement:g}")
+        raise InputError(Message(wrong, ": it is an F1, so give a number from 0 to 100."))
 
 
 def _surroundings(bundle: Bundle) -> tuple[Language, int]:

@@ -15,6 +15,7 @@ from cilner.fast.report import FastReport
 from cilner.fast.student import Form, make_forms
 from cilner.fast.taggers import FastClassifier, FastScorer
 from cilner.fast.teachers import AdoptedTeacher, Teacher, TrainedTeacher
+from cilner.messages import Message, Remedy
 from cilner.model.bundle import Bundle
 from cilner.model.family import Family
 from cilner.model.tagger import Tagger, in_chunks
@@ -66,10 +67,17 @@ def build_fast(
         forms |= {teacher: next(ladders[teacher]) for teacher in short}
     report = _report(source, forms, to_check, expected, run)
     if report.agreement < agreement:
+        as_it_is = {"fast": True, "agreement": math.floor(report.agreement)}
         raise ModelError(
-            f"The fast model agrees with version {source.version} at F1 {report.agreement:.1f}, "
-            f"under the {agreement:g} asked for, so nothing was written. Export without --fast, "
-            f"or accept that with --agreement {math.floor(report.agreement)}."
+            Message(
+                f"The fast model agrees with version {source.version} at F1 "
+                f"{report.agreement:.1f}, under the {agreement:g} asked for, so nothing was "
+                "written. ",
+                Remedy("Export", "export", {"fast": False}),
+                ", or ",
+                Remedy("accept the loss", "export", as_it_is),
+                ".",
+            )
         )
     return fast.to_bundle(), report
 
@@ -131,7 +139,8 @@ def _report(
     if not all(form.is_distilled for form in forms.values()):
         advice = (
             "No student could be shown to agree well enough. For a faster model, import more "
-            "text, which need not be marked (3,000 sentences are plenty), or lower --agreement."
+            "text, which need not be marked (3,000 sentences are plenty), or ask for less "
+            "agreement."
         )
     fast, slow = (round(words / each.seconds) for each in (run, expected))
     return FastReport(_agreement(counts), counts.marks, len(texts), fast, slow, described, advice)

@@ -86,6 +86,14 @@ class Graph:
         product = f"{RUNTIME_DOMAIN}.MatMulIntegerToFloat"
         return self(product, rounded, integers.T, 1.0, steps, zero, "", layer(layer.centre))
 
+    def look_up(self, table: Tensor, rows: str, *, in_bytes: bool) -> str:
+        """The table is stored in 16 bits, or else in 8 with a scale for each row."""
+        if not in_bytes:
+            return self.to_float(self("Gather", table.half(), rows))
+        steps = table.abs().amax(dim=1, keepdim=True).clamp(min=1e-12) / 127
+        integers = self("Gather", (table / steps).round().to(torch.int8), rows)
+        return self("Mul", self.to_float(integers), self("Gather", steps, rows))
+
     def gelu(self, states: str) -> str:
         return self(f"{RUNTIME_DOMAIN}.Gelu", states)
 
@@ -114,7 +122,7 @@ class Graph:
         return bytes(model.SerializeToString())
 
     def _constant(self, value: Any) -> str:
-        array = value.numpy() if torch.is_tensor(value) else np.asarray(value)
+        array = value.detach().numpy() if torch.is_tensor(value) else np.asarray(value)
         if array.dtype == np.float64:
             array = array.astype(np.float32)
         name = f"constant{len(self._constants)}"

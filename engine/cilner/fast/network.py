@@ -16,9 +16,10 @@ def write_network(
     last_layer: Calibrated | None,
     *,
     quantised: bool,
+    embeddings_in_bytes: bool = False,
 ) -> bytes:
     """The graph gives a row for each piece: the `last_layer`'s output, or else the states."""
-    network = _Network(stack, Graph(quantised=quantised))
+    network = _Network(stack, Graph(quantised=quantised), embeddings_in_bytes)
     inputs = []
     for layer, shortcut in zip(stack.layers, shortcuts, strict=True):
         inputs.append(network.states)
@@ -35,7 +36,7 @@ def write_network(
 class _Network:
     """`states` has a row for each piece of the batch, with no padding."""
 
-    def __init__(self, stack: Stack[Calibrated], graph: Graph) -> None:
+    def __init__(self, stack: Stack[Calibrated], graph: Graph, embeddings_in_bytes: bool) -> None:
         self.graph = g = graph
         self._stack = stack
         pieces, places, owners, self._leads = (
@@ -45,7 +46,7 @@ class _Network:
         self._mask = g("Unsqueeze", g.input("mask", np.float32, "windows", "longest"), [1, 2])
         self._lay_out_heads(g.input("grid", np.int64, "windows", "longest"), owners, places)
         self._gate, self._exit = g.input("gate", np.float32), g.input("exit", np.float32)
-        vectors = g.to_float(g("Gather", stack.pieces.half(), pieces))
+        vectors = g.look_up(stack.pieces, pieces, in_bytes=embeddings_in_bytes)
         self.states = g.norm(vectors, g("Gather", stack.places, places), stack.norm)
         # From the first exit on: which pieces are still in, and the logits of those that left.
         self._staying: str | None = None

@@ -38,7 +38,7 @@ class Network:
     def __init__(self, graph: bytes, caution: Caution) -> None:
         self.graph = graph
         self.caution = caution
-        self._session = _open(graph)
+        self._session = open_graph(graph)
 
     def read(
         self, windows: Sequence[Window], use: Callable[[Floats, Sequence[Window]], Sequence[Result]]
@@ -94,14 +94,14 @@ def count_threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _open(graph: bytes) -> Any:
+def open_graph(graph: bytes) -> Any:
     # Unless told not to, ONNX Runtime reports its use to its maker.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     try:
         import onnxruntime
     except ImportError as error:
         raise ModelError(
-            f"A fast export needs ONNX Runtime, which cannot be imported: {error}. "
+            f"This export needs ONNX Runtime, which cannot be imported: {error}. "
             "Run `pip install onnxruntime`."
         ) from error
     onnxruntime.disable_telemetry_events()

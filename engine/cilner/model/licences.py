@@ -15,6 +15,8 @@ _WELL_KNOWN = {
     "google-bert/bert-base-cased": "apache-2.0",
     "google-bert/bert-base-multilingual-cased": "apache-2.0",
     "google-bert/bert-base-uncased": "apache-2.0",
+    "sentence-transformers/all-MiniLM-L6-v2": "apache-2.0",
+    "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2": "apache-2.0",
 }
 _LICENCE_LINE = re.compile(r"^license:[ \t]*[\"']?([\w.+-]+)", re.MULTILINE)
 

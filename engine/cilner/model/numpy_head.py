@@ -32,9 +32,14 @@ class NumpyHead(ABC):
     def find(self, outputs: Floats, window: Window) -> list[Found]: ...
 
     def _reaching(self, scores: Floats, spans: Indices, window: Window) -> list[Found]:
-        at, rows = (scores >= self.floors).nonzero()
-        starts, ends = window.characters(spans[at]).T.tolist()
-        return list(zip(starts, ends, rows.tolist(), scores[at, rows].tolist(), strict=True))
+        return reaching(self.floors, scores, spans, window)
+
+
+def reaching(floors: Floats, scores: Floats, spans: Indices, window: Window) -> list[Found]:
+    """`scores` has a line for each of the window's `spans`, and a column for each floor."""
+    at, rows = (scores >= floors).nonzero()
+    starts, ends = window.characters(spans[at]).T.tolist()
+    return list(zip(starts, ends, rows.tolist(), scores[at, rows].tolist(), strict=True))
 
 
 def sigmoid(logits: Floats) -> Floats:

@@ -33,6 +33,7 @@ FAMILIES = {
     "prototypes": "cilner.baselines.heads.prototypes:PrototypeModel",
     "bare-prototypes": "cilner.baselines.heads.prototypes:PrototypeModel",
     "fast": "cilner.fast.taggers:FastScorer",
+    "small": "cilner.small.tagger:SmallScorer",
 }
 _ADOPTED_KINDS = {
     "transformers": "cilner.adopt.hugging_face:TokenClassifier",

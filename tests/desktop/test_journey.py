@@ -3,8 +3,8 @@ import re
 import spacy
 
 import corpus
+from cilner_desktop.pages.exporting import ExportDialog
 from cilner_desktop.pages.importing import ImportDialog
-from cilner_desktop.pages.version_actions import ExportDialog
 
 DRUG = re.compile("|".join(corpus.NAMES["DRUG"]))
 

@@ -8,11 +8,11 @@ from PySide6.QtWidgets import QFrame, QPlainTextEdit
 from cilner import Span
 from cilner.text import plural
 from cilner.versions import Version
+from cilner_desktop.pages.exporting import ExportDialog
 from cilner_desktop.pages.page import Page
 from cilner_desktop.pages.upkeep import BackupDialog, PruneDialog
 from cilner_desktop.pages.version_actions import (
     ACCEPTABLE,
-    ExportDialog,
     accept,
     describe,
     discard,

@@ -18,10 +18,6 @@ def remove_source(name: str, context: JobContext) -> Removal:
     return context.project.remove(name)
 
 
-def export(folder: Path, version: int, settings: dict[str, Any], context: JobContext) -> Path:
-    return context.project.export(folder, version=version, **settings, on_progress=context.report)
-
-
 def create_project(folder: Path, settings: dict[str, Any], context: JobContext) -> Path:
     with Project.create(folder, **settings) as project:
         return project.path

@@ -1,0 +1,30 @@
+"""Exporting a version, and remembering what each kind of export measured."""
+
+from pathlib import Path
+from typing import Any
+
+from cilner import Project
+from cilner.export import read_report
+from cilner_desktop.state.context import JobContext
+
+
+def export(
+    folder: Path, version: int, kind: str, settings: dict[str, Any], context: JobContext
+) -> Path:
+    """`kind` is "usual", "fast" or "small"."""
+    project, chosen = context.project, {"fast": kind == "fast", "small": kind == "small"}
+    folder = project.export(
+        folder, version=version, **chosen, **settings, on_progress=context.report
+    )
+    size = sum(p.stat().st_size for p in folder.rglob("*") if p.is_file() and p.suffix != ".whl")
+    figures = [f"{size / 1e6:,.0f} MB"]
+    if report := read_report(folder):
+        ratio = report.words_a_second / max(report.source_words_a_second, 1)
+        figures += [f"{ratio:.1f} times as fast", f"agreement {report.agreement:.1f}"]
+    project.remember(f"export/{version}/{kind}", ", ".join(figures))
+    return folder
+
+
+def last_measured(project: Project, version: int, kind: str) -> str | None:
+    figures: str | None = project.recall(f"export/{version}/{kind}")
+    return figures

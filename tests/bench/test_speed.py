@@ -22,3 +22,15 @@ def test_it_reports_prediction_updates_and_types(
     assert [{"f1", "total", "Saving"} <= row.keys() for row in tables["updates"]] == [True] * 2
     assert [row["types"] for row in tables["types"]] == [2, 2]
     assert "Lower --sentences" in cli(*bench, "--only", "updates", fails=True).stderr
+
+
+def test_it_times_the_export_of_a_trained_model(cli, hub_tagger, trained, tmp_path, monkeypatch):
+    monkeypatch.setattr(prediction, "_in_new_process", lambda work, *given: work(*given))
+    monkeypatch.setattr(prediction, "SPACY_PEER", "no_such_pipeline")
+    file = write_jsonl(tmp_path / "text.jsonl", sentences(TRAVEL, 6, ["PER", "LOC"]))
+    export = trained.export(tmp_path / "out")
+    bench = "bench", "speed", file, "--model", hub_tagger, "--only", "prediction", "--cpu-time"
+    result = cli(*bench, "--usual", export, "--small", export, "--json")
+    _, usual, other, limit, *_ = json.loads(result.stdout)["prediction"]
+    assert usual["f1"] > 80 and usual["agreement"] is None and other["agreement"] == 100
+    assert limit["tagger"] == "limit in fp32"

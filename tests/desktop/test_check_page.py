@@ -31,7 +31,7 @@ def test_a_missed_mark_opens_in_its_place_and_can_be_mended(analyst, project):
     assert open_tab(analyst, page, "Missed") == "Missed (0)" and page.vacancy.is_empty
 
     open_tab(analyst, page, "Thin types")
-    analyst.click(page.mend)
+    analyst.remedy(page, "Annotate DRUG")
     assert analyst.window.workspace.page is analyst.window.workspace.pages["Annotate"]
 
 
@@ -39,4 +39,6 @@ def test_damage_is_shown_first_and_names_the_version(analyst, updated):
     (updated.path / "versions/v1/sample.json").write_text("[]")
     page = analyst.open(updated, "Check")
     assert page.tabs.tabText(page.tabs.currentIndex()) == "Damage (1)"
-    assert page.why.text().startswith("Version 1 (earlier)")
+    assert page.why.text().startswith("Version 1 (earlier)") and "`" not in page.why.text()
+    analyst.remedy(page, "Go to Versions")
+    assert analyst.window.workspace.page is analyst.window.workspace.pages["Versions"]

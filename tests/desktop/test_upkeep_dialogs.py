@@ -57,3 +57,20 @@ def test_pruning_says_what_will_go(analyst, updated):
     assert dialog.outcome.text().startswith("This prunes v1, and frees")
     analyst.confirm(dialog)
     assert [version.status for version in updated.versions] == ["pruned", "accepted"]
+
+
+@pytest.mark.parametrize("erase", [False, True])
+def test_erasing_a_source_takes_the_text_that_was_marked_too(analyst, project, erase):
+    analyst.annotate(project, Document("Take zopiclone", id="c-7"))
+    analyst.press("End", "1")
+    page = analyst.turn_to("Documents")
+    assert page.documents.model().index(0, 0).data() == "c-7"
+    page.tabs.setCurrentIndex(1)
+    analyst.settle()
+    analyst.click(page.remove)
+    analyst.dialog().erase.setChecked(erase)
+    analyst.confirm(analyst.dialog())
+    analyst.settle()
+    files = [path for path in project.path.rglob("*") if path.is_file()]
+    assert any(b"zopiclone" in path.read_bytes() for path in files) != erase
+    assert len(list(project.dump())) == (not erase)

@@ -2,6 +2,7 @@
 
 from cilner import Span
 from cilner.check import TITLES, CheckReport, Finding, Kind
+from cilner.messages import Message
 from cilner_desktop.pages.occurrences import mark_every_occurrence
 from cilner_desktop.pages.page import Page
 from cilner_desktop.state.checking import check_project
@@ -11,6 +12,7 @@ from cilner_desktop.state.journal import Edit
 from cilner_desktop.state.session import Session
 from cilner_desktop.widgets.basics import (
     STRETCH,
+    Remedies,
     Vacancy,
     button,
     card,
@@ -46,7 +48,7 @@ class CheckPage(Page):
         self.tabs.currentChanged.connect(self._list)
         self.table: Table[Finding] = Table(
             "Findings",
-            Column("Finding", _subject, tip=lambda finding: finding.message),
+            Column("Finding", _subject, tip=lambda finding: Message(finding.message).plain),
             Column("Type", lambda finding: finding.label, 130, colour=self._colour),
             Column("Document", lambda finding: finding.document_id, 96, right=True),
         )
@@ -56,10 +58,11 @@ class CheckPage(Page):
         self.editor.occurrences_wanted.connect(self.mark_every_occurrence)
         self.why = label(role="heading", wrap=True)
         self.mend = button("", self._mend, "primary")
+        self.remedies = Remedies()
         self.again = button("Check Again", self.refresh)
         self._spare = panel(column(STRETCH))
         passage = card(self.why, (self.editor, 1), (self._spare, 1), margin=14)
-        detail = column((passage, 1), row(STRETCH, self.mend), spacing=10)
+        detail = column((passage, 1), row(STRETCH, self.remedies, self.mend), spacing=10)
         self.vacancy = Vacancy(panel(row((self.table, 2), (detail, 3), spacing=12)))
         about = "Damage, and marks that deserve a second look. The likeliest come first."
         tabs = row(self.tabs, STRETCH)
@@ -112,8 +115,8 @@ class CheckPage(Page):
         marking.open(place)
         self.editor.setVisible(place is not None)
         self._spare.setVisible(place is None)
-        self.why.setText(finding.message if finding else "")
-        self.mend.setText(literal(_remedy(finding)) if finding else "")
+        self.why.setText(self.remedies.offer(finding.message if finding else ""))
+        self.mend.setText(literal(_mending(finding)) if finding else "")
         self.mend.setVisible(bool(self.mend.text()))
         if finding and finding.place and marking.text:
             ends = finding.place.start - marking.start, finding.place.end - marking.start
@@ -125,18 +128,12 @@ class CheckPage(Page):
     def _open(self) -> None:
         if self.editor.isVisible():
             self.editor.setFocus()
-        else:
-            self._mend()
+        elif self.remedies.buttons:
+            self.remedies.buttons[0].click()
 
     def _mend(self) -> None:
-        if not (finding := self.table.current):
-            return
-        if finding.kind == "thin":
-            self.session.check_for([finding.label or ""])
-            self.go("Annotate")
-        elif finding.kind == "damage":
-            self.go("Versions")
-        elif finding.place and finding.label and (place := _around(finding)):
+        finding = self.table.current
+        if finding and finding.place and finding.label and (place := _around(finding)):
             span = Span(finding.place.start, finding.place.end, finding.label)
             self.session.edits.do(f"Mark {span.label}", [Edit(place.document_id, (span,))], place)
             self.table.choose(self.table.currentIndex().row() + 1)
@@ -150,14 +147,10 @@ class CheckPage(Page):
 
 
 def _subject(finding: Finding) -> str:
-    return one_line(finding.words or finding.message)
+    return one_line(finding.words or Message(finding.message).plain)
 
 
-def _remedy(finding: Finding) -> str:
-    if finding.kind == "damage" and finding.version:
-        return "Go to Versions"
-    if finding.kind == "thin":
-        return f"Annotate {finding.label}"
+def _mending(finding: Finding) -> str:
     return f"Mark as {finding.label}" if finding.kind in ("missed", "conflict") else ""
 
 

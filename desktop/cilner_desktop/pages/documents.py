@@ -5,13 +5,15 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QTabWidget
+from PySide6.QtWidgets import QCheckBox, QTabWidget, QWidget
 
 from cilner import Project
 from cilner.documents import EDITOR, Removal, SourceSummary
+from cilner.messages import Message
 from cilner.text import plural
 from cilner_desktop.pages.importing import choose_files, choose_folder
 from cilner_desktop.pages.page import Page
+from cilner_desktop.pages.whole_document import describe_facts
 from cilner_desktop.state import tasks
 from cilner_desktop.state.feed import Filter, find_documents
 from cilner_desktop.state.session import Session
@@ -26,7 +28,7 @@ from cilner_desktop.widgets.basics import (
     panel,
     row,
 )
-from cilner_desktop.widgets.dialog import ask
+from cilner_desktop.widgets.dialog import Dialog
 from cilner_desktop.widgets.filter_bar import FilterBar
 from cilner_desktop.widgets.table import Column, Table
 
@@ -39,6 +41,8 @@ class Summary:
     marks: str = ""
     checked_for: str = ""
     use: str = ""
+    id: str = ""
+    facts: str = ""
 
 
 def summarise(project: Project, search: str, document_id: int) -> Summary:
@@ -53,6 +57,8 @@ def summarise(project: Project, search: str, document_id: int) -> Summary:
         ", ".join([*marked, *["…"] * (is_long and bool(marked))]),
         ", ".join(sorted(document.checked_for)),
         "Held out" if stored.held_out else "",
+        str(document_id) if document.id is None else one_line(str(document.id)),
+        describe_facts(document, "\n"),
     )
 
 
@@ -68,6 +74,7 @@ class DocumentsPage(Page):
         self.count = label(role="muted")
         self.documents: Table[int] = Table(
             "Documents",
+            Column("Id", lambda i: self._summary(i).id, 96, tip=lambda i: self._summary(i).facts),
             Column("Text", lambda i: self._summary(i).text),
             Column("Marks", lambda i: self._summary(i).marks, 160),
             Column("Checked for", lambda i: self._summary(i).checked_for, 160),
@@ -150,25 +157,35 @@ class DocumentsPage(Page):
 
     def _confirm_removal(self) -> None:
         if source := self.sources.current:
-            work = partial(tasks.remove_source, source.name)
-            ask(
-                self,
-                f"Remove {_name_of(source)}?",
-                f"Its {plural(source.marks, 'mark')} will leave the project, and so will its "
-                "documents, except those that you have marked or another source holds. "
-                "The file itself is not touched.",
-                "Remove",
-                lambda: self.session.chore("Removing", work, self._report_removal),
-            )
+            RemovalDialog(self, self.session, source).open()
 
-    def _report_removal(self, removal: Removal) -> None:
-        message = f"Removed {plural(removal.documents, 'document')}."
-        if removal.learnt:
-            message += (
-                " The version in use has already learnt from them. Roll back, or update with "
-                f"these types learnt afresh: {', '.join(removal.learnt)}."
-            )
-        self.session.announce(message, "warning" if removal.learnt else "good")
+
+class RemovalDialog(Dialog):
+    def __init__(self, parent: QWidget, session: Session, source: SourceSummary) -> None:
+        super().__init__(parent, f"Remove {_name_of(source)}?", "Remove")
+        self._session, self._name = session, source.name
+        about = (
+            f"Its {plural(source.marks, 'mark')} will leave the project, and so will its "
+            "documents, except those that you have marked or another source holds. "
+            "The file itself is not touched."
+        )
+        self.erase = QCheckBox("&Erase every copy of its text in the project, and my marks on it")
+        self.arrange(label(about, wrap=True), self.erase)
+
+    def confirm(self) -> None:
+        session = self._session
+        work = partial(tasks.remove_source, self._name, self.erase.isChecked())
+        # Behind the edits that are still being saved, since they decide which documents stay.
+        session.writes.submit(
+            lambda context: None,
+            lambda _: session.chore("Removing", work, partial(_report_removal, session)),
+        )
+        self.accept()
+
+
+def _report_removal(session: Session, removal: Removal) -> None:
+    said = f"Removed {plural(removal.documents, 'document')}.", *removal.warnings
+    session.announce(Message.joined(said), "warning" if removal.warnings else "good")
 
 
 def _name_of(source: SourceSummary) -> str:

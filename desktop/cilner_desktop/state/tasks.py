@@ -14,8 +14,8 @@ if TYPE_CHECKING:
     from cilner.assist import Cluster, LearnerStatus, LearningCurve, Occurrence, QueuedPassage
 
 
-def remove_source(name: str, context: JobContext) -> Removal:
-    return context.project.remove(name)
+def remove_source(name: str, erase: bool, context: JobContext) -> Removal:
+    return context.project.remove(name, erase=erase)
 
 
 def create_project(folder: Path, settings: dict[str, Any], context: JobContext) -> Path:

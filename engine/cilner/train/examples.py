@@ -85,14 +85,23 @@ class _Spans:
             (span.start, span.end, row_of[span.label]) for span in spans if span.label in row_of
         ]
         self._lines = np.array(lines, dtype=np.int64).reshape(-1, 3)
+        self._order = self._lines[:, 0].argsort()
+        self._starts = self._lines[self._order, 0]
+        self._furthest = np.maximum.accumulate(self._lines[self._order, 1])
 
     def touching(self, window: Window) -> Indices:
-        return self._in_words(window, self._lines)
+        return self._in_words(window, self._near(window))
 
     def within(self, window: Window) -> Indices:
-        starts, ends = self._lines[:, 0], self._lines[:, 1]
-        inside = (starts >= window.offsets[0, 0]) & (ends <= window.offsets[-1, 1])
-        return self._in_words(window, self._lines[inside])
+        lines = self._near(window)
+        inside = (lines[:, 0] >= window.offsets[0, 0]) & (lines[:, 1] <= window.offsets[-1, 1])
+        return self._in_words(window, lines[inside])
+
+    def _near(self, window: Window) -> Indices:
+        """All that can touch the window, found by search: a long document has thousands of both."""
+        first = self._furthest.searchsorted(window.offsets[0, 0])
+        last = self._starts.searchsorted(window.offsets[-1, 1])
+        return self._lines[np.sort(self._order[first:last])]
 
     @staticmethod
     def _in_words(window: Window, lines: Indices) -> Indices:

@@ -131,7 +131,7 @@ def test_forms_are_searched_sorted_split_and_opened(analyst, comments):
         ["d", "A bath, then", "pot", "", "✓ Marked"],
     ]
     choose(analyst, page.column, "By region")
-    assert page.forms.model().index(2, 4).data() == "south 2, north 1"
+    assert page.forms.model().index(2, 4).data() == "south (2), north (1)"
     analyst.press("Ctrl+F")
     analyst.type(page.search, "ERO")
     analyst.press("Return")

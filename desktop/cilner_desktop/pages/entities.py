@@ -224,6 +224,8 @@ class EntitiesPage(Page):
             self.vacancy.fill()
         elif any(found.counts.values()):
             self.vacancy.explain("No mention matches", "Try other words, or another type.")
+        elif self.scan.is_paused:
+            self.vacancy.explain("No mentions so far", "Resume to read the other documents.")
         elif backlog is None or backlog.left:
             self.vacancy.explain("Looking for mentions…")
         else:
@@ -274,7 +276,7 @@ class EntitiesPage(Page):
             query = replace(self._shown.query, form=form.key)
             self._splits[form.key] = self.session.project.mentions.split(query, column)
         leading = islice(self._splits[form.key].items(), 20)
-        return ", ".join(f"{one_line(value, 40) or NO_VALUE} {n:,}" for value, n in leading)
+        return ", ".join(f"{one_line(value, 40) or NO_VALUE} ({n:,})" for value, n in leading)
 
     def _make_rule(self, rule: Rule) -> None:
         RuleDialog(self, self.session, rule).open()

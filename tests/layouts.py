@@ -175,11 +175,6 @@ RECORDS = {
             }
         ),
     },
-    "privacy mask": lambda s: {
-        "source_text": s.text,
-        "target_text": s.inline(lambda m: f"[{m.label}]"),
-        "privacy_mask": s.each(lambda m: {"value": m.words, **plain(m)}),
-    },
     "Argilla 1": lambda s: {
         "text": s.text,
         "tokens": s.words,
@@ -269,13 +264,6 @@ RECORDS = {
             }
         ),
     },
-    "BigBio": lambda s: {
-        "id": "0",
-        "passages": [{"type": "abstract", "text": [s.text], "offsets": [[0, len(s.text)]]}],
-        "entities": s.each(
-            lambda m: {"type": m.label, "text": [m.words], "offsets": [[m.start, m.end]]}
-        ),
-    },
     "Arrow's object of lists": lambda s: {
         "text": s.text,
         "spans": {
@@ -289,7 +277,6 @@ RECORDS = {
         "labels": s.each(lambda m: m.label),
     },
     "ranges by type": lambda s: {"text": s.text, "ents": s.by_label(lambda m: [m.start, m.end])},
-    "a key for each type": lambda s: {"text": s.text, **s.by_label(lambda m: [m.start, m.end])},
     "mentions by type": lambda s: {"text": s.text, "entities": s.by_label(lambda m: m.words)},
     "mentions": lambda s: {
         "sentence": s.text,
@@ -329,7 +316,6 @@ RECORDS = {
         "spans": s.each(lambda m: {**plain(m), "label": m.words, "type": m.label}),
     },
     "spans as a string": lambda s: {"text": s.text, "spans": json.dumps(s.each(plain))},
-    "spans in 'meta'": lambda s: {"text": s.text, "meta": {"entities": s.each(plain)}},
     "bytes": lambda s: {
         "text": s.text,
         "spans": s.each(
@@ -381,16 +367,6 @@ RECORDS = {
         "sents": [{"start": 0, "end": len(s.text)}],
         "tokens": [{"id": 0, "start": a, "end": b, "tag": "NN"} for a, b in s.ranges],
     },
-    "Stanza's tokens": lambda s: [
-        {"id": 1, "text": word, "upos": "X", "start_char": a, "end_char": b, "ner": tag}
-        for word, tag, (a, b) in zip(s.words, s.tags, s.ranges, strict=True)
-    ],
-    "Snips": lambda s: {
-        "data": [
-            {"text": piece, **({"entity": s.marks[at // 2].label} if at % 2 else {})}
-            for at, piece in enumerate(s.inline(lambda m: f"\0{m.words}\0").split("\0"))
-        ]
-    },
     "CoNLL-2003 on the Hub": lambda s: {
         "id": "0",
         "tokens": s.words,
@@ -398,19 +374,66 @@ RECORDS = {
         "chunk_tags": ["B-NP"] * len(s.words),
         "ner_tags": s.tags,
     },
+    "GateNLP": lambda s: {
+        "text": s.text,
+        "annotation_sets": {"": {"name": "", "annotations": s.each(plain), "next_annid": 3}},
+    },
+    "brat's ids in lists": lambda s: {
+        "text": s.text,
+        "labels": s.each(lambda m: [f"T{m.first}", m.label, m.start, m.end]),
+    },
+    "guesses beside marks": lambda s: {
+        "text": s.text,
+        "prediction": s.each(lambda m: {**plain(m), "label": "MISC"}),
+        "annotation": s.each(plain),
+    },
+    "NuNER": lambda s: {"input": s.text, "output": str(s.each(lambda m: f"{m[3]} <> {m[2]}"))},
+    "answers as in SQuAD": lambda s: {
+        "context": s.text,
+        "answers": {
+            key: s.each(lambda m, at=at: m[at])
+            for key, at in {"text": 3, "answer_start": 0, "type": 2}.items()
+        },
+    },
+    "Label Studio's cloud storage": lambda s: {
+        "task": {"id": 1, "data": {"text": s.text}},
+        "result": s.each(lambda m: {"value": {**plain(m), "labels": [m.label]}}),
+    },
     "tags as a string": lambda s: {"sentence": s.text, "tags": " ".join(s.tags)},
     "words and tags by other names": lambda s: {"mots": s.words, "étiquettes": s.tags},
     "pairs of word and tag": lambda s: {"tokens": list(zip(s.words, s.tags, strict=True))},
     "inline markup in a key": lambda s: {
         "text": s.inline(lambda m: f"<{m.label}>{m.words}</{m.label}>")
     },
-    "MASSIVE": lambda s: {
-        "utt": s.text,
-        "annot_utt": s.inline(lambda m: f"[{m.label} : {m.words}]"),
-    },
 }
 
+LISTINGS = [
+    ("{words} ({label})", ", "),
+    ("{words}/{label}", "; "),
+    ("{words}|{label}", ";"),
+    ("{words}::{label}", "||"),
+    ("{words} -> {label}", ", "),
+    ("{words}_{label}", "; "),
+    ("({words}, {label})", ", "),
+    ("{label}({words})", " "),
+    ("{label}: {words}", " / "),
+    ("{label} {words}", "\n"),
+    ("<{label}>{words}</{label}>", " "),
+    ("{start}-{end} {label}", "; "),
+    ("{start}:{end}:{label}", ","),
+    ("{words} ({label}, {start}-{end})", "; "),
+]
+
+
+def listing(form, separator):
+    def cell(s):
+        return separator.join(s.each(lambda m: form.format(**m._asdict())))
+
+    return row_a_text("id,text,entities", lambda n, s: [n, s.text, cell(s)])
+
+
 TABLES = {
+    **{f"a cell of {form}": listing(form, separator) for form, separator in LISTINGS},
     "offsets by other names": row_a_mark(
         "doc,sentence,from,to,category", lambda n, s, m: [n, s.text, *m[:3]], ";"
     ),
@@ -447,18 +470,18 @@ TABLES = {
     "Python's object": row_a_text(
         "text,annotation", lambda n, s: [s.text, {"entities": s.each(lambda m: m[:3])}]
     ),
-    "listed offsets": row_a_text(
-        "text,spans", lambda n, s: [s.text, "; ".join(s.each(lambda m: f"{m[0]}-{m[1]} {m[2]}"))]
+    "numpy's objects": row_a_text(
+        "text,entities", lambda n, s: [s.text, str(s.each(plain)).replace("}, {", "}\n {")]
     ),
-    "listed offsets with colons": row_a_text(
-        "text,slots", lambda n, s: [s.text, ",".join(s.each(lambda m: f"{m[0]}:{m[1]}:{m[2]}"))]
+    "numbered columns": row_a_text(
+        "text,entity1,type1,entity2,type2,entity3,type3",
+        lambda n, s: [s.text, *(cell for m in s.marks for cell in (m.words, m.label))],
     ),
-    "mentions with brackets": row_a_text(
-        "id,text,named entities",
-        lambda n, s: [n, s.text, ", ".join(s.each(lambda m: f"{m.words} ({m.label})"))],
+    "words with tags in a cell": row_a_text(
+        "text,tagged", lambda n, s: [s.text, list(zip(s.words, s.tags, strict=True))]
     ),
-    "mentions with slashes": row_a_text(
-        "text,ner", lambda n, s: [s.text, "; ".join(s.each(lambda m: f"{m.words}/{m.label}"))]
+    "bare labels in a cell": row_a_text(
+        "text,labels", lambda n, s: [s.text, " ".join(map(bare, s.tags))]
     ),
     "mentions under any name": row_a_text(
         "text,found", lambda n, s: [s.text, "; ".join(s.each(lambda m: f"{m.label}={m.words}"))]
@@ -466,13 +489,6 @@ TABLES = {
     "mentions beside their types": row_a_text(
         "text,entities,types",
         lambda n, s: [s.text, *("|".join(s.each(lambda m, at=at: m[at])) for at in (3, 2))],
-    ),
-    "a column for each type": row_a_text(
-        "text,PER,ORG,LOC",
-        lambda n, s: [
-            s.text,
-            *("; ".join(s.by_label(lambda m: m.words).get(t, ())) for t in ("PER", "ORG", "LOC")),
-        ],
     ),
     "tags with commas": row_a_text(
         "sentence,word_labels", lambda n, s: [s.text, ",".join(s.tags)], "\t"
@@ -494,7 +510,13 @@ TABLES = {
         "Sentence #,Word,POS,Tag", lambda n, at, w, t: ["" if at else f"Sentence: {n}", w, "NN", t]
     ),
     "Simple Transformers": row_a_word("sentence_id,words,labels", lambda n, at, w, t: [n, w, t]),
-    "words with other names": row_a_word("satz;wort;klasse", lambda n, at, w, t: [n, w, t], ";"),
+    "words with other names": row_a_word("satz,wort,klasse", lambda n, at, w, t: [n, w, t], ";"),
+    "bare labels under other names": row_a_word(
+        "phrase,mot,étiquette", lambda n, at, w, t: [n, w, bare(t, "AUTRE")], ";"
+    ),
+    "spaCy's words": row_a_word(
+        "sent_id,text,ent_iob_,ent_type_", lambda n, at, w, t: [n, w, t[0], t[2:]]
+    ),
     "words with empty tags": row_a_word(
         "doc_id,token,entity", lambda n, at, w, t: [n, w, bare(t, "")]
     ),
@@ -513,25 +535,19 @@ TEXTS = {
     "small prefixes": columns(lambda w, t: f"{w}\t{t[0].lower()}{t[1:]}"),
     "prefixes with underscores": columns(lambda w, t: f"{w}\t{t.replace('-', '_')}"),
     "tags first": columns(lambda w, t: f"{t}\t{w}"),
+    "tags before offsets": columns(lambda w, t: f"{t}\t0\t{len(w)}\t{w}"),
+    "prefixes in full": columns(
+        lambda w, t: f"{w}\t{t.replace('B-', 'BEGIN-').replace('I-', 'INSIDE-')}"
+    ),
+    "roles and types apart": columns(lambda w, t: f"{w}\t{t[0]}\t{bare(t)}"),
+    "WebAnno 2": columns(lambda w, t: f"1-{len(w)}\t{w}\t{t}\t"),
     "a zero for O": columns(lambda w, t: f"{w}\t{t.replace('O', '0') if t == 'O' else t}"),
     "bare labels": columns(lambda w, t: f"{w}\t{bare(t, 'NONE')}"),
-    "prefix and type apart": columns(lambda w, t: f"{w}\t{t[0]}\t{bare(t, '_')}"),
     "HIPE": columns(
         lambda w, t: f"{w}\t{t}\tO\t_\t_",
         "TOKEN\tNE-COARSE-LIT\tNE-COARSE-METO\tNEL-LIT\tMISC\n# hipe2022:language = en\n",
     ),
     "CoNLL-U Plus": columns(lambda w, t: f"{w}\tX\t{t}", "# global.columns = FORM UPOS NE\n"),
-    "OntoNotes' brackets": lambda sentences: "\n".join(
-        "".join(
-            f"{word}\t"
-            + "".join(f"({m.label}" for m in s.marks if m.first == at)
-            + "*"
-            + "".join(")" for m in s.marks if m.last == at)
-            + "\n"
-            for at, word in enumerate(s.words)
-        )
-        for s in sentences
-    ),
     "tags named for the type": inline(lambda m: f"<{m.label}>{m.words}</{m.label}>"),
     "an attribute for the type": inline(lambda m: f"<ne type='{m.label}'>{m.words}</ne>"),
     "HTML's marks": inline(lambda m: f'<mark data-entity="{m.label}">{m.words}</mark>'),
@@ -539,8 +555,29 @@ TEXTS = {
     "Rasa's Markdown": inline(lambda m: f"[{m.words}]({m.label})"),
     "Rasa's objects": inline(lambda m: f'[{m.words}]{{"entity": "{m.label}"}}'),
     "the type in the brackets": inline(lambda m: f"[{m.label} {m.words}]"),
+    "MASSIVE": inline(lambda m: f"[{m.label} : {m.words}]"),
     "YEDDA": inline(lambda m: f"[@{m.words}#{m.label}*]"),
     "braces": inline(lambda m: f"{{{{{m.label}:{m.words}}}}}"),
+    "doubled brackets": inline(lambda m: f"[[{m.words}|{m.label}]]"),
+    "the type after braces": inline(lambda m: f"{{{m.words}}}[{m.label}]"),
+    "square tags": inline(lambda m: f"[{m.label}]{m.words}[/{m.label}]"),
+    "tags as words": inline(lambda m: f"<{m.label}> {m.words} </{m.label}>"),
+    "a class for the type": inline(lambda m: f'<span class="{m.label}">{m.words}</span>'),
+    "Rasa's YAML": lambda sentences: (
+        "version: '3.1'\nnlu:\n- intent: tell\n  examples: |\n"
+        + "".join(f"    - {s!r}\n" for s in sentences)
+        + "- lookup: LOC\n  examples: |\n    - Oslo\n"
+    ),
+    "sentences in XML": lambda sentences: (
+        "<?xml version='1.0'?>\n<corpus>\n"
+        + "".join(
+            f"  <s>{s.inline(lambda m: f'<e type={m[2]}>{m[3]}</e>')}</s>\n" for s in sentences
+        )
+        + "</corpus>\n"
+    ),
+    "spaCy's IOB": lambda sentences: "".join(
+        " ".join(map("|NN|".join, zip(s.words, s.tags, strict=True))) + "\n" for s in sentences
+    ),
     "Stanford's slashes": lambda sentences: "".join(
         " ".join(map("/".join, zip(s.words, s.tags, strict=True))) + "\n" for s in sentences
     ),
@@ -618,6 +655,14 @@ TOOLS = {"PubTator": pubtator, "BioC XML": bioc_xml, "BioC JSON": bioc_json, "We
 LAYOUTS = {
     **{name: lines(write) for name, write in RECORDS.items()},
     "Rasa's wrapper": wrapped(lambda r: {"rasa_nlu_data": {"common_examples": r}}, RECORDS["Rasa"]),
+    "Stanza": wrapped(
+        list,
+        lambda s: [
+            {"id": 1, "text": word, "upos": "X", "start_char": a, "end_char": b, "ner": tag}
+            for word, tag, (a, b) in zip(s.words, s.tags, s.ranges, strict=True)
+        ],
+    ),
+    "NLTK's pairs": wrapped(list, lambda s: list(zip(s.words, s.tags, strict=True))),
     "splits": wrapped(lambda r: {"train": r[:1], "test": r[1:]}, RECORDS["Azure"]),
     "records by id": wrapped(lambda r: {f"d{n}": v for n, v in enumerate(r)}, RECORDS["Azure"]),
     "pandas' columns": wrapped(

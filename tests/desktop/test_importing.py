@@ -13,7 +13,7 @@ def previewed(analyst, path):
     return dialog
 
 
-def test_every_case_shows_its_marks_or_its_refusal(analyst, project):
+def test_every_case_is_shown_and_imported_or_refused(analyst, project):
     analyst.open(project)
     for answer in CASES.glob("*.expected.json"):
         name = answer.name.split(".")[0]
@@ -25,7 +25,16 @@ def test_every_case_shows_its_marks_or_its_refusal(analyst, project):
         assert [each for each in shown if each["spans"]] == expected, name
         assert dialog.ok.isEnabled() == bool(expected)
         assert expected or "the address of a text" in dialog.preview.advice.text()
-        dialog.reject()
+        if not expected:
+            dialog.reject()
+            continue
+        analyst.confirm(dialog)
+        analyst.settle()
+        stored = [
+            {"text": d.text, "spans": [[*s.key] for s in d.undisputed]} for d in project.dump()
+        ]
+        assert stored == expected, name
+        project.remove(project.sources()[0].name)
 
 
 def test_the_preview_names_the_columns_and_takes_others(analyst, project, tmp_path):

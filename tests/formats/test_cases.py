@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from cilner.errors import InputError
+
 CASES = Path(__file__).with_name("cases")
 REFUSED = "label-studio-text-is-url"
 READ = sorted({path.name.split(".")[0] for path in CASES.glob("*.expected.json")} - {REFUSED})
@@ -61,6 +63,41 @@ def test_a_blank_row_does_not_dispute_a_colleague_in_a_later_import(cli, project
         cli("import", project, case("doccano-file-per-user") / f"{name}.jsonl", *flags)
     assert stored(project) == expected("doccano-file-per-user")
     assert list(project.documents.in_conflict()) == []
+
+
+def test_an_update_learns_from_a_file_for_each_person(cli, project):
+    cli("import", project, case("doccano-file-per-user"))
+    cli("update", project, "--accept")
+    assert set(project.versions.accepted.types) == {"PER", "ORG", "LOC"}
+
+
+@pytest.mark.parametrize(
+    "address", ["s3://texts/a b.txt", "upload/12/9f8e-a.txt", "/data/local-files/?d=a b.txt"]
+)
+def test_other_addresses_are_refused_too(load, address):
+    tasks = json.loads(case(REFUSED).read_text("utf-8"))
+    tasks[0]["data"]["text"] = address
+    with pytest.raises(InputError, match="the address of a text"):
+        load(tasks)
+
+
+def test_one_slip_among_few_marks_does_not_shift_the_others(marks):
+    records = [
+        {"text": "We met Omar Vale today.", "label": [[7, 15, "PER"]]},
+        {"text": "Ann went to Oslo.", "label": [[0, 3, "PER"], [12, 16, "LOC"]]},
+    ]
+    assert [w for _, found in marks(records) for w, _ in found] == ["Omar Vale", "Ann", "Oslo"]
+
+
+def test_a_file_of_characters_keeps_its_own_spaces(marks):
+    rows = zip("민수는 서울에", ["B-PS", "I-PS", "O", "O", "B-LC", "I-LC", "O"], strict=True)
+    found = marks("".join(f"{character}\t{tag}\n" for character, tag in rows))
+    assert found == [("민수는 서울에", [("민수", "PS"), ("서울", "LC")])]
+
+
+def test_a_cell_with_several_tags_gives_nested_marks(marks):
+    ((_, found),) = marks("Oslo\tB-ORG|B-LOC\nBank\tI-ORG\nfell\tO\n")
+    assert sorted(found) == [("Oslo", "LOC"), ("Oslo Bank", "ORG")]
 
 
 def test_a_preview_says_what_it_took_for_what_and_stores_nothing(cli, project):

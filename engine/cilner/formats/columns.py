@@ -21,6 +21,7 @@ _FEW_LINES = 10
 _SPACES = re.compile(r"[ \t]+")
 _TREEBANK_ROW = re.compile(r"^\d+(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.MULTILINE)
 _CHUNK_LABELS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
+_ROLES = frozenset("OBILEUS")
 _WORD_NAMES = {"word", "words", "token", "tokens", "form", "text"}
 
 
@@ -39,8 +40,8 @@ class Layout:
     """Whether the first column counts a sentence's words."""
     treebank: bool = False
     """CoNLL-U, whose last column may hold a tag as one of several features."""
-    sentence: int | None = None
-    """A column that names the sentence, in place of blank lines."""
+    sentence: tuple[int, ...] = ()
+    """The columns that name the sentence, in place of blank lines."""
     header: int = 0
     """The line that names the columns, if any."""
     title: int = 0
@@ -48,9 +49,16 @@ class Layout:
     guessed_header: bool = False
     """Whether the header is known only by having no tags."""
     spelling: Spelling = Spelling()  # noqa: RUF009
+    roles_apart: bool = False
+    """Whether a tag takes the last two cells, as B and PER."""
 
     def cells(self, line: str) -> list[str]:
-        line = line.rstrip(" \t\r\n")
+        cells = self._split(line.rstrip(" \t\r\n"))
+        if self.roles_apart and len(cells) > 2 and cells[-2] in _ROLES:
+            return [*cells[:-2], OUTSIDE if cells[-2] == OUTSIDE else "-".join(cells[-2:])]
+        return cells
+
+    def _split(self, line: str) -> list[str]:
         if self.separator is None:
             return _SPACES.split(line.lstrip(" \t"))
         cells = line.split(self.separator)
@@ -89,6 +97,8 @@ def find_layout(sample: str, expected: bool = False) -> Layout | None:
             continue
         quoted = separator != "\t" or '""""' in sample or '"O"' in sample
         layout = _with_header(Layout(separator, quoted), lines)
+        if _has_roles_apart(layout, lines):
+            layout = replace(layout, roles_apart=True, tags=(layout.tags[0] - bool(layout.header),))
         if found := _with_rows(layout, lines, expected):
             return _with_top(found, lines)
     return None
@@ -103,10 +113,12 @@ def _with_rows(layout: Layout, lines: Sequence[str], expected: bool) -> Layout |
         line for line in body if not COMMENT.match(line)
     ]
     rows = [layout.cells(line) for line in body]
+    if _are_sentences(rows):
+        return None
     outside = Counter(len(row) for row in rows if row[-1] == OUTSIDE)
     if outside and layout.separator is None:
         rows = list(map(replace(layout, width=outside.most_common(1)[0][0]).completed, rows))
-    elif layout.header and not any(OUTSIDE in row[1:] for row in rows):
+    elif layout.header and not any(OUTSIDE in row[layout.tags[0] :] for row in rows):
         padded = replace(layout, width=layout.tags[0] + 1, spelling=Spelling(""))
         rows = list(map(padded.completed, rows))
     width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
@@ -119,6 +131,29 @@ def _with_rows(layout: Layout, lines: Sequence[str], expected: bool) -> Layout |
     return _with_columns(layout, columns, expected, has_gaps)
 
 
+def _has_roles_apart(layout: Layout, lines: Sequence[str]) -> bool:
+    """Whether a column of B, I and O stands before one with the types, as spaCy's words have."""
+    rows = [layout.cells(line) for line in lines[layout.header : 200] if line.strip()]
+    typed = [row for row in rows if len(row) > 2 and row[-2] in ("B", "I") and len(row[-1]) > 1]
+    outside = [
+        row for row in rows if row[-1] == OUTSIDE or row[-2:] in ([OUTSIDE, "_"], [OUTSIDE, "-"])
+    ]
+    is_all = len(typed) + len(outside) > 0.7 * len(rows)
+    untyped = sum(
+        row[-1] in ("B", "I") or split_tag(row[-1])[0] not in ("", OUTSIDE) for row in rows
+    )
+    return is_all and bool(typed) and not untyped
+
+
+def _are_sentences(rows: Sequence[Sequence[str]]) -> bool:
+    """A line that holds a sentence with its tags has many, and is as long as the sentence."""
+    rows = rows[:200]
+    several = sum(len(row) > 15 or (len(row) > 5 and row.count(OUTSIDE) > 1) for row in rows)
+    usual = max(Counter(map(len, rows)).values(), default=0)
+    is_even = usual > 0.8 * len(rows) and usual > 1
+    return not is_even and 3 * several > len(rows)
+
+
 def _with_header(layout: Layout, lines: Sequence[str]) -> Layout:
     for number, line in enumerate(lines[:_TITLE_LINES], 1):
         names = layout.cells(line)
@@ -127,10 +162,12 @@ def _with_header(layout: Layout, lines: Sequence[str]) -> Layout:
         words = [n for n, name in enumerate(names) if name.casefold() in _WORD_NAMES]
         tags = [n for n, name in enumerate(names) if _names_tags(name)]
         if words and tags and (layout.separator or len(names) < 6):
-            sentences = (n for n, name in enumerate(names) if name.casefold().startswith("sent"))
-            word = min(words, key=lambda n: names[n].casefold() == "text")
+            ids = {n: name.casefold() for n, name in enumerate(names)}
+            sentence = [n for n, name in ids.items() if name.startswith("sent")][:1]
+            sentence += [n for n, name in ids.items() if name.startswith("doc") and sentence]
+            word = min(words, key=lambda n: ids[n] == "text")
             return replace(
-                layout, header=number, word=word, tags=(tags[-1],), sentence=next(sentences, None)
+                layout, header=number, word=word, tags=(tags[-1],), sentence=(*sentence,)
             )
     return layout
 
@@ -154,7 +191,10 @@ def _with_top(layout: Layout, lines: Sequence[str]) -> Layout:
     tags = [layout.spelling.standard(cells[column]) for column in layout.tags]
     if any(split_tag(tag)[0] or len(tag) < 2 or tag.isdecimal() for tag in tags):
         return layout
-    if not layout.bare or cells[layout.word].casefold() in _WORD_NAMES or _names_tags(tags[0]):
+    is_named = cells[layout.word].casefold() in _WORD_NAMES or _names_tags(tags[0])
+    others = [row[layout.tags[0]] for _, row in rows if len(row) == layout.width]
+    is_unlike = len(set(others)) > 1 and "".join(others).isupper() and not tags[0].isupper()
+    if not layout.bare or is_named or is_unlike:
         is_repeated = sum(line.endswith(tags[-1]) for line in lines) > 1 and layout.bare
         return layout if is_repeated else replace(layout, header=number, guessed_header=True)
     return layout
@@ -182,12 +222,13 @@ def _with_columns(
     if word >= width or sum(cell.count(" ") > 1 for cell in columns[word]) > height / 4:
         return None
     runs = {n: count for n, count in runs.items() if n < word}
-    if layout.sentence is None and runs and not has_gaps:
-        layout = replace(layout, sentence=max(runs, key=runs.__getitem__))
-    numbered = width > 2 and _is_numbers(columns[0]) and layout.sentence != 0 and 0 not in runs
+    if not layout.sentence and not has_gaps:
+        layout = replace(layout, sentence=tuple(runs))
+    numbered = width > 2 and _is_numbers(columns[0]) and 0 not in (*layout.sentence, *runs)
+    numbered = numbered and 2 * sum("-" in cell for cell in columns[0]) < height
     spellings = [find_spelling(column) for column in columns]
     named = layout.tags[0] if layout.header and layout.tags[0] < width else width - 1
-    is_running = has_gaps or layout.sentence is not None or "." in columns[word]
+    is_running = has_gaps or bool(layout.sentence) or "." in columns[word]
     for n in range(width):
         if spellings[n].style == "bare":
             is_open = n == named and (expected or (is_running and layout.separator is not None))
@@ -215,7 +256,8 @@ def _with_columns(
 def _word_column(columns: Sequence[Sequence[str]], runs: dict[int, int]) -> int:
     """The first column that holds neither numbers nor tags."""
     if len(columns[0]) > 2 and _tag_share(columns[0]) > 0.9 > _tag_share(columns[-1]):
-        return next(n for n, column in enumerate(columns) if _tag_share(column) < 0.9)
+        others = [n for n, column in enumerate(columns) if _tag_share(column) < 0.9]
+        return next((n for n in others if not _is_numbers(columns[n])), others[0])
     words = (
         n for n, column in enumerate(columns[:-2]) if n not in runs and not _is_numbers(column)
     )

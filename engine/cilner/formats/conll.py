@@ -1,9 +1,9 @@
 """One word a line with its tags in columns: CoNLL, Universal NER, GermEval."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, zip_longest
 from typing import IO
 
 from cilner.errors import InputError
@@ -19,6 +19,7 @@ from cilner.text.tags import OUTSIDE, Scheme, split_tag, tags_to_spans
 _NO_TAG = {"_", "-"}
 _PUNCTUATION = frozenset(".,;:()-")
 _FEATURE = re.compile(r"(?:^|\|)(?:NER?|ner|name)=([^|]+)")
+_NEXT_TAG = re.compile(r"\|(?=[BILEUS]-)")
 _SPACED = Layout()
 
 
@@ -41,10 +42,15 @@ def read_conll(source: Source, options: ReadOptions, on_note: OnNote) -> Iterato
     for sentence in _Parser(source, layout, options).sentences():
         place = source.place(sentence.line)
         words = [row[layout.word] for row in sentence.rows]
+        if "" in words:
+            sentence.rows, words = _with_spaces(sentence.rows, layout)
+            if not words:
+                continue
         spans = [
             span
             for column in (() if options.texts_only else layout.tags)
-            for span in tags_to_spans([row[column] for row in sentence.rows])
+            for tags in _layers([row[column] for row in sentence.rows])
+            for span in tags_to_spans(tags)
         ]
         if "text" in sentence.comments:
             document = aligned(sentence.comments["text"], words, spans, place, on_note)
@@ -55,12 +61,31 @@ def read_conll(source: Source, options: ReadOptions, on_note: OnNote) -> Iterato
         yield Record(document, place, explicit=True)
 
 
+def _with_spaces(rows: list[list[str]], layout: Layout) -> tuple[list[list[str]], list[str]]:
+    """Rows without a word are the text's spaces, if each other row is one character."""
+    if {len(row[layout.word]) for row in rows} == {0, 1}:
+        return rows, [row[layout.word] or " " for row in rows]
+    rows = [
+        row
+        for row in rows
+        if row[layout.word] or any(row[n : n + 1] != [OUTSIDE] for n in layout.tags)
+    ]
+    return rows, [row[layout.word] for row in rows]
+
+
+def _layers(tags: list[str]) -> Iterable[Sequence[str]]:
+    """A word inside several entities may have all their tags in one cell, as B-ORG|B-LOC."""
+    if "|" not in "".join(tags):
+        return [tags]
+    return zip_longest(*map(_NEXT_TAG.split, tags), fillvalue=OUTSIDE)
+
+
 class _Parser:
     def __init__(self, source: Source, layout: Layout, options: ReadOptions) -> None:
         self.source, self.layout, self.options = source, layout, options
         self.sentence = _Sentence()
         self.comments: dict[str, str] = {}  # for the next sentence
-        self.key = ""
+        self.ids: dict[int, str] = {}
         self._tags: dict[str, str] = {}
 
     def sentences(self) -> Iterator[_Sentence]:
@@ -73,7 +98,7 @@ class _Parser:
             if rest in sound and self.sentence.rows and (word.isalnum() or word in _PUNCTUATION):
                 self.sentence.rows.append([word, sound[rest]])
             elif not line.strip(blank) or line.startswith(DOCUMENT_START):
-                yield from self._end_sentence() if layout.sentence is None else ()
+                yield from () if layout.sentence else self._end_sentence()
             elif not self._is_comment(line) and (cells := self._row(line, number)):
                 if self._starts_sentence(cells):
                     yield from self._end_sentence()
@@ -93,12 +118,12 @@ class _Parser:
 
     def _starts_sentence(self, cells: list[str]) -> bool:
         """Tables drop blank lines, and number their sentences or their words instead."""
-        column = self.layout.sentence
-        if column is None or column >= len(cells):
+        if not self.layout.sentence:
             rows = self.sentence.rows
             return self.layout.numbered and cells[0] == "1" and bool(rows) and rows[-1][0] > "1"
-        previous, self.key = self.key, cells[column] or self.key
-        return self.key != previous
+        given = {n: cells[n] for n in self.layout.sentence if n < len(cells) and cells[n]}
+        previous, self.ids = self.ids, self.ids | given
+        return self.ids != previous
 
     def _is_comment(self, line: str) -> bool:
         """A line that starts with # is a word, not a comment, if it has tags like any other."""
@@ -115,7 +140,7 @@ class _Parser:
             return cells[0].startswith("#")
         if layout.bare and (layout.separator == "\t" or self.sentence.rows):
             return False
-        tags = (cells[column] for column in layout.tags)
+        tags = (layout.spelling.standard(cells[column]) for column in layout.tags)
         return cells[0][0] == "#" and not all(split_tag(tag)[0] for tag in tags)
 
     def _cells(self, line: str) -> list[str]:
@@ -126,7 +151,7 @@ class _Parser:
         return spaced if len(spaced) == layout.width else cells
 
     def _row(self, line: str, number: int) -> list[str] | None:
-        """The cells of a line, with sound tags. None if it holds no word."""
+        """The cells of a line, with sound tags. None if it only sums up the next ones."""
         layout, cells = self.layout, self._cells(line)
         if layout.numbered and re.fullmatch(r"\d+[-.]\d+", cells[0]):
             return None  # a treebank's contraction, whose parts follow
@@ -135,7 +160,7 @@ class _Parser:
         if layout.width == 2 < len(cells) and layout.separator != "\t" and layout.word == 0:
             cells = [(layout.separator or " ").join(cells[:-1]), cells[-1]]
         if self.options.texts_only and len(cells) > layout.word:
-            return cells if cells[layout.word].strip() else None
+            return [cell.strip() for cell in cells]
         if not max(layout.word, *layout.tags) < len(cells) <= layout.width + 2 * layout.numbered:
             cause = (
                 f"{self.source.place(number)}: {excerpt(line.strip())} does not have the "
@@ -144,9 +169,9 @@ class _Parser:
             raise InputError(Message(cause, AS_PLAIN_TEXT, "."))
         for column in layout.tags:
             cells[column] = self._tag(cells[column], number)
-        if cells[layout.word].strip() or any(cells[n] != OUTSIDE for n in layout.tags):
-            return cells
-        return None
+        if not cells[layout.word].strip():
+            cells[layout.word] = ""
+        return cells
 
     def _tag(self, cell: str, number: int) -> str:
         if self.layout.treebank:

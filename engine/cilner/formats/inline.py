@@ -3,15 +3,15 @@
 import html
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cilner.data import Document, Span
 from cilner.errors import InputError
 from cilner.formats.names import label_rank
 from cilner.formats.options import AS_PLAIN_TEXT, NAME_THE_TYPE, Note, OnNote, ReadOptions, option
-from cilner.formats.plain import read_text
+from cilner.formats.plain import split_lines
 from cilner.formats.record import Record, excerpt
 from cilner.formats.source import Source
 from cilner.formats.tagging import Spelling, find_spelling, tag_share
@@ -21,24 +21,43 @@ from cilner.text.tags import tags_to_spans
 
 _NAME = r"[^\W\d][\w-]{0,60}+"
 _CAPITALS = r"[A-Z][A-Z0-9_-]{1,60}+"
+_BRACKETS = (("[[", "]]"), ("{{", "}}"), ("[", "]"), ("{", "}"), ("⟦", "⟧"), ("<", ">"), ("(", ")"))
+
+
+def _tags(left: str, right: str) -> str:
+    name = rf"(?P<name>[^\W\d][\w:.-]{{0,60}}+)(?P<attributes>\s[^{left}{right}]{{0,500}}+)?"
+    return rf"{left}(?P<open>(?!/))?/?{name}{right}"
+
+
+def _type_after(left: str, right: str) -> str:
+    return (
+        rf"(?P<open>{left}[@$ ]?)|{right}\((?P<label>{_NAME})(?::[^/()]{{1,80}})?\)"
+        rf'|{right}\{{\s*"entity":\s*"(?P<label2>[^"]{{1,60}})"[^{{}}]{{0,200}}\}}'
+        rf"|{right}(?: ?[(\[{{<](?P<label3>{_CAPITALS})[)\]}}>]|[_#/]?(?P<label4>{_CAPITALS})\b)"
+        rf"|(?: ?[|/:#]|,(?= ?{_CAPITALS}\])) ?(?P<label5>{_NAME})[ *]?{right}"
+        rf"| \((?P<label6>{_CAPITALS})\){right}|{right}"
+    )
+
+
+def _type_before(left: str, right: str) -> str:
+    label = rf"@?(?P<label>{_NAME}) ?[:|=] ?|(?P<label2>{_CAPITALS}) "
+    return rf"(?P<open>{left}(?:{label})?)| ?{right}"
+
+
 # Each pattern matches what opens or closes a mark. Groups that start with "label" name its type.
 _STYLES = {
-    "opennlp": re.compile(rf"(?P<open><START(?::(?P<label>{_NAME}))?> ?)| ?<END>"),
-    "tags": re.compile(
-        r"<(?P<open>(?!/))?/?(?P<name>[^\W\d][\w:.-]{0,60}+)(?P<attributes>\s[^<>]{0,500}+)?>"
-    ),
-    "after": re.compile(
-        rf"(?P<open>\[[@$]?)|\]\((?P<label>{_NAME})(?::[^/()]{{1,80}})?\)"
-        rf'|\]\{{\s*"entity":\s*"(?P<label2>[^"]{{1,60}})"[^{{}}]{{0,200}}\}}'
-        rf"|\][_{{<]?(?P<label3>{_CAPITALS})\b[}}>]?|#(?P<label4>{_NAME})\*\]"
-        rf"| ?[|/] ?(?P<label5>{_CAPITALS})\]|\]"
-    ),
-    "before": re.compile(
-        rf"(?P<open>(?:\[\[?|\{{\{{?)(?:(?P<label>{_CAPITALS})(?: ?[:|] ?| ))?)| ?(?:\]|\}}\}}?)"
-    ),
+    "opennlp": rf"(?P<open><START(?::(?P<label>{_NAME}))?> ?)| ?<END>",
+    "tags": _tags("<", ">"),
+    "square tags": _tags(r"\[", r"\]"),
+    "after @@": rf"(?P<open>@@)|##(?P<label>{_NAME})",
+    "after **": rf"(?P<open>\*\*(?=\w))|\*\*[(\[](?P<label>{_CAPITALS})[)\]]|\*\*",
+    **{f"after {pair[0]}": _type_after(*map(re.escape, pair)) for pair in _BRACKETS},
+    **{f"before {pair[0]}": _type_before(*map(re.escape, pair)) for pair in _BRACKETS},
 }
-_SLASHED = re.compile(r"(\S+)[/|_]([^\s/|_]+)")
-_ATTRIBUTE = re.compile(r"""([\w:-]{1,40})\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"']+))""")
+# Marks of these tools may have any type. In other brackets, only capitals set one apart from prose.
+_ANY_CASE = re.compile(r'\]\(|\]\{\s*"|\*\]|^\{\{\w+:|^\[\w+ : |##|<END>')
+_RASA = re.compile(r"^(?:- intent: |## intent:)", re.MULTILINE)
+_ATTRIBUTE = re.compile(r"""([\w:-]{1,40})\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'>]+))""")
 _ESCAPE = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
 _HTML = frozenset(
     """a abbr acronym address article aside audio b bdi big blockquote body br button canvas caption
@@ -46,12 +65,17 @@ _HTML = frozenset(
     footer form g h1 h2 h3 h4 h5 h6 head header hr html i iframe img input ins kbd label legend li
     link main mark math menu meta nav nobr noscript object ol option output p path picture pre q rp
     rt ruby s samp script section select small source span strike strong style sub summary sup svg
-    table tbody td textarea tfoot th thead time title tr tt u ul var video""".split()  # noqa: SIM905
+    table tbody td textarea tfoot th thead time title tr tt u ul var video
+    blink color list marquee quote size spoiler url""".split()  # noqa: SIM905
 )
 _ALSO_TYPES = {"ADDRESS", "TIME", "TITLE", "CODE", "OBJECT", "SOURCE"}
-_WRAPPERS = re.compile(r"doc\w*|text|txt|sent(?:ence)?|para(?:graph)?|headline|corpus|root", re.I)
+_WRAPPERS = re.compile(
+    r"doc\w*|te?xt|s|seg|sent(?:ence)?s?|p|para(?:graph)?|headline|body|corpus|root", re.IGNORECASE
+)
+_NOT_TEXT = re.compile(r"\s*(?:<\?xml[^>]*>|<(DOCNO|DOCID)>[^<]*</\w+>)\s*")
 # What logs and posts put in brackets.
 _REMARKS = re.compile(r"INFO|WARN\w*|ERROR|DEBUG|TRACE|FATAL|NOTE|TODO|EDIT|UPDATE|RE|FWD?|PS")
+_SLASHES = ("//", "||", "/", "|", "_")
 _LONGEST_WORDS = 12
 
 
@@ -69,24 +93,40 @@ class Markup:
     names: frozenset[str] = frozenset()
     """The tags that are known to be marks."""
     spelling: Spelling = Spelling()  # noqa: RUF009
+    is_certain: bool = True
+    """Whether it may be read unasked. Otherwise the text is kept, with a warning."""
+
+    def explains_tags(self, xml: str) -> bool:
+        """Whether every tag is a mark, or only wraps text."""
+        names = {name.casefold() for name in re.findall(r"<([!\w][\w:.-]*)", xml)} - self.names
+        is_typed = re.match(r"<[A-Z_-]+>|<[^>]+=", self.example) is not None
+        return self.style == "tags" and is_typed and all(map(_WRAPPERS.fullmatch, names))
 
     def read(self, marked: str, place: str, options: ReadOptions) -> Document:
-        if self.style == "slashed":
+        if self.style in _SLASHES:
             return self._read_slashed(marked, place, options)
         pairs, single = _pairs(marked, self.style)
         dropped = [match for pair in pairs for match in pair[:2]]
-        for match in single if self.style in ("tags", "opennlp") else ():
+        for match in single if self.style.endswith(("tags", "opennlp")) else ():
             if self.style == "opennlp" or match["name"].casefold() in self.names:
                 cause = f"{place}: {excerpt(match[0])} has no partner. Correct the markup, or "
                 advice = option("let a mark run over lines", split="paragraph")
                 raise InputError(Message(cause, advice, "."))
             if _WRAPPERS.fullmatch(match["name"]):
                 dropped.append(match)
+        # Tags that are set apart as words, as in "<PER> Ann </PER>", take a space each with them.
+        padded = [
+            p for p in pairs if marked[p.opening.end()] == marked[p.closing.start() - 1] == " "
+        ]
+        cuts = {match.start(): [*match.span()] for match in dropped}
+        for opening, closing, _ in padded if self.style.endswith("tags") else ():
+            cuts[opening.start()][1] += 1
+            cuts[closing.start()][0] -= 1
         pieces, at, size, done = [], {}, 0, 0
-        for match in sorted(dropped, key=lambda match: match.start()):
-            pieces.append(self._unescaped(marked[done : match.start()]))
+        for position, (start, end) in sorted(cuts.items()):
+            pieces.append(self._unescaped(marked[done:start]))
             size += len(pieces[-1])
-            at[match.start()], done = size, match.end()
+            at[position], done = size, end
         if not options.label and not all(pair.label for pair in pairs):
             raise InputError(Message(f"{place}: the markup gives no type. ", NAME_THE_TYPE, "."))
         spans = (
@@ -102,20 +142,30 @@ class Markup:
 
     def _read_slashed(self, marked: str, place: str, options: ReadOptions) -> Document:
         words, tags = [], []
-        for word in marked.split():
-            if not (match := _SLASHED.fullmatch(word)):
-                raise InputError(f"{place}: {excerpt(word)} has no tag, as the others do. Add one.")
-            words.append(match[1])
-            tags.append(self.spelling.named(match[2], options, place))
+        for marked_word in marked.split():
+            word, tag = _slashed(marked_word, self.style)
+            if not (word and tag):
+                cause = f"{excerpt(marked_word)} has no tag, as the others do"
+                raise InputError(f"{place}: {cause}. Add one.")
+            words.append(word)
+            tags.append(self.spelling.named(tag, options, place))
         return joined(words, tags_to_spans(tags))
+
+
+def _slashed(marked: str, style: str) -> tuple[str, str]:
+    """The word and the tag of Ann/B-PER. A doubled `style` has a part of speech between them."""
+    parts = (
+        marked.split("_", len(style)) if style[0] == "_" else marked.rsplit(style[0], len(style))
+    )
+    return (parts[0], parts[-1]) if len(parts) > len(style) else ("", "")
 
 
 def _pairs(marked: str, style: str) -> tuple[list[_Pair], list[re.Match[str]]]:
     """The marks in a text, and whatever opens or closes without a partner."""
     waiting: defaultdict[str, list[re.Match[str]]] = defaultdict(list)
     pairs, single = [], []
-    for match in _STYLES[style].finditer(marked):
-        stack = waiting[match["name"].casefold() if style == "tags" else ""]
+    for match in re.finditer(_STYLES[style], marked):
+        stack = waiting[match["name"].casefold() if style.endswith("tags") else ""]
         if match["open"] is not None:
             stack.append(match)
         elif not stack:
@@ -127,7 +177,7 @@ def _pairs(marked: str, style: str) -> tuple[list[_Pair], list[re.Match[str]]]:
 
 def _label(opening: re.Match[str], closing: re.Match[str], style: str) -> str | None:
     """None if this pair is not a mark, but HTML or plain brackets."""
-    if style != "tags":
+    if not style.endswith("tags"):
         groups = (*opening.groupdict().items(), *closing.groupdict().items())
         label = next((value for name, value in groups if value and name != "open"), None)
         if style == "opennlp":
@@ -136,8 +186,11 @@ def _label(opening: re.Match[str], closing: re.Match[str], style: str) -> str | 
     name = opening["name"]
     attributes = {m[1]: "".join(m.groups("")[1:]) for m in _ATTRIBUTE.finditer(opening[0])}
     is_html = name.casefold() in _HTML and name not in _ALSO_TYPES
+    if is_html and _WRAPPERS.fullmatch(name):
+        return name
     if is_html or ":" in name or ("-" in name and name.islower()):
         named = [key for key in attributes if re.search("entity|label|^type$", key)]
+        named += ["class"] * bool(re.fullmatch("[A-Z_]{3,}", attributes.get("class", "")))
         named = [key for key in named if name.casefold() in ("span", "mark") and "aria" not in key]
         return attributes[named[0]] if named else None
     ranked = sorted((rank, key) for key in attributes if (rank := label_rank(key)) is not None)
@@ -147,18 +200,55 @@ def _label(opening: re.Match[str], closing: re.Match[str], style: str) -> str | 
 def find_markup(texts: Sequence[str], asked: bool = False) -> Markup | None:
     """The markup of texts like these, if any. Less evidence will do where it was `asked` for."""
     texts = [text[:20_000] for text in texts if text.strip()]
-    for style in _STYLES:
+    whole = "\n".join(texts)
+    candidates = []
+    for style in (style for style in _STYLES if _may_have(whole, style)):
         found = [(text, pair) for text in texts for pair in _pairs(text, style)[0]]
         found = [(t, p) for t, p in found if style != "tags" or not _WRAPPERS.fullmatch(p.label)]
         if found and (asked or _are_marks(found, texts, style)):
-            text, (opening, closing, _) = found[0]
-            names = {p.opening["name"].casefold() for _, p in found if style == "tags"}
-            return Markup(style, text[opening.start() : closing.end()], frozenset(names - _HTML))
+            is_certain = asked or _are_certain(found, style)
+            if is_certain or _may_be_marks(found, texts):
+                candidates.append((is_certain, found, style))
+    if candidates:
+        is_certain, found, style = max(candidates, key=lambda each: (each[0], len(each[1])))
+        text, (opening, closing, _) = found[0]
+        names = {p.opening["name"].casefold() for _, p in found if style.endswith("tags")}
+        example = text[opening.start() : closing.end()]
+        return Markup(style, example, frozenset(names - _HTML), is_certain=is_certain)
     words = [word for text in texts[:50] for word in text.split()[:200]]
-    tags = [match[2] for word in words if (match := _SLASHED.fullmatch(word))]
-    if len(tags) > max(0.9 * len(words), 2) and tag_share(tags) >= 0.3:
-        return Markup("slashed", " ".join(words[:3]), spelling=find_spelling(tags))
+    for style in (style for style in _SLASHES if whole.count(style[0]) > 0.9 * len(words)):
+        tags = [tag for word in words if (tag := _slashed(word, style)[1])]
+        if len(tags) > max(0.9 * len(words), 2) and tag_share(tags) >= 0.3:
+            return Markup(style, " ".join(words[:3]), spelling=find_spelling(tags))
     return None
+
+
+def _may_have(text: str, style: str) -> bool:
+    """A quick look that saves most texts the search."""
+    signs = {"opennlp": "<START", "tags": "</", "square tags": "[/"}
+    is_html = style.endswith(" <") and "</" in text
+    return (signs.get(style) or style.split()[1]) in text and not is_html
+
+
+def _are_certain(found: Sequence[tuple[str, _Pair]], style: str) -> bool:
+    pairs = [pair for _, pair in found]
+    is_tools = 2 * sum(any(_ANY_CASE.search(m[0]) for m in pair[:2]) for pair in pairs) > len(pairs)
+    if style == "tags" or is_tools:
+        return True
+    # Prose has its own: (NYSE: IBM), [Smith, NYT], [[United States|US]], a closing [PHOTO: Ann].
+    repeats = len({pair.label for pair in pairs}) < len(pairs)
+    is_cited = pairs[0].closing[0].startswith(",") or "[[" in found[0][0]
+    is_usual = style in ("after [", "before [") and not is_cited
+    are_last = all(pair.closing.end() == len(text.rstrip()) for text, pair in found)
+    is_plain = all(pair.label.isupper() for pair in pairs) and not style.endswith("(")
+    return is_plain and (repeats or is_usual) and not are_last
+
+
+def _may_be_marks(found: Sequence[tuple[str, _Pair]], texts: Sequence[str]) -> bool:
+    """Marks are frequent, have few types, and do not just lead or close a text, as credits do."""
+    labels = {pair.label for _, pair in found}
+    inside = sum(p.opening.start() > 0 and p.closing.end() < len(t.rstrip()) for t, p in found)
+    return len(found) >= max(2 * len(labels), len(texts) / 4) and 3 * inside >= len(found)
 
 
 def _are_marks(found: Sequence[tuple[str, _Pair]], texts: Sequence[str], style: str) -> bool:
@@ -169,21 +259,36 @@ def _are_marks(found: Sequence[tuple[str, _Pair]], texts: Sequence[str], style: 
         return False
     whole = "\n".join(texts)
     is_plain = all(pair.label.isupper() for _, pair in found)
-    if style == "tags":
-        prose = len(re.findall(r"\w", _STYLES["tags"].sub("", whole)))
-        outer = {words for words in inner if "<" not in words}
-        is_in_prose = prose > sum(len(re.findall(r"\w", w)) for w in inner if w in outer)
+    if style.endswith("tags"):
+        prose = len(re.findall(r"\w", re.sub(_STYLES[style], "", whole)))
+        is_in_prose = prose > sum(len(re.findall(r"\w", w)) for w in inner if "<" not in w)
+        is_plain = is_plain and all(p.opening["name"].casefold() != "span" for _, p in found)
         return is_in_prose and (
             is_plain or len(found) >= max(whole.count("</") / 2, len(texts) / 20)
         )
+    # Neither an index, as in a[i](x), nor a number, as in [RFC 2616], is a mark.
+    before = [text[max(pair.opening.start() - 1, 0) : pair.opening.start()] for text, pair in found]
+    if 2 * sum(letter.isascii() and letter.isalnum() for letter in before) >= len(found):
+        return False
+    is_after = style.startswith("after")
+    if not is_after and 2 * sum(not re.search(r"[^\W\d]", w) for w in inner) > len(found):
+        return False
+    # In [NAME] [AMOUNT], or (NYSE: IBM), no words of the text are marked.
+    if all(re.fullmatch(_CAPITALS, words) for words in inner) and not _ANY_CASE.search(whole):
+        return False
     links = len(re.findall(r"\]\([^)\s]*[./#]", whole))
-    enough = 1 if style == "opennlp" or (is_plain and len(texts) == 1 and style == "after") else 2
+    enough = 1 if style == "opennlp" or (is_plain and len(texts) == 1 and style == "after [") else 2
     return len(found) >= max(enough, links + 1, len(texts) / 20)
 
 
 def markup_note(place: str, markup: Markup, remedy: Remedy) -> Note:
-    message = f"{excerpt(markup.example)} and the like are taken for marks. If they are not, "
-    return Note(place, "assumed", Message(message, remedy))
+    """`remedy` does the other thing: it keeps markup that is read, and reads any that is kept."""
+    example = f"{excerpt(markup.example)} and the like"
+    if markup.is_certain:
+        message = f"{example} are taken for marks. If they are not, "
+        return Note(place, "assumed", Message(message, remedy))
+    message = f"{example} are kept as text. If they are marks, "
+    return Note(place, "warning", Message(message, remedy))
 
 
 def sample_markup(source: Source, asked: bool = False) -> Markup | None:
@@ -198,7 +303,23 @@ def read_inline(source: Source, options: ReadOptions, on_note: OnNote) -> Iterat
         )
     if not options.format:
         on_note(markup_note(source.name, markup, AS_PLAIN_TEXT))
-    for record in read_text(source, options, on_note):
-        document = markup.read(record.document.text, record.place, options)
+    lines = ((source.place(number), line) for number, line in source.lines())
+    if _RASA.search(source.sample):
+        lines, options = _rasa_examples(lines), replace(options, split="line")
+    lines = ((place, line) for place, line in lines if not _NOT_TEXT.fullmatch(line))
+    for record in split_lines(lines, options.split or "line"):
+        text = record.document.text
+        is_wrapped = markup.style == "tags" and text.lstrip().startswith("<")
+        document = markup.read(text.strip() if is_wrapped else text, record.place, options)
         if document.text.strip():
             yield record._replace(document=document)
+
+
+def _rasa_examples(lines: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:
+    """Rasa lists texts under each intent, and other things under synonyms and lookups."""
+    is_intent = False
+    for place, line in lines:
+        if heading := re.match(r"(?:- |## )(intent|synonym|regex|lookup):", line):
+            is_intent = heading[1] == "intent"
+        elif is_intent and line.lstrip().startswith("- "):
+            yield place, line.lstrip()[2:]

@@ -4,42 +4,69 @@ from collections.abc import Callable, Iterator
 from typing import IO, Any
 
 from cilner.data import Document
+from cilner.errors import InputError
 from cilner.formats.jsonstream import json_records
 from cilner.formats.names import TEXT_NAMES
-from cilner.formats.options import DEFAULT_OPTIONS, OnNote, ReadOptions
-from cilner.formats.record import Placed, Record
+from cilner.formats.options import AS_TEXTS, DEFAULT_OPTIONS, OnNote, ReadOptions
+from cilner.formats.record import Placed, Record, excerpt
 from cilner.formats.records import read_records, shape_of
 from cilner.formats.rows import write_json_records
-from cilner.formats.shapes.fields import Context
+from cilner.formats.shapes.fields import Context, Json
 from cilner.formats.source import Source
+from cilner.formats.spans.entries import lifted
+from cilner.formats.spans.fields import fields_by_name
+from cilner.messages import Message
 
+_ANY = ReadOptions(texts_only=True)
 _NESTED = ("spacy-json", "bioc", "uima")
 _WRAPPERS = ("annotations", "documents", "examples", "tasks", "data", "records", "items", "rows")
 
 
 def first_shape(source: Source) -> str:
-    return next((shape_of(record) for _, record in _unwrapped(source, None)), "jsonl")
+    return next((shape_of(record) for _, record in _unwrapped(source, _ANY)), "jsonl")
 
 
 def read_json(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:
-    return read_records(_unwrapped(source, options.text_column), source.name, options, on_note)
+    return read_records(_unwrapped(source, options), source.name, options, on_note)
 
 
-def _unwrapped(source: Source, text_column: str | None) -> Iterator[tuple[str, Any]]:
+def _unwrapped(source: Source, options: ReadOptions) -> Iterator[tuple[str, Any]]:
     """Records, with those taken out that an object such as `{"annotations": [...]}` wraps."""
     for place, record in json_records(source):
-        is_open = isinstance(record, dict) and "text" not in record and text_column not in record
-        if is_open and (members := _wrapped(record)) is not None:
+        is_open = isinstance(record, dict) and isinstance(
+            record.get(options.text_column or "text", {}), dict
+        )
+        if is_open and (members := _keyed(record) or _listed(record)) is not None:
+            if not options.texts_only and (key := _spans_apart(record)):
+                cause = f"{place}: {excerpt(key)} lists spans apart from their texts. "
+                advice = "Put each span in the record of its text, or "
+                raise InputError(Message(cause, advice, AS_TEXTS, "."))
             numbered = enumerate(members, 1)
             yield from ((f"{place}, record {number}", member) for number, member in numbered)
         else:
             yield place, record
 
 
-def _wrapped(record: dict[str, Any]) -> list[Any] | None:
+def _keyed(record: Json) -> list[Any] | None:
+    """Records by their ids, a data frame's columns by their index, or a list one level down."""
+    values = list(record.values())
+    if not values or "data" in record or not all(isinstance(value, dict) for value in values):
+        return None
+    if all(
+        value.keys() == values[0].keys() and "".join(map(str, value)).isdecimal()
+        for value in values
+    ):
+        return [{key: column[index] for key, column in record.items()} for index in values[0]]
+    if all(map(_has_text, values)):
+        return [{"id": key} | value for key, value in record.items()] if values[1:] else None
+    return _listed(values[0]) if len(values) == 1 else None
+
+
+def _listed(record: Json) -> list[Any] | None:
     if isinstance(record.get("data"), dict | str) or shape_of(record) in _NESTED:
         return None
-    if any(isinstance(record.get(key), str | list) for key in (*TEXT_NAMES[:4], "tokens", "words")):
+    own = (*TEXT_NAMES[:4], "tokens", "words", "passages")
+    if any(str(k).casefold() in own and isinstance(v, str | list) for k, v in record.items()):
         return None
     lists = {key: value for key, value in record.items() if isinstance(value, list)}
     if found := [key for key, value in lists.items() if value and _has_text(value[0])]:
@@ -48,9 +75,19 @@ def _wrapped(record: dict[str, Any]) -> list[Any] | None:
         quote = str(first.get("text")) if isinstance(first, dict) else None
         if not quote or not any(isinstance(v, str) and quote in v for v in record.values()):
             return [member for key in found for member in lists[key]]
-    if any(isinstance(value, str) and value.count(" ") > 2 for value in record.values()):
+    has_prose = any(isinstance(value, str) and value.count(" ") > 2 for value in record.values())
+    if has_prose or lifted(record, None) is not record:
         return None
     return next((lists[key] for key in _WRAPPERS if key in lists), None)
+
+
+def _spans_apart(wrapper: Json) -> str | None:
+    firsts = {k: v[0] for k, v in wrapper.items() if v and isinstance(v, list)}
+    for key, first in firsts.items() if len(firsts) > 1 else ():
+        fields = fields_by_name(tuple(first)) if isinstance(first, dict) else None
+        if fields and fields.offsets and fields.label:
+            return key
+    return None
 
 
 def _has_text(member: Any) -> bool:

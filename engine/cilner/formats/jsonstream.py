@@ -17,7 +17,7 @@ _CHUNK = 2**18
 _LONGEST_TOKEN = 16
 _GAP = re.compile(r"[\s,\ufeff\x1a]*")
 _PAIR = re.compile(r'\[\s*"(?:[^"\\]++|\\.)*+"\s*,\s*[{\[]')
-_JSON = re.compile(r"""\s*(?:\{\s*["'}]|\[\s*(?:\{\s*["}]|\[\s*"|"|null|\]\s*$))""")
+_JSON = re.compile(r"""\s*(?:\{\s*["'}]|\[\s*(?:\{\s*["}]|\[\s*(?:\{\s*|\[\s*)?"|"|null|\]\s*$))""")
 _PYTHON = re.compile(r"""\s*(?:\w+\s*=\s*(?=\[\s*[(\[]))?(?=\[\s*[(\[]\s*["'])""")
 _DECODER = json.JSONDecoder(parse_constant=lambda name: None)
 

@@ -1,14 +1,16 @@
-"""Tables with one row for each mark."""
+"""Tables with a row, or a group of columns, for each mark."""
 
 import hashlib
 import json
 import marshal
+import re
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing
 from itertools import groupby
 from typing import IO, Any
 
+from cilner.formats.names import label_rank, suggests
 from cilner.formats.options import Note, OnNote, ReadOptions
 from cilner.formats.record import Placed, Record, excerpt
 from cilner.formats.rows import write_rows
@@ -39,6 +41,26 @@ _HUGE = 10_000_000
 def is_dump(names: Sequence[str]) -> bool:
     """Whether `write_table` wrote these columns. Its first release had only eight."""
     return list(names[:8]) == list(MARK_COLUMNS)[:8]
+
+
+def numbered_groups(names: Sequence[str]) -> list[dict[str, str]]:
+    """Columns such as entity1, type1, entity2 and type2. A group has each by its bare name."""
+    groups: dict[str, dict[str, str]] = {}
+    for name in names:
+        if match := re.fullmatch(r"(\D{1,40}?)[ _.]?(\d{1,3})(\D{0,40})", name):
+            groups.setdefault(match[2], {})[match[1] + match[3]] = name
+    stems = next(iter(groups.values()), {}).keys()
+    places = [stem for stem in stems if suggests(stem, "start") or suggests(stem, "mention")]
+    is_marks = places and len(stems) > 1 and any(label_rank(stem) is not None for stem in stems)
+    is_even = len(groups) > 1 and all(group.keys() == stems for group in groups.values())
+    return list(groups.values()) if is_marks and is_even else []
+
+
+def with_groups(row: Json, groups: Sequence[dict[str, str]]) -> Json:
+    """The row with its groups as one list, under a name such as "entity1 … type2"."""
+    marks = [{stem: row.pop(name) for stem, name in group.items()} for group in groups]
+    first, *_, last = (name for group in groups for name in group.values())
+    return row | {f"{first} … {last}": [m for m in marks if not all(map(is_empty, m.values()))]}
 
 
 def read_dump(

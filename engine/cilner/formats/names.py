@@ -7,21 +7,25 @@ TEXT_NAMES = ("text", "sentence", "content", "body", "texts", "sentences", "para
 
 _UNIT = "(?:char|token|tok|word|span|byte)?"
 _HINTS = {
-    "start": rf"start|begin|\b{_UNIT}(?:beg|from|first|left|s|b)\b",
-    "end": rf"\b{_UNIT}(?:end(?:pos|off|ind|idx|char|tok)\w*|end|stop|to|last|right|until|e)\b",
+    "start": rf"start|begin|\b{_UNIT}(?:beg|from|first|left)\b|\b[sb]\b",
+    "end": rf"\b{_UNIT}(?:end(?:pos|off|ind|idx|char|tok)\w*|ends?|stop|to|last|right|until)\b"
+    r"|\be\b",
     "position": r"\b(?:offsets?|pos|position|index|idx)\b",
     "length": r"\b(?:len|length|size)\b",
     "characters": r"char|offset|\bspan\b",
     "words": r"tok|word",
+    "bytes": r"byte",
     "score": r"score$",
-    "aside": r"\b(?:u?u?id|ids|identifier|user|annotator|author|source|by|at|time|date|timestamp"
-    r"|comments?|notes?|colou?r|status|answer|origin|url|uri|lang|score|confidence)\b",
+    "aside": r"\b(?:u?u?id|ids|identifier|user|annotator|author|source|by|\w+ at|time|date"
+    r"|timestamp|comments?|notes?|colou?r|status|answer|origin|url|uri|lang|score|confidence)\b",
     "annotation": r"entit|annotations?\b|\b(?:spans?|ents?|ner|mentions?|marks?|slots?|offsets)\b",
+    "heading": r"\b(?:title|headline|subject|summary|snippet|query|question)\b",
+    "guesses": r"\b(?:pred|preds|predict\w*|suggest\w*|guess\w*)\b",
     "tags": r"\b(?:ner|ne|bio|iob2?|entity|tags?|labels?)\b",
     "grammar": r"\b(?:[ux]?pos|chunks?|lemmas?|deps?|morph|mask|ids|langs?)\b",
-    "structure": r"^(?:meta|id|checks|checked for|rejected|unsure|sents|tokens|versions)$"
+    "structure": r"^(?:id|checks|checked for|rejected|unsure|sents|tokens|versions)$"
     r"|\b(?:rel|relations?|clusters?|coref\w*|events?|arcs|deps?)\b|^answered spans$",
-    "sentence": r"^sent|\b(?:sid|doc\w*)\b",
+    "text": r"\b(?:text|sentence|content|utt\w*)\b",
     "mention": r"entit|mention|surface|phrase|\b(?:span|ent|term)\b",
 }
 # Best first. "entity" is a type in some tools, and the marked words in others.

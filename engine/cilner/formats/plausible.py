@@ -1,14 +1,24 @@
 """The last guard, for any format: types that nobody can have meant."""
 
+import re
 from collections import Counter
 
 from cilner.data import Document
 from cilner.errors import InputError
-from cilner.formats.options import AS_TEXTS, NAME_THE_LABEL, Note, OnNote, ReadOptions
+from cilner.formats.options import (
+    AS_TEXTS,
+    NAME_THE_LABEL,
+    TO_BE_NAMED,
+    Note,
+    OnNote,
+    ReadOptions,
+    option,
+)
 from cilner.formats.record import excerpt
 from cilner.messages import Message
 from cilner.text.tags import split_tag
 
+_MARKUP = re.compile(r"\(\w+\*\)?|\*\)|[:=].*|.*[|+;][BILEUS]-.*")
 _ENOUGH_MARKS = 500
 _SUSPECT_TYPES = 8
 _IMPOSSIBLE_TYPES = 30
@@ -45,6 +55,13 @@ class Plausibility:
             if len(labels) >= _IMPOSSIBLE_TYPES or self._own_words > count / 2:
                 raise InputError(Message(f"{self._name}: ", cause, *advice, "."))
             self._on_note(Note(self._name, "warning", Message(cause, *advice)))
+        elif odd := [label for label in labels if _MARKUP.fullmatch(label)]:
+            cause = f"{self._name}: {excerpt(odd[0])} is a piece of markup, and no type. "
+            raise InputError(Message(cause, "Write tags as O, B-PER and I-PER, or ", AS_TEXTS, "."))
         elif {split_tag(label)[0] for label in labels} >= {"B", "I"}:
             message = f"types such as {some} look like tags. Give one span for each whole entity"
             self._on_note(Note(self._name, "warning", message))
+        elif all(label.isdecimal() for label in labels):
+            names = option("List their names in order, from 0,", tag_names=TO_BE_NAMED)
+            cause = f"its types are numbers, such as {some}. "
+            self._on_note(Note(self._name, "warning", Message(cause, names)))

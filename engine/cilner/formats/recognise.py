@@ -26,11 +26,14 @@ _FOREIGN = {
     rb"\x89PNG|\xff\xd8\xff|GIF8[79]a": "a picture. Run OCR on it, and import the text",
 }
 _MARKUP = re.compile(r"\s*<(?:\?xml|!doctype html|html)", re.IGNORECASE)
-_STANDOFF = re.compile(r"""\b(?:start|begin|offset)=["']\d+["'][^<>]{0,200}\b(?:end|length)=""")
+_STANDOFF = re.compile(r"""\s\w*(?:start|begin|offset|from)\w*=["']\d+["'-]""", re.IGNORECASE)
 _TRACE = re.compile(
     r"""\b[BI]-\w+[ ,]+(?:[BI]-\w|O\b)|\bO[ ,]+[BI]-\w|^\S+\s+[BI]-[A-Z]{2,}\s*$"""  # tags
     r"""|[(\[]\d+, ?\d+, ?["']\w|["'](?:start|begin)\w*["']: ?\d"""  # spans in brackets
     r"""|\w[\t|]\d+[\t ,:-]\d+[\t ,:][A-Z]{3}"""  # spans after a text
+    r"""|^[ -]*(?:start|begin|end)\w*: \d+$|" \d+:\d+ \d+:\d+\|\|"""  # YAML, and i2b2's concepts
+    r"""|<b_\w+mex\s"""  # OntoNotes' unclosed tags
+    r"""|\s\([A-Z_]{2,}\*|\s\*\)"""  # the brackets of CoNLL-2012
 )
 _KEEP_TAGS = option("keep its tags", format="text")
 _PROMISED = {".json": "JSON", ".jsonl": "JSON", ".conll": "CoNLL", ".iob2": "CoNLL"}
@@ -66,14 +69,21 @@ def _text_format(source: Source, options: ReadOptions) -> str:
     if not asked_for and (find_layout(sample) or (expected and find_layout(sample, expected))):
         return "conll"
     if _MARKUP.match(sample) or (sample.lstrip()[0] == "<" and _STANDOFF.search(sample)):
-        kind = Message("HTML or XML. Save its text alone, or ", _KEEP_TAGS)
-        raise ForeignFileError(source.name, kind)
+        return _tagged_format(source, options)
     if asked_for or looks_like_table(source, options):
         return "csv"
     if promised := _PROMISED.get(source.suffix):
         cause = f"{source.place(1)}: the file is named as {promised}, but its content is not. "
         raise InputError(Message(cause, "Correct it, or ", AS_PLAIN_TEXT, "."))
     return "text" if options.texts_only else _marked_text_format(source)
+
+
+def _tagged_format(source: Source, options: ReadOptions) -> str:
+    markup = None if options.texts_only else sample_markup(source)
+    if markup and markup.explains_tags(source.sample):
+        return "inline"
+    kind = Message("HTML or XML. Save its text alone, or ", _KEEP_TAGS)
+    raise ForeignFileError(source.name, kind)
 
 
 def _tool_format(sample: str) -> str | None:
@@ -89,7 +99,7 @@ def _tool_format(sample: str) -> str | None:
 
 def _marked_text_format(source: Source) -> str:
     """What is left is plain text, unless it has markup, or traces of other annotation."""
-    if sample_markup(source):
+    if (markup := sample_markup(source)) and markup.is_certain:
         return "inline"
     lines = [line[:2000] for line in source.sample.split("\n", 200)[:200]]
     traces = [(n, line) for n, line in enumerate(lines, 1) if _TRACE.search(line)]

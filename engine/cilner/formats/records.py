@@ -1,7 +1,8 @@
 """Reads records of any layout: those of JSON and Parquet files, and the rows of tables."""
 
 from collections.abc import Iterable, Iterator
-from itertools import chain
+from dataclasses import replace
+from itertools import chain, islice
 from typing import Any
 
 from cilner.formats.marktables import read_mark_rows
@@ -10,7 +11,7 @@ from cilner.formats.options import Note, OnNote, ReadOptions
 from cilner.formats.record import Record, excerpt
 from cilner.formats.shapes import labelstudio, lists, native, prodigy, tagged
 from cilner.formats.shapes.fields import Context, Json
-from cilner.formats.spans.entries import Entry, entry_of
+from cilner.formats.spans.entries import Entry, entry_of, is_unnamed, lifted, shared_text_key
 from cilner.formats.spans.fields import field_called
 from cilner.formats.spans.finders import TagFinder
 from cilner.formats.spans.marks import Marks
@@ -34,6 +35,7 @@ _WHOLE = {
     "bioc": bioc.read_document,
 }
 """Shapes that leave nothing to be found out."""
+_SAMPLE_RECORDS = 50
 _BLOCK_RECORDS = 1000
 _BLOCK_CHARACTERS = 2**22
 
@@ -51,7 +53,7 @@ def shape_of(record: Any) -> str:
         return "label-studio-min"
     if "text" not in record and "paragraphs" in record:
         return "spacy-json"
-    if uima.STRUCTURES in record:
+    if uima.is_cas(record):
         return "uima"
     if "text" not in record and bioc.is_document(record):
         return "bioc"
@@ -68,6 +70,9 @@ def read_records(
     column: str | None = None,
 ) -> Iterator[Record]:
     """Each record comes with its place. A table's rows come with the name of its text `column`."""
+    if not column and not options.text_column:
+        records, key = _with_text_key(iter(records))
+        options = replace(options, text_column=key)
     survey = Survey(name, options, on_note, "column" if column else "key")
     found = _entries(records, name, options, on_note, column)
     blocks = ([each] for each in found) if options.texts_only else _blocks(found)
@@ -89,6 +94,19 @@ def read_records(
     survey.finish()
 
 
+def _with_text_key(
+    records: Iterator[tuple[str, Any]],
+) -> tuple[Iterable[tuple[str, Any]], str | None]:
+    top = list(islice(records, 1))
+    if top and is_unnamed(top[0][1]):
+        top += islice(records, _SAMPLE_RECORDS)
+    sample = [lifted(record, None) for _, record in top if isinstance(record, dict)]
+    is_open = sample and all(
+        is_unnamed(each) and shape_of(each) != "label-studio-min" for each in sample
+    )
+    return chain(top, records), shared_text_key(sample) if is_open else None
+
+
 def _entries(
     records: Iterable[tuple[str, Any]],
     name: str,
@@ -102,6 +120,8 @@ def _entries(
         if column:
             shape = "label-studio-min" if "annotation_id" in record else "row"
         elif isinstance(record, dict):
+            if "text" not in record and shape_of(record) not in _WHOLE:
+                record = lifted(record, options.text_column)
             shape = shape_of(record)
         elif record is None:  # the web annotators' way to say that a text was passed over
             context.skip("the record is null")

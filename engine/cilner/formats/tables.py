@@ -7,7 +7,7 @@ from itertools import chain, groupby, islice
 from typing import Any
 
 from cilner.errors import InputError
-from cilner.formats.marktables import is_dump, read_dump
+from cilner.formats.marktables import is_dump, numbered_groups, read_dump, with_groups
 from cilner.formats.names import TEXT_NAMES, plain_name, suggests
 from cilner.formats.options import AS_PLAIN_TEXT, TO_BE_NAMED, Note, OnNote, ReadOptions, option
 from cilner.formats.record import Record, excerpt
@@ -134,6 +134,8 @@ def read_rows(
     column = table.names[table.text]
     if is_dump(table.names):
         return read_dump(named, options, on_note)
+    if groups := numbered_groups(table.names):
+        named = ((place, with_groups(row, groups)) for place, row in named)
     if options.texts_only and {"start", "end", "label"} <= set(map(plain_name, table.names)):
         runs = groupby(named, lambda row: (row[1][column], row[1].get("id")))
         named = (next(run) for _, run in runs)

@@ -14,7 +14,7 @@ from cilner.text.tags import OUTSIDE, split_tag
 
 _ROLES = frozenset("BIMLEUS")
 _SUFFIXED = re.compile(r"(.+)[-_:./]([BIMLEUS])")
-_PREFIXED = re.compile(r"([BIbi])[-_:./](.+)")
+_PREFIXED = re.compile(r"([BI])(?:(?<=B)egin|(?<=I)nside)?[-_:./](.+)", re.IGNORECASE)
 _NO_ENTITY = {"", "o", "_", "-", "other", "others", "none", "out", "outside", "na", "n/a", "null"}
 
 
@@ -61,8 +61,9 @@ def find_spelling(tags: Iterable[str]) -> Spelling:
     outside = OUTSIDE
     if counts and OUTSIDE not in counts:
         commonest = counts.most_common(1)[0][1]
-        usual = (t for t, n in counts.most_common(3) if 2 * n >= commonest and t != "0")
-        outside = next((t for t in usual if t.casefold() in _NO_ENTITY), OUTSIDE)
+        usual = (t for t, n in counts.most_common(3) if 2 * n >= commonest)
+        nothing = _NO_ENTITY | ({"0"} if any(split_tag(tag)[0] for tag in counts) else set())
+        outside = next((tag for tag in usual if tag.casefold() in nothing), OUTSIDE)
     labels = [tag for tag in counts.elements() if tag not in (outside, "_", "-", "0", "o")]
     kinds = set(labels)
     is_tagged = outside in counts

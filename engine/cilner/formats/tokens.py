@@ -24,6 +24,8 @@ _LONGEST_DIFFED = 5000
 def join_words(words: Sequence[str]) -> tuple[str, list[int]]:
     """The text of some words, and where each starts. Scripts without spaces get none."""
     text = " ".join(words)
+    if len(text) == 2 * len(words) - 1 and " " in words:  # a character a line, spaces too
+        return "".join(words), list(range(len(words) + 1))
     if text.isascii() or 3 * sum(is_unspaced(word[:1]) for word in words) < len(words):
         return text, list(accumulate((len(word) + 1 for word in words), initial=0))
     # Files with a character on each line also cut numbers and Latin words apart.
@@ -37,7 +39,7 @@ def join_words(words: Sequence[str]) -> tuple[str, list[int]]:
 
 def joined(words: Sequence[str], spans: Sequence[Span]) -> Document:
     """The words as a text, with spans over words turned into spans over characters."""
-    if not spans and (text := " ".join(words)).isascii():
+    if not spans and (text := " ".join(words)).isascii() and "  " not in text:
         return Document(text)
     text, at = join_words(words)
     placed = [Span(at[s.start], at[s.end - 1] + len(words[s.end - 1]), s.label) for s in spans]

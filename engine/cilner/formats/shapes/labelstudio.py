@@ -11,7 +11,10 @@ from cilner.formats.shapes.fields import Context, Json, as_name, first_of, witho
 from cilner.formats.spans.entries import text_key
 from cilner.formats.spans.marks import Marks
 
-_ADDRESS = re.compile(r"(?:/data/|/storage-data/|(?:https?|s3|gs|azure-blob|file)://)\S*\s*")
+_ADDRESS = re.compile(
+    r"(?:/data/|/storage-data/|[a-z][a-z3-]+://|[\w.-]+/)(?:.{0,2000}\.(?:txt|html?|md)(?:\?\S*)?)\s*"
+    r"|(?:/data/|/storage-data/|(?:https?|s3|gs|azure-blob|file)://)\S*\s*"
+)
 _UNSCORED = 0.5
 """The score of a predicted span that came without one."""
 _EXPORT_KEYS = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
@@ -19,12 +22,16 @@ _EXPORT_KEYS = {"id", "annotator", "annotation_id", "created_at", "updated_at", 
 
 def is_task(fields: Json) -> bool:
     annotations = fields.get("annotations")
+    if "result" in fields and isinstance(fields.get("task"), dict):
+        return True
     if isinstance(annotations, list) and annotations:
         return any(isinstance(each, dict) and "result" in each for each in annotations)
     return isinstance(fields.get("data"), dict) and "text" not in fields
 
 
 def read_task(task: Json, context: Context) -> Iterator[Record]:
+    if "result" in task and isinstance(task.get("task"), dict):  # as cloud storage holds it
+        task = task["task"] | {"annotations": [task]}
     data = task.get("data")
     if not isinstance(data, dict):  # its import takes flat tasks too
         data = {key: value for key, value in task.items() if not isinstance(value, list)}

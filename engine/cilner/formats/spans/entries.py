@@ -59,6 +59,39 @@ def text_key(fields: Json, context: Context) -> str:
     return key
 
 
+def lifted(fields: Json, text_column: str | None) -> Json:
+    """Makes a record's own the keys of the object that holds its text, such as "fields"."""
+    wanted = {plain_name(text_column)} if text_column else {*TEXT_NAMES, "tokens"}
+
+    def has_text(value: Any) -> bool:
+        keys = value if isinstance(value, dict) else ()
+        return any(plain_name(str(k)) in wanted and isinstance(value[k], str | list) for k in keys)
+
+    inner = [key for key, value in fields.items() if key != "meta" and has_text(value)]
+    if len(inner) != 1 or has_text(fields):
+        return fields
+    # Beside a text, a list called "text" quotes it.
+    beside = [value for value in fields.values() if isinstance(value, str)]
+    if isinstance(fields[inner[0]].get("text"), list) and any(holds_prose([v]) for v in beside):
+        return fields
+    return {key: value for key, value in fields.items() if key != inner[0]} | dict(fields[inner[0]])
+
+
+def is_unnamed(record: Any) -> bool:
+    """Whether no key has a usual name for a text or its words."""
+    return isinstance(record, dict) and not any(
+        plain_name(str(key)) in (*TEXT_NAMES, "data") or _is_word_key(key) for key in record
+    )
+
+
+def shared_text_key(records: Sequence[Json]) -> str | None:
+    """The one key that holds prose. One record is not enough to tell: its text may be short."""
+    keys = [key for key in records[0] if all(isinstance(each.get(key), str) for each in records)]
+    found = likeliest_prose({key: [each[key] for each in records] for key in keys})
+    found = [key for key in found if suggests(str(key), "text")] or found
+    return found[0] if len(found) == 1 else None
+
+
 def holds_prose(cells: Sequence[str]) -> bool:
     """Whether these are sentences, and not names, numbers, lists or runs of tags."""
     cells = [cell for cell in cells if cell.strip()]
@@ -151,7 +184,8 @@ def _words(fields: Json, key: str) -> tuple[Json, list[str], str] | None:
     name = next((name for name in _WORD_FIELDS if isinstance(value[0].get(name), str)), None)
     if name is None or not all(isinstance(word.get(name), str) for word in value):
         return None
-    spread = {f"{key}.{field}": [word.get(field) for word in value] for field in value[0]}
+    names = dict.fromkeys(field for word in value for field in word)
+    spread = {f"{key}.{field}": [word.get(field) for word in value] for field in names}
     rest = {other: member for other, member in fields.items() if other != key}
     return rest | spread, spread[f"{key}.{name}"], f"{key}.{name}"
 

@@ -1,5 +1,6 @@
 """Which field of an item is its label, which quotes its words, and which are its offsets."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -34,6 +35,10 @@ from cilner.messages import Message, Part
 Sample = Sequence[tuple[Item, Text]]
 
 _MOST_NUMBERS = 10
+_ENOUGH_EDGES = 6
+# The usual counting gives way to one that is itself flawed only if that fits clearly better.
+_FLAWED_FIT, _CLEAR_LEAD = 0.8, 0.25
+_ID = re.compile(r"[A-Za-z]{1,3}[-_]?\d+")
 # Word offsets cannot always show whether their end is inclusive. These tools' keys do.
 _INCLUSIVE_KEYS = ({"tokenized_text", "ner"}, {"sentences", "ner"}, {"token_start", "token_end"})
 _EXCLUSIVE_KEYS = ({"tokens", "entities", "type", "start", "end"},)
@@ -46,6 +51,12 @@ class Unreadable(Exception):
         self.message = Message(*parts)
         self.fits = fits
         """Whether the items do point at words of their texts."""
+
+
+class Unlabelled(Unreadable):
+    def __init__(self) -> None:
+        cause = "its spans have no label. "
+        super().__init__(cause, NAME_THE_TYPE, ", or ", NAME_THE_LABEL, fits=True)
 
 
 @dataclass(frozen=True, slots=True)
@@ -91,9 +102,15 @@ def _named_pairs(names: Sequence[str]) -> list[tuple[str, str]]:
     ends = [name for name in names if suggests(name, "end") or suggests(name, "length")]
     starts = [name for name in names if suggests(name, "start") and name not in ends]
     starts = starts or [name for name in names if suggests(name, "position") and name not in ends]
-    pairs = [(s, e) for s in starts for e in ends if suggests(s, "words") == suggests(e, "words")]
+    pairs = [(s, e) for s in starts for e in ends if _counts_words(s) == _counts_words(e)]
+    pairs = [(s, e) for s, e in pairs if s.rpartition(".")[0] == e.rpartition(".")[0]] or pairs
     pairs.sort(key=lambda p: ("end" not in p[1].lower(), "start" not in p[0].lower(), len(p[0])))
-    return [pair for pair in pairs if not suggests(pair[0], "words")] or pairs
+    return [pair for pair in pairs if not _counts_words(pair[0])] or pairs
+
+
+def _counts_words(name: str) -> bool:
+    """Of "tokens.start" only the end tells, but of "tokens.first" the rest."""
+    return suggests(name if name.endswith((".first", ".last")) else name.split(".")[-1], "words")
 
 
 def field_called(asked: str | None, names: Collection[str]) -> str | None:
@@ -123,7 +140,10 @@ def find_label(items: Sequence[Item], names: Sequence[str], options: ReadOptions
         return varied[0] if varied and (label_rank(named[0]) or named[0] not in few) else named[0]
     names = [name for name in names if not suggests(name, "aside")]
     names = [name for name in names if not name.startswith(KEY)] or names
-    names = [name for name in names if name in few] or names
+    names = [n for n in names if not all(_ID.fullmatch(str(i.get(n))) for i in items)] or names
+    # A field that differs each time is an id if it has digits, but may be a type if it has none.
+    plain = (n for n in names if n.isdecimal() or not any(map(str.isdigit, str(items[0].get(n)))))
+    names = [name for name in names if name in few] or list(plain)
     if all(name.startswith(KEY) for name in names):
         names = [name for name in names if kinds[name] > 1] or names[-1:]
     if len(names) > 1:
@@ -194,13 +214,18 @@ class Inference:
 
     def spans(self, expected: bool) -> Fields:
         """Where spans are `expected`, damaged ones are left to the span rules."""
+        expected = expected or any(self._asked)
         usual = self._usual() if expected else None
         named = "text" if "text" in self.strings else None
         for quote in dict.fromkeys([*self.quotes[:2], *([named] if named else [])]):
             if offsets := self._choose(quote, usual, expected):
                 return self._labelled(offsets, quote)
+        # Names may mislead, but numbers that give the quoted words do not.
+        if self.quotes and (offsets := self._choose(self.quotes[0], None, expected, any_pair=True)):
+            return self._labelled(offsets, self.quotes[0])
         # Words that are in the text, but not at these offsets, speak against every reading.
-        if (usual or not self.quotes) and (offsets := self._choose(None, usual, expected)):
+        offsets = self._choose(None, usual, expected) if usual or not self.quotes else None
+        if offsets and not (offsets.first and self._may_count_words(offsets)):
             return self._labelled(offsets, named)
         if usual and not self._is_nonsense(usual, named):
             return self._labelled(usual, named)
@@ -217,14 +242,15 @@ class Inference:
             candidates = countings(start, end, ("characters", "words", "bytes"), is_length)
             asked = (c for c in candidates if c.counting == self.options.offsets)
             return replace(next(asked), is_length=is_length)
-        if suggests(start, "words") or all(text.is_joined for _, text in self.sample):
+        if _counts_words(start) or all(text.is_joined for _, text in self.sample):
             return None
-        return Offsets(start, end, is_length=is_length)
+        unit = "bytes" if suggests(start, "bytes") else "characters"
+        return Offsets(start, end, unit, is_length=is_length)
 
-    def _candidates(self, quote: str | None, expected: bool) -> list[Offsets]:
+    def _candidates(self, quote: str | None, expected: bool, any_pair: bool) -> list[Offsets]:
         listed = any(text.tokens is not None for _, text in self.sample)
         pairs: list[tuple[str, str | None]] = [*self.pairs]
-        if not pairs:
+        if any_pair or not pairs:
             pairs += permutations(self.numbers[:_MOST_NUMBERS], 2)
             pairs += [(name, None) for name in self.numbers[:_MOST_NUMBERS] if quote]
         found = []
@@ -232,7 +258,7 @@ class Inference:
             units = ["characters"]
             if not all(text.text.isascii() for _, text in self.sample):
                 units.append("bytes")
-            if end and suggests(start, "words"):
+            if end and _counts_words(start):
                 units = ["words"]
             elif end and (quote or self.options.offsets or (listed and expected)):
                 units.append("words")
@@ -256,11 +282,13 @@ class Inference:
             if PIECES not in item
         ] or [Example(item, text, None) for item, text in self.sample]
 
-    def _choose(self, quote: str | None, usual: Offsets | None, expected: bool) -> Offsets | None:
+    def _choose(
+        self, quote: str | None, usual: Offsets | None, expected: bool, any_pair: bool = False
+    ) -> Offsets | None:
         if usual and self.options.offsets:
             return usual
         examples = self._examples(quote)
-        fits = [measure(way, examples) for way in self._candidates(quote, expected)]
+        fits = [measure(way, examples) for way in self._candidates(quote, expected, any_pair)]
         close = rivals(fits, examples)
         if not close or not (expected or quote or self._is_past_chance(close[0], examples)):
             return None
@@ -269,25 +297,36 @@ class Inference:
             # One span that is off is a slip, which the span rules mend and report.
             own = next((fit for fit in fits if fit.offsets == usual), close[0])
             empty = sum(found is not None and found[0] == found[1] for found in own.ranges)
-            if len(examples) == 1 or (empty < 2 and any(own.ranges == c.ranges for c in close)):
+            lead = close[0].score - own.score
+            is_rival = any(own.ranges == fit.ranges for fit in close)
+            is_fair = lead <= 0 or (lead < _CLEAR_LEAD and close[0].score < _FLAWED_FIT)
+            if len(examples) == 1 or (empty < 2 and (is_rival or is_fair)):
                 return usual
         if len(close) == 1:
             return close[0].offsets
-        if known := self._known_convention(fits, close):
-            return known
         if best := likeliest(close, examples):
             return best.offsets
+        if known := self._known_convention(fits, close):
+            return known
         raise _ambiguous(close[0], close[1], examples)
 
     def _is_past_chance(self, fit: Fit, examples: Sequence[Example]) -> bool:
         """Any two numbers, such as prices, fall on the edges of words now and then."""
-        parts = {
-            (example.text.text, found)
+        edges = {
+            edge
             for found, example in zip(fit.ranges, examples, strict=True)
-            if found and found[1] - found[0] < len(example.text.text.strip())
+            for edge in found or ()
+            if 0 < edge < len(example.text.text.rstrip())
         }
-        enough = 2 if self.pairs else 6
-        return fit.score > 0.9 and len(parts) >= max(enough, len(examples) / 4)
+        if fit.score <= 0.9 or len(edges) < min(len(examples) / 4, _ENOUGH_EDGES):
+            return False
+        if len(edges) >= _ENOUGH_EDGES // (2 if self.pairs else 1):
+            return True
+        if not self.strings or fit.offsets.counting != "characters":
+            return False
+        named = {"start_column": fit.offsets.start, "end_column": fit.offsets.end}
+        advice = option("Read them as offsets", **named)
+        raise Unreadable(f"{excerpt([*named.values()])} fit words. ", advice, fits=True)
 
     def _known_convention(self, fits: Sequence[Fit], close: Sequence[Fit]) -> Offsets | None:
         results = {fit.ranges for fit in close}
@@ -301,13 +340,18 @@ class Inference:
     def _is_nonsense(self, usual: Offsets, quote: str | None) -> bool:
         """Whether too many spans are off for slips. Those outside the text get their own error."""
         examples = self._examples(None)
-        if quote or len(examples) < 2 or measure(usual, examples).score >= 0.4:
+        if quote or len(examples) < 2 or (score := measure(usual, examples).score) >= GOOD_FIT:
             return False
-        as_words = (replace(usual, unit="words", inclusive=each) for each in (False, True))
-        if any(measure(way, examples).score >= GOOD_FIT for way in as_words):
-            return True
+        if score >= 0.4 or self._may_count_words(usual):
+            return self._may_count_words(usual)
         ranges = [(usual.place(example), example.text) for example in examples]
         return sum(found is not None and text.holds(*found) for found, text in ranges) >= 5
+
+    def _may_count_words(self, offsets: Offsets) -> bool:
+        """Whether numbers taken for characters are all small enough to count words."""
+        ways = countings(offsets.start, offsets.end, ["words"], False)
+        is_open = offsets.unit != "words" and not self.options.offsets
+        return is_open and any(measure(way, self._examples(None)).score >= GOOD_FIT for way in ways)
 
     def _labelled(self, offsets: Offsets | None, quote: str | None) -> Fields:
         names = [name for name in self.strings if name != quote]
@@ -320,8 +364,7 @@ class Inference:
             cause = f"it has no field {asked} among {excerpt(self.names, 120)}. Correct the name"
             raise Unreadable(cause, fits=True)
         if label is None and not self.options.label:
-            cause = "its spans have no label. "
-            raise Unreadable(cause, NAME_THE_TYPE, ", or ", NAME_THE_LABEL, fits=True)
+            raise Unlabelled
         fixed = None if label else self.options.label
         return Fields(offsets, label, quote, _score_field(self.names), fixed)
 

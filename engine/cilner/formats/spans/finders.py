@@ -11,9 +11,10 @@ from cilner.formats.record import excerpt
 from cilner.formats.shapes.fields import Context, Json
 from cilner.formats.spans.fields import Fields
 from cilner.formats.spans.items import as_data, is_empty, items_in
+from cilner.formats.spans.listings import Listing
 from cilner.formats.spans.marks import Marks
 from cilner.formats.spans.offsets import Text
-from cilner.formats.tagging import Spelling
+from cilner.formats.tagging import Spelling, tag_share
 from cilner.formats.tokens import aligned, joined
 from cilner.text.tags import OUTSIDE, tags_to_spans
 
@@ -26,6 +27,8 @@ class SpanFinder:
     keys: tuple[str, ...]
     """Several keys are lists that run side by side: one of starts, one of ends and so on."""
     fields: Fields
+    style: Listing | None = None
+    """How a string lists mentions."""
 
     @property
     def rank(self) -> int:
@@ -46,7 +49,10 @@ class SpanFinder:
         elif is_empty(value := record.get(self.keys[0])):
             return
         is_flat = not offsets or "." not in offsets.start
-        marks.add(items_in(value, bool(offsets), is_flat), self.fields, confirmed)
+        items = items_in(value, self.style, is_flat)
+        if offsets and isinstance(value, dict):  # it may hold other lists, such as all the types
+            items = [item for item in items if offsets.start in item or offsets.end in item]
+        marks.add(items, self.fields, confirmed)
 
 
 @dataclass(frozen=True, slots=True)
@@ -120,14 +126,21 @@ def side_by_side(record: Json, keys: Sequence[str]) -> list[Json] | None:
 
 
 def tags_in(value: Any) -> list[Any] | None:
-    """A list, a list for each sentence, or a string with spaces or commas between the tags."""
+    """Tags in a list, in a list for each sentence, each beside its word, or in one string."""
     if isinstance(value := as_data(value), str):
         return re.findall(r"[^\s,;|]+", value)
     if not isinstance(value, list | tuple):
         return None
-    if value and all(isinstance(member, list) for member in value):
+    if value and all(isinstance(member, list | tuple) for member in value):
+        if {*map(len, value)} == {2} and _are_tagged_words(value):
+            return [tag for _, tag in value]
         return [tag for member in value for tag in member]
     return list(value)
+
+
+def _are_tagged_words(pairs: Sequence[Sequence[Any]]) -> bool:
+    words, tags = ([str(pair[side]) for pair in pairs] for side in (0, 1))
+    return tag_share(tags) == 1 > 2 * tag_share(words)
 
 
 def tagged_words(text: Text, count: int) -> Sequence[str] | None:
@@ -138,8 +151,9 @@ def tagged_words(text: Text, count: int) -> Sequence[str] | None:
         return words
     if len(text.words) == count:
         return [text.text[start:end] for start, end in text.words]
-    if len(words := re.findall(r"\w+|\S", text.text)) == count:
-        return words
+    for word in (r"\w+", r"\w+(?:['’]\w+)*", r"\w+(?:['’.,-]\w+)*"):
+        if len(words := re.findall(rf"{word}|\S", text.text)) == count:
+            return words
     return list(text.text) if len(text.text) == count else None
 
 

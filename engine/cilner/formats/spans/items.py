@@ -10,7 +10,8 @@ from itertools import pairwise
 from typing import Any
 
 from cilner.formats import limits
-from cilner.formats.names import label_rank, suggests
+from cilner.formats.names import is_label_name, label_rank, suggests
+from cilner.formats.spans.listings import Listing
 
 Item = dict[str, Any]
 """Fields by name, by dotted path, or by position from "1". Only strings stay in lists."""
@@ -30,13 +31,9 @@ _TRIPLE = r"(?:\d+[\s,:–-]+\d+[\s,:)\]]+[^\W\d][\w./-]*+|[^\W\d][\w./-]*+[\s,:
 _TRIPLES = re.compile(rf"[\s(\[]*+(?:{_TRIPLE}[\s,()\[\]]*+)++")
 _RANGE = re.compile(r"(?<![\w.])(\d+)(?:\s*[,:–-]\s*|\s+)(\d+)(?![\w.])")
 _PUNCTUATION = " \t,:=-()[]'\""
-_MENTIONS = (
-    re.compile(r"(.+?)\s*(?::|=>?|->|→|\t)\s*(.+)"),
-    re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]"),
-    re.compile(r"[(\[]([^()\[\]]+)[)\]]\s*(.+)"),
-    re.compile(r"(.+)(?:/|\s[-–]\s)(.+)"),
+_NUMPY_NOISE = re.compile(
+    rf"({_QUOTED})|(?<=[)\]}}])(\s+)(?=[(\[{{])|\bnp\.\w++|\barray\b|,\s*+dtype=[\w'<]++"
 )
-_NEXT_MENTION = re.compile(r",(?=[^,:=]{1,80}[:=])|(?<=[)\]]),|(?<=[A-Z]{3}),(?=[^,]{1,80}/)")
 
 
 def is_empty(value: Any) -> bool:
@@ -55,6 +52,7 @@ def as_data(value: Any) -> Any:
         return value
     if _NUMPY_ARRAY.fullmatch(cell):  # Python would join neighbouring strings
         cell = f"[{','.join(re.findall(_QUOTED + r'|-?[0-9]+', cell))}]"
+    cell = _NUMPY_NOISE.sub(lambda match: match[1] or ("," if match[2] else ""), cell)
     with (
         suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
         warnings.catch_warnings(action="ignore"),
@@ -74,8 +72,8 @@ def integer(value: Any) -> int | None:
     return int(number) if number is not None and number.is_integer() else None
 
 
-def items_in(value: Any, offsets: bool = True, flat: bool = True) -> list[Item]:
-    """Strings are taken to list `offsets`, as "0-9 PER; ...", or mentions, as "PER: Ann; ...".
+def items_in(value: Any, style: Listing | None = None, flat: bool = True) -> list[Item]:
+    """Strings are taken to list offsets, as "0-9 PER; ...", or else mentions in a `style`.
 
     Unless items are known to be `flat`, their strings are searched for ranges such as "0-9".
     """
@@ -87,7 +85,11 @@ def items_in(value: Any, offsets: bool = True, flat: bool = True) -> list[Item]:
             return found  # type: ignore[return-value]
     elif isinstance(value, dict) and _is_columnar(value):
         value = [dict(zip(value, row, strict=True)) for row in zip(*value.values(), strict=True)]
-    return list(_Walk(offsets).items(value, {}, 0, False))
+    return list(_Walk(style).items(value, {}, 0, False))
+
+
+def has_numbers(item: Item) -> bool:
+    return any(integer(value) is not None for value in item.values())
 
 
 def row_item(record: Item) -> Item:
@@ -134,8 +136,8 @@ def _range(path: str, numbers: Any) -> Item:
 
 
 class _Walk:
-    def __init__(self, offsets: bool) -> None:
-        self._split = _listed_offsets if offsets else _listed_mentions
+    def __init__(self, style: Listing | None) -> None:
+        self._split = style.items if style else _listed_offsets
 
     def items(self, value: Any, above: Item, depth: int, listed: bool) -> Iterator[Item]:
         """`above` is what the objects around a value say. `listed`: it is a member of a list."""
@@ -163,8 +165,7 @@ class _Walk:
     def _is_map(self, value: Item, listed: bool) -> bool:
         """Whether its keys are data, as in {"PER": [[0, 3]]}, and not the names of fields."""
         return (len(value) == 1 or not listed) and not any(
-            type(member) in (int, float)
-            or (isinstance(member, str) and label_rank(str(key)) is not None)
+            type(member) in (int, float) or (isinstance(member, str) and is_label_name(str(key)))
             for key, member in value.items()
         )
 
@@ -206,6 +207,8 @@ def _gather(value: Item, prefix: str, own: Item, lists: Item, depth: int) -> Non
             own |= _range(f"{path}.", member)
         elif not any(isinstance(each, _CONTAINERS) for each in member):
             own[path] = list(member)
+        elif is_label_name(path) and [*map(type, member)] == [dict] and depth < limits.NESTING:
+            _gather(member[0], f"{path}.", own, lists, depth + 1)
         elif label_rank(path) is not None and all(map(_are_strings, member)):
             own[path] = [branch[-1] for branch in member]  # paths through a taxonomy
         else:
@@ -228,14 +231,10 @@ def _listed_offsets(listing: str) -> Iterator[Item]:
                 yield {"1": part}
                 continue
             around = part[: ranges[0].start()], part[ranges[0].end() :]
-            words = [w.strip(_PUNCTUATION) for side in around for w in re.split("[:\t]", side)]
+            words = [
+                w.strip(_PUNCTUATION)
+                for side in around
+                for w in re.split(r"[:\t]|\((?=[^)]*$)", side)
+            ]
             item = _range("", [int(number[:18]) for number in ranges[0].groups()])
             yield item | dict(zip(_POSITIONS, filter(None, words), strict=False))
-
-
-def _listed_mentions(listing: str) -> Iterator[Item]:
-    for piece in _pieces(listing):
-        for part in filter(None, map(str.strip, _NEXT_MENTION.split(piece))):
-            matches = (pattern.fullmatch(part) for pattern in _MENTIONS if len(part) < 1000)
-            match = next(filter(None, matches), None)
-            yield {"1": match[1], "2": match[2]} if match else {"1": part}

@@ -2,16 +2,24 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 from cilner.formats.inline import find_markup
 from cilner.formats.names import is_label_name, label_rank, suggests
-from cilner.formats.options import NAME_THE_OFFSETS, TO_BE_NAMED, ReadOptions, option
+from cilner.formats.options import (
+    NAME_THE_LABEL,
+    NAME_THE_OFFSETS,
+    NAME_THE_TYPE,
+    TO_BE_NAMED,
+    ReadOptions,
+    option,
+)
 from cilner.formats.record import excerpt
 from cilner.formats.spans.entries import Entry
-from cilner.formats.spans.fields import Inference, Unreadable, fields_by_name
+from cilner.formats.spans.fields import Inference, Unlabelled, Unreadable, fields_by_name
 from cilner.formats.spans.finders import (
     Finder,
     MarkupFinder,
@@ -20,7 +28,16 @@ from cilner.formats.spans.finders import (
     tagged_words,
     tags_in,
 )
-from cilner.formats.spans.items import KEY, Item, as_data, integer, is_empty, items_in
+from cilner.formats.spans.items import (
+    KEY,
+    Item,
+    as_data,
+    has_numbers,
+    integer,
+    is_empty,
+    items_in,
+)
+from cilner.formats.spans.listings import Listing, find_listing
 from cilner.formats.spans.offsets import Text
 from cilner.formats.tagging import find_spelling, tag_share
 from cilner.messages import Message
@@ -42,6 +59,9 @@ class Suspicion:
     """Whether to go on would lose marks, and not only might."""
 
 
+NAMES_WORDS = Suspicion(Message(), False)
+"""It may be a column for one type, or may repeat some words for any other reason."""
+
 Verdict = Finder | Suspicion | None
 
 
@@ -52,15 +72,20 @@ def judge_key(key: str, values: Values, options: ReadOptions) -> Verdict:
     if markup := _judge_markup(key, values, options):
         return markup
     is_named = asked or suggests(key, "annotation")
-    is_text = all(isinstance(as_data(value), str) for value, _ in values)
-    if asked and not options.label and not suggests(key, "annotation"):
+    kinds = {type(as_data(value)) for value, _ in values}
+    kind = str if kinds == {str} else list if list in kinds else dict
+    if asked and not options.label and not suggests(key, "annotation") and key != "meta":
         options = replace(options, label=key)  # a column for each type
-    sample = _sample(values, offsets=True)
-    found = Inference(sample, options, values[0][1].fields)
-    verdict = _judge_offsets((key,), found, is_named, is_text)
-    if verdict is None or (is_text and isinstance(verdict, Suspicion)):
-        listed = Inference(_sample(values, offsets=False), options)
-        verdict = _judge_mentions((key,), listed, asked) or verdict
+    sample = _sample(values)
+    verdict = _judge_offsets(
+        (key,), Inference(sample, options, values[0][1].fields), is_named, kind
+    )
+    if key == "meta" and not asked:  # it passes through, and is read only if asked for
+        return NAMES_WORDS if isinstance(verdict, SpanFinder) else None
+    if verdict is None or (kind is str and isinstance(verdict, Suspicion)):
+        style = find_listing(_strings(values))
+        listed = Inference(_sample(values, style), options)
+        verdict = _judge_mentions((key,), listed, asked, style) or verdict
     if verdict is None and sample and is_named:
         return _unexplained(key, values, sample[0][0], asked)
     return verdict
@@ -68,9 +93,9 @@ def judge_key(key: str, values: Values, options: ReadOptions) -> Verdict:
 
 def judge_lists(keys: tuple[str, ...], values: Values, options: ReadOptions) -> Verdict:
     """Lists that run side by side, whose members have been joined into objects."""
-    found = Inference(_sample(values, offsets=True), options)
+    found = Inference(_sample(values), options)
     is_named = any(suggests(key, "annotation") for key in keys) or _has_offset_names(found)
-    return _judge_offsets(keys, found, is_named, False) or _judge_mentions(keys, found, False)
+    return _judge_offsets(keys, found, is_named, list) or _judge_mentions(keys, found, False)
 
 
 def judge_rows(rows: Sequence[tuple[Item, Text]], options: ReadOptions) -> Verdict:
@@ -81,6 +106,10 @@ def judge_rows(rows: Sequence[tuple[Item, Text]], options: ReadOptions) -> Verdi
         found = Inference(rows, options)
     asked = bool(options.start_column or options.end_column or options.label_column)
     is_labelled = any(label_rank(name) is not None for name in found.strings)
+    # A text with several marks has several rows, which differ in more than an id.
+    telling = found.quotes[:1] or found.numbers
+    distinct = {(text.text, repr([item.get(name) for name in telling])) for item, text in rows}
+    repeats = len(distinct) > 1.1 * len({text.text for _, text in rows})
     if found.numbers:
         is_plain = {"start", "end", "label"} <= {name.casefold() for name in found.names}
         named = is_labelled and (is_plain or _has_offset_names(found))
@@ -88,22 +117,37 @@ def judge_rows(rows: Sequence[tuple[Item, Text]], options: ReadOptions) -> Verdi
         try:
             return SpanFinder((), found.spans(expected))
         except Unreadable as problem:
-            if expected or problem.fits or (is_labelled and _are_inside(found)):
+            is_listed = repeats and bool(found.strings)
+            is_likely = (is_listed or is_labelled) and _are_inside(found, unnamed=is_listed)
+            if expected or problem.fits or is_likely:
                 return Suspicion(problem.message, expected)
-    if (asked or is_labelled) and found.quotes and (asked or suggests(found.quotes[0], "mention")):
+    quotes = found.quotes
+    if quotes and (asked or (is_labelled and (repeats or suggests(quotes[0], "mention")))):
         return _judge_mentions((), found, True)
+    if quotes and repeats and len(found.strings) > len(quotes):
+        cause = f"{excerpt(quotes[0])} names words of the text. If they are entities, "
+        return Suspicion(Message(cause, NAME_THE_LABEL), False)
     return None
 
 
-def _sample(values: Values, offsets: bool) -> list[tuple[Item, Text]]:
+def _strings(values: Values) -> list[tuple[str, str]]:
+    """The values that are strings, or their members that are, each with its text."""
+    found = ((as_data(value), entry.text.text) for value, entry in values)
+    listed = ((each, text) for v, text in found for each in (v if isinstance(v, list) else [v]))
+    return [(each, text) for each, text in listed if isinstance(each, str)]
+
+
+def _sample(values: Values, style: Listing | None = None) -> list[tuple[Item, Text]]:
     # A few items from many records, since one long record may not be like the rest.
     most = max(_ITEMS // len(values), 10)
     found = (
         (item, entry.text)
         for value, entry in values
-        for item in items_in(value, offsets, flat=False)[:most]
+        for item in items_in(value, style, flat=False)[:most]
     )
-    return list(islice(found, _ITEMS))
+    sample = list(islice(found, _ITEMS))
+    is_mixed = not style and isinstance(values[0][0], dict)
+    return (is_mixed and [pair for pair in sample if has_numbers(pair[0])]) or sample
 
 
 def _has_offset_names(found: Inference) -> bool:
@@ -111,58 +155,74 @@ def _has_offset_names(found: Inference) -> bool:
     return any(suggests(start, role) for start, _ in found.pairs for role in roles)
 
 
-def _are_inside(found: Inference) -> bool:
-    """Whether the fields named as offsets mostly lie inside their texts."""
-    if not found.pairs:
-        return False
-    start, end = found.pairs[0]
-    numbers = ((integer(i.get(start)), integer(i.get(end)), len(t.text)) for i, t in found.sample)
-    inside = [s is not None and e is not None and 0 <= s <= e <= size for s, e, size in numbers]
-    return sum(inside) >= 0.8 * len(inside)
+def _are_inside(found: Inference, unnamed: bool = False) -> bool:
+    """Whether the fields named as offsets, or any two `unnamed` ones, lie inside their texts."""
+
+    def share(start: str, end: str) -> float:
+        rows = ((integer(i.get(start)), integer(i.get(end)), len(t.text)) for i, t in found.sample)
+        inside = (s is not None and e is not None and 0 <= s <= e <= size for s, e, size in rows)
+        return sum(inside) / len(found.sample)
+
+    if found.pairs:
+        return any(share(*pair) >= 0.8 for pair in found.pairs)
+    return unnamed and any(
+        share(*pair) >= 0.95 and _are_apart(found, *pair) for pair in pairwise(found.numbers)
+    )
 
 
-def _judge_offsets(
-    keys: tuple[str, ...], found: Inference, is_named: bool, is_text: bool
-) -> Verdict:
+def _are_apart(found: Inference, start: str, end: str) -> bool:
+    """The marks of a text seldom overlap. Counts, such as of likes and views, mostly do."""
+    rows = sorted(
+        (t.text, integer(i.get(start)) or 0, integer(i.get(end)) or 0) for i, t in found.sample
+    )
+    overlaps = [left[2] > right[1] for left, right in pairwise(rows) if left[0] == right[0]]
+    return 3 * sum(overlaps) <= len(overlaps)
+
+
+def _judge_offsets(keys: tuple[str, ...], found: Inference, is_named: bool, kind: type) -> Verdict:
+    """`kind` is that of the key's values."""
     if len(found.numbers) < 2 - bool(found.quotes):
         return None
     labels = [name for name in found.strings if label_rank(name) is not None or name.isdecimal()]
-    if is_text:  # "10:30 AM" is written like a span
+    if kind is str:  # "10:30 AM" is written like a span
         is_named = is_named or (label_rank(keys[0]) is not None and _are_inside(found))
     is_keyed = label_rank(keys[0]) is not None and any(n.startswith(KEY) for n in found.strings)
-    expected = is_named or bool(found.pairs and (labels or is_keyed) and not is_text)
+    expected = is_named or bool(found.pairs and (labels or is_keyed) and kind is not str)
+    if keys[0].isupper() and not found.strings and not expected and _are_inside(found):
+        return NAMES_WORDS
     try:
         return SpanFinder(keys, found.spans(expected))
     except Unreadable as problem:
         if not found.pairs and not problem.fits and found.quotes:
             return None  # mentions, with a count or the like
-        is_likely = problem.fits or (not is_text and found.strings and _are_inside(found))
+        if isinstance(problem, Unlabelled) and not expected:
+            return None if found.quotes else NAMES_WORDS
+        is_likely = problem.fits or (
+            kind is not str and found.strings and _are_inside(found, kind is list)
+        )
         return Suspicion(problem.message, expected) if expected or is_likely else None
 
 
-def _judge_mentions(keys: tuple[str, ...], found: Inference, asked: bool) -> Verdict:
+def _judge_mentions(
+    keys: tuple[str, ...], found: Inference, asked: bool, style: Listing | None = None
+) -> Verdict:
     """Any column may repeat words of the text, so it takes a telling name to be read unasked."""
     if not found.quotes:
         return None
     is_named = any(suggests(key, "annotation") or label_rank(key) is not None for key in keys)
-    quotes = {item.get(found.quotes[0]) == text.text for item, text in found.sample}
-    try:
+    with suppress(Unreadable):
         fields = found.mentions()
-    except Unreadable:
-        fields = None
-    if fields and (asked or (is_named and (fields.label or found.options.label))):
-        return SpanFinder(keys, fields)
-    labels = [str(item.get(fields.label or "")) for item, _ in found.sample] if fields else []
-    if fields and fields.label and (is_label_name(fields.label) or all(map(str.isupper, labels))):
-        return SpanFinder(keys, fields)
-    if True in quotes or not (is_named or len(found.sample) > 1):
+        label = fields.label or ""
+        in_capitals = all(str(item.get(label)).isupper() for item, _ in found.sample)
+        if asked or is_named or is_label_name(label) or in_capitals:
+            return SpanFinder(keys, fields, style)
+    if any(item.get(found.quotes[0]) == text.text for item, text in found.sample):
         return None
-    advice = option("Read them as marks", span_columns=list(keys))
-    if is_named and not fields:
-        advice = option(
-            "Read them as marks of one type", span_columns=list(keys), label=TO_BE_NAMED
-        )
-    return Suspicion(Message("it names words of the text. ", advice), False)
+    if any(suggests(key, "heading") for key in keys):
+        return None
+    if any(suggests(key, "annotation") for key in keys):
+        return Suspicion(Message("it names words of the text. ", NAME_THE_TYPE), False)
+    return NAMES_WORDS if len(found.sample) > 1 or "".join(keys).isupper() else None
 
 
 def _unexplained(key: str, values: Values, item: Item, asked: bool) -> Verdict:
@@ -171,7 +231,7 @@ def _unexplained(key: str, values: Values, item: Item, asked: bool) -> Verdict:
     if by_name.offsets and by_name.label and "1" not in item:
         return SpanFinder((key,), by_name)  # each damaged span gets its own error
     value = values[0][0]
-    is_listing = not isinstance(value, str) or re.search(r"^\s*[\[{]|[:|;]", value)
+    is_listing = not isinstance(value, str) or re.search(r"[\[{(<:|;=]", value)
     if not asked and (not is_listing or integer(value) is not None):
         return None
     message = Message(

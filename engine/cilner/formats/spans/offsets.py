@@ -158,6 +158,10 @@ def rivals(fits: Sequence[Fit], examples: Sequence[Example]) -> list[Fit]:
     top = max((fit.score for fit in fits), default=0)
     quoted = any(example.quote for example in examples)
     margin = 0.001 if quoted else 0.3 / sqrt(len(examples))
+    # Bytes differ from characters in few texts, so one span more that fits is lead enough.
+    others = max((fit.score for fit in fits if fit.offsets.unit != "bytes"), default=0)
+    if (top - others) * len(examples) > 0.9:
+        fits = [fit for fit in fits if fit.offsets.unit == "bytes"]
     close: dict[object, Fit] = {}
     for fit in sorted(fits, key=lambda fit: fit.offsets.is_rare):
         if fit.score >= max(top - margin, GOOD_FIT):

@@ -7,7 +7,7 @@ from typing import Any
 from cilner.errors import InputError
 from cilner.formats.inline import find_markup, markup_note
 from cilner.formats.names import label_rank, plain_name, suggests
-from cilner.formats.options import AS_TEXTS, Note, OnNote, ReadOptions
+from cilner.formats.options import AS_TEXTS, Note, OnNote, ReadOptions, option
 from cilner.formats.record import excerpt
 from cilner.formats.spans.entries import Entry
 from cilner.formats.spans.finders import (
@@ -18,8 +18,9 @@ from cilner.formats.spans.finders import (
     as_list,
     side_by_side,
 )
-from cilner.formats.spans.items import Item, is_empty, row_item
+from cilner.formats.spans.items import Item, as_data, is_empty, row_item
 from cilner.formats.spans.judging import (
+    NAMES_WORDS,
     SPAN_KEYS,
     TAG_KEYS,
     Suspicion,
@@ -119,27 +120,39 @@ class Survey:
         telling = [k for k in keys if label_rank(k) is not None or suggests(k, "start")] or keys
         shown = (e for e in entries if not all(is_empty(e.fields.get(key)) for key in telling))
         sample = list(islice(shown, _VALUES))
-        if len(keys) > 1 and sample and not self._asked:
-            rows = [(self.item_of(entry), entry.text) for entry in sample]
-            self._verdicts[_ROWS] = judge_rows(rows, options), sample[0]
-        if _weight(self._verdicts.get(_ROWS, (None,))[0]) < 3 and (
-            lists := _even_lists(keys, sample)
-        ):
+        if lists := _even_lists(keys, sample):
             values = [(side_by_side(entry.fields, lists), entry) for entry in sample]
             self._verdicts[lists] = judge_lists(lists, values, options), sample[0]
+        is_listed = bool(lists) and self._verdicts[lists][0] not in (None, NAMES_WORDS)
+        if len(keys) > 1 and sample and not self._asked and not is_listed:
+            rows = [(self.item_of(entry), entry.text) for entry in sample]
+            self._verdicts[_ROWS] = judge_rows(rows, options), sample[0]
         is_plain = not any(suggests(str(key), "annotation") for key in self._keys)
-        if is_plain and not self._found() and not entries[0].text.is_joined:
-            markup = find_markup([entry.text.text for entry in entries[: 2 * _VALUES]])
-            if markup:
-                key = (entries[0].key,)
-                self._verdicts[key] = MarkupFinder(key, markup, True), entries[0]
-                self._say(markup_note(self._name, markup, AS_TEXTS))
+        if (is_plain or self._asked) and not self._found() and not entries[0].text.is_joined:
+            self._look_at_texts(entries[: 2 * _VALUES])
+
+    def _look_at_texts(self, entries: Sequence[Entry]) -> None:
+        key, texts = (entries[0].key,), [entry.text.text for entry in entries]
+        markup = find_markup(texts, asked=plain_name(key[0]) in self._asked)
+        data = [text for text in texts if isinstance(as_data(text), dict) and len(text) > 2]
+        if markup and markup.is_certain:
+            self._verdicts[key] = MarkupFinder(key, markup, True), entries[0]
+            self._say(markup_note(self._name, markup, AS_TEXTS))
+        elif markup:
+            self._say(markup_note(self._name, markup, option("read them", span_columns=[*key])))
+        elif 4 * len(data) >= len(texts):
+            cause = f"texts such as {excerpt(data[0])} are data. If they hold annotation, put it "
+            self._say(Note(self._name, "warning", f"{cause}in the record of the text it is about"))
 
     @staticmethod
     def item_of(entry: Entry) -> Item:
         """A record that is itself one mark."""
         unwanted = (entry.key, entry.words_key, "meta")
-        return row_item({k: v for k, v in entry.fields.items() if k not in unwanted})
+        words = f"{entry.words_key}".partition(".")[0] + "."  # starts each field of listed words
+        own = (
+            key for key in entry.fields if key not in unwanted and not str(key).startswith(words)
+        )
+        return row_item({key: entry.fields[key] for key in own})
 
     def _found(self) -> list[Finder]:
         return [verdict for verdict, _ in self._verdicts.values() if isinstance(verdict, Finder)]
@@ -147,6 +160,9 @@ class Survey:
     def _choose(self) -> None:
         """All keys of the most exact kind are read, but of several sets of tags only one."""
         found = self._found()
+        if not self._asked:  # guesses must not pass for people's marks
+            own = [finder for finder in found if not _holds_guesses(finder)]
+            found = own or [f for f in found if isinstance(f, SpanFinder) and f.fields.score]
         best = [finder for finder in found if finder.rank == min(f.rank for f in found)]
         if across := [finder for finder in best if len(finder.keys) != 1]:
             best = across[:1]
@@ -167,23 +183,44 @@ class Survey:
             where = self._where(keys)
             if verdict in self.finders:
                 self._explain(where, verdict)
-            elif verdict is None or (is_across and (self.rows or used.issuperset(keys))):
+            elif verdict in (None, NAMES_WORDS) or (
+                is_across and (self.rows or used.issuperset(keys))
+            ):
                 continue
             elif isinstance(verdict, Suspicion):
                 parts = f"{where} may be annotation, but ", verdict.message, ", or ", AS_TEXTS
                 if verdict.is_certain and (not self.finders or self._asked):
                     raise entry.context.error(*parts, ".")
                 if verdict.is_certain or not self.finders or suggests("".join(keys), "annotation"):
-                    message = Message(f"{where} is not read: ", verdict.message, ", or ", AS_TEXTS)
+                    message = Message(
+                        f"no marks are read from {where}: ", verdict.message, ", or ", AS_TEXTS
+                    )
                     self._say(Note(self._name, "warning", message), keys)
+            elif not self.finders:
+                advice = option("read them as marks", span_columns=[*keys])
+                cause = f"{where} seems to hold a model's guesses. If people checked them, "
+                self._say(Note(self._name, "warning", Message(cause, advice)))
             else:
                 read = self._where(tuple(sorted(used)))
                 self._say(Note(self._name, "skipped", f"{where} also holds marks; {read} is read"))
+        naming = [keys[0] for keys, (v, _) in self._verdicts.items() if keys and v is NAMES_WORDS]
+        if naming and not self.finders and not self._verdicts.get(_ROWS, (None,))[0]:
+            where = self._where(tuple(naming))
+            advice = option("read them as marks", span_columns=naming)
+            message = Message(
+                f"words of the text are named in {where}. If they are entities, ", advice
+            )
+            self._say(Note(self._name, "warning", message))
 
     def _explain(self, where: str, finder: Finder) -> None:
         message = f"the marks are in {where} ({finder.describe()})"
-        if isinstance(finder, SpanFinder) and not finder.fields.offsets:
+        offsets = finder.fields.offsets if isinstance(finder, SpanFinder) else None
+        if isinstance(finder, SpanFinder) and not offsets:
             message += ". Each place where a mention's words stand is marked"
+            self._say(Note(self._name, "assumed", message))
+        elif (len(self.finders) > 1 and not self._asked) or (
+            offsets and offsets.counting not in ("characters", self._options.offsets)
+        ):
             self._say(Note(self._name, "assumed", message))
         elif self._options.explain:
             self._say(Note(self._name, "read", message))
@@ -209,10 +246,21 @@ def _kind(value: Any) -> object:
     return "object" if isinstance(value, dict) else None
 
 
+def _holds_guesses(finder: Finder) -> bool:
+    return any(suggests(key, "guesses") for key in finder.keys)
+
+
 def _weight(verdict: Verdict) -> int:
     if isinstance(verdict, Suspicion):
         return 1 + verdict.is_certain
     return 0 if verdict is None else 3
+
+
+def _lists_scalars(key: str, entry: Entry) -> bool:
+    """Whether it lists strings or whole numbers, and not one for each word."""
+    value = entry.fields.get(key)
+    is_flat = isinstance(value, list) and bool(value) and type(value[0]) in (str, int)
+    return is_flat and len(value) < len(entry.text.token_ranges)
 
 
 def _even_lists(keys: Sequence[str], entries: Sequence[Entry]) -> tuple[str, ...]:
@@ -222,6 +270,7 @@ def _even_lists(keys: Sequence[str], entries: Sequence[Entry]) -> tuple[str, ...
         for key in keys
         if any(suggests(key, role) for role in ("start", "end", "length", "annotation", "mention"))
         or label_rank(key) is not None
+        or any(_lists_scalars(key, entry) for entry in entries)
     }
     groups = [tuple(k for k in lengths if lengths[k] == sizes) for sizes in lengths.values()]
     is_listed = {
@@ -229,4 +278,6 @@ def _even_lists(keys: Sequence[str], entries: Sequence[Entry]) -> tuple[str, ...
         for key, sizes in lengths.items()
     }
     groups = [group for group in groups if len(group) > 1 and is_listed[group[0]]]
+    # The fields of a list of words are even too, and hold offsets and parts of speech.
+    groups = [g for g in groups if "." not in g[0] or suggests(" ".join(g), "annotation")]
     return max(groups, key=len, default=())

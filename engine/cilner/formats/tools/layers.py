@@ -9,12 +9,13 @@ from cilner.formats.names import plain_name
 from cilner.formats.options import Note
 from cilner.formats.record import excerpt
 from cilner.formats.shapes.fields import Context
-from cilner.formats.spans.fields import Unreadable, find_label
+from cilner.formats.spans.fields import Unreadable, find_label, first_string
 
 # The tool's own layers for words, sentences, grammar and layout.
 _BUILT_IN = re.compile(
     r"uima\..*|.*\.(?:dkpro\.core\.api|webanno\.api|ukp\.inception)\.(?!ner\.).*"
     r"|.*\.(?:syntax|textspan|structured)\..*|(?:.*\.)?(?:Token|Sentence|Paragraph|Lemma|POS)"
+    r"|DocumentMetaData|TagsetDescription|Stem|MorphologicalFeatures|POS_\w+|Coreference\w+"
 )
 _GENERAL = ("NamedEntity", "Entity", "Span")
 
@@ -62,7 +63,9 @@ def _label_feature(layer: str, members: Sequence[Annotation], context: Context) 
             name
             for each in features
             for name, value in each.items()
-            if isinstance(value, str) and value not in ("true", "false") and not value.isdecimal()
+            if (word := first_string(value))
+            and word not in ("true", "false")
+            and not word.isdecimal()
         )
     )
     if "value" in names and not context.options.label_column:

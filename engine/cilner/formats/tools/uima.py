@@ -2,10 +2,12 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import TYPE_CHECKING, Any
 
 from cilner.formats.record import Record
 from cilner.formats.shapes.fields import Context, Json
+from cilner.formats.source import parsing
 from cilner.formats.spans.items import integer
 from cilner.formats.spans.marks import Marks
 from cilner.formats.tools.layers import Annotation, labelled
@@ -19,6 +21,10 @@ ROOT = re.compile(r"<(?:\w+:)?XMI\b")
 _RELATION_ENDS = {"Governor", "Dependent", "@Governor", "@Dependent"}
 
 
+def is_cas(record: Json) -> bool:
+    return STRUCTURES in record or "_views" in record
+
+
 def cas_of(root: "Element") -> Json:
     """An XMI document in the shape of a JSON CAS."""
     structures = []
@@ -26,6 +32,8 @@ def cas_of(root: "Element") -> Json:
         package, _, name = element.tag.rpartition("}")
         package = package.partition("///")[2].removesuffix(".ecore").replace("/", ".")
         fields: Json = {key: value for key, value in element.attrib.items() if key[0] != "{"}
+        for tag, values in groupby(element, lambda child: child.tag):  # a feature with several
+            fields[tag] = [value.text for value in values]
         fields["%ID"] = next((v for k, v in element.attrib.items() if k.endswith("}id")), None)
         fields["@sofa"] = fields.pop("sofa", None)
         package = package.removeprefix("uima.noNamespace")
@@ -35,10 +43,8 @@ def cas_of(root: "Element") -> Json:
 
 def read_cas(cas: Json, context: Context) -> Iterator[Record]:
     """Each view's text is a document."""
-    if isinstance(cas[STRUCTURES], dict):  # by id, as early writers had it
-        listed = cas[STRUCTURES].items()
-        cas = {STRUCTURES: [{"%ID": key, **each} for key, each in listed if isinstance(each, dict)]}
-    structures = context.objects_in(cas, STRUCTURES)
+    with parsing(context.place, "UIMA"):
+        structures = context.objects_in({STRUCTURES: _structures(cas)}, STRUCTURES)
     sofas = [each for each in structures if isinstance(each.get("sofaString"), str)]
     if not sofas:
         raise context.error("the CAS holds no text. Export it with its text as a sofaString.")
@@ -53,6 +59,21 @@ def read_cas(cas: Json, context: Context) -> Iterator[Record]:
             for each, label in labelled(annotations, context)
         )
         yield marks.record(id=title)
+
+
+def _structures(cas: Json) -> Any:
+    """WebAnno and early INCEpTION wrote a CAS by view and type, and apart what others refer to."""
+    if STRUCTURES in cas:
+        return cas[STRUCTURES]
+    shared = [{"%ID": key, **each} for key, each in cas.get("_referenced_fss", {}).items()]
+    listed = [
+        {"_type": name, **each}
+        for view in cas["_views"].values()
+        for name, members in view.items()
+        for each in members
+        if isinstance(each, dict)
+    ]
+    return [s | {"%TYPE": s.pop("_type"), "@sofa": s.pop("sofa", None)} for s in shared + listed]
 
 
 def _annotation(structure: Json, context: Context) -> Annotation:

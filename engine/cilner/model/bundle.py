@@ -37,6 +37,8 @@ class LabelSpec:
     """The adopted model's label for the type, if that model answers for it."""
     adopted_threshold: float = 0.0
     """The threshold for that model's scores. `threshold` is for the trained model's."""
+    never_holds: tuple[int, ...] = ()
+    """The rows of the types that people could have marked inside this one, and did not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -61,6 +63,8 @@ class Manifest:
     """Each part's SHA-256, which also names its file. So versions share equal parts."""
     adoption: Adoption | None = None
     enclosing_score: float = ENCLOSING_SCORE
+    nested_score: float | None = None
+    """With None, as before format 4, nested output keeps every span that crosses no surer one."""
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -81,7 +85,10 @@ class Manifest:
                 raise ModelError(
                     f"{place} was written by a newer cilner. Upgrade cilner to use it."
                 )
-            fields["rows"] = tuple(LabelSpec(**row) for row in fields["rows"])
+            fields["rows"] = tuple(
+                LabelSpec(**row | {"never_holds": tuple(row.get("never_holds", ()))})
+                for row in fields["rows"]
+            )
             if fields.get("adoption"):
                 fields["adoption"] = Adoption(**fields["adoption"])
             fields.setdefault("enclosing_score", 0.5)  # Before format 4.

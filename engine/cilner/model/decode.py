@@ -1,13 +1,15 @@
 """From every scored span to the spans that are shown."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 
 from cilner.data import Span
 
 # A span with this score wins over a higher-scoring one of another type inside it. Types marked in
 # different steps are never trained against each other, so "England" would beat "Bank of England".
 ENCLOSING_SCORE = 0.5
+# In nested output, a span needs this score to stand inside or round a surer one.
+NESTED_SCORE = 0.5
 
 Ancestors = Mapping[str, frozenset[str]]
 
@@ -30,7 +32,7 @@ def decode_nested(spans: Iterable[Span]) -> list[Span]:
     for span in sorted(spans, key=_by_falling_score):
         if not any(cross(span, other) or span.key == other.key for other in kept.rivals(span)):
             kept.add(span)
-    return sorted(kept, key=lambda span: (span.start, -span.end, span.label))
+    return sorted(kept, key=_outer_first)
 
 
 def decode_flat(
@@ -49,12 +51,42 @@ def decode_flat(
     return sorted(kept)
 
 
+def decode_as_marked(
+    spans: Iterable[Span],
+    flat: Iterable[Span],
+    ancestors: Ancestors,
+    never_holds: Mapping[str, Container[str]],
+    least: float,
+) -> list[Span]:
+    """The `flat` spans, and those others that nest with them as people's marks do, in order.
+
+    Without this, every second reading of a name's edges would pass for an inner entity.
+    """
+
+    def can_nest(one: Span, other: Span) -> bool:
+        outer, inner = (one, other) if encloses(one, other) else (other, one)
+        if encloses(inner, outer):
+            kin = (a.label in ancestors.get(b.label, ()) for a, b in ((one, other), (other, one)))
+            return any(kin) or (one.score or 0) >= least
+        is_one_name = (inner.end, inner.label) == (outer.end, outer.label)
+        is_barred = inner.label in never_holds.get(outer.label, ())
+        return (one.score or 0) >= least and not is_one_name and not is_barred
+
+    kept = _Chosen()
+    for span in flat:
+        kept.add(span)
+    for span in sorted(decode_nested(spans), key=_by_falling_score):
+        if all(can_nest(span, rival) for rival in kept.rivals(span)):
+            kept.add(span)
+    return sorted(kept, key=_outer_first)
+
+
 def _yields(span: Span, other: Span, ancestors: Ancestors, enclosing: float) -> bool:
     return span.label in ancestors.get(other.label, ()) or (
         other.label != span.label
         and other.label not in ancestors.get(span.label, ())
-        and _encloses(other, span)
-        and not _encloses(span, other)
+        and encloses(other, span)
+        and not encloses(span, other)
         and (other.score or 0) >= enclosing
     )
 
@@ -85,14 +117,18 @@ class _Chosen:
         return [self._filed[stretch] for stretch in range(first, last + 1)]
 
 
+def _outer_first(span: Span) -> tuple[int, int, str]:
+    return span.start, -span.end, span.label
+
+
 def _by_falling_score(span: Span) -> tuple[float, int, int, str]:
     return -(span.score or 0), span.start - span.end, span.start, span.label
 
 
-def _encloses(outer: Span, inner: Span) -> bool:
+def encloses(outer: Span, inner: Span) -> bool:
     return outer.start <= inner.start and inner.end <= outer.end
 
 
 def cross(one: Span, other: Span) -> bool:
     """Whether two spans overlap with neither inside the other."""
-    return one.overlaps(other) and not _encloses(one, other) and not _encloses(other, one)
+    return one.overlaps(other) and not encloses(one, other) and not encloses(other, one)

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING, Any, Protocol, Self
 from cilner.data import Span
 from cilner.errors import ModelError
 from cilner.model.bundle import Bundle, Manifest
-from cilner.model.decode import decode_flat, decode_nested
+from cilner.model.decode import decode_as_marked, decode_flat, decode_nested
 from cilner.text.words import words_touched
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     import numpy as np
     from numpy.typing import NDArray
 
@@ -87,6 +89,8 @@ class Tagger:
         self._adopted_names = {
             r.adopted: r.name for r in manifest.rows if r.adopted and not r.retired
         }
+        rows = manifest.rows
+        self._never_holds = {row.name: {rows[i].name for i in row.never_holds} for row in rows}
         # In flat output a learnt type wins over an adopted one, as a kind does over its parent.
         self._beaten = {
             label: above
@@ -108,6 +112,11 @@ class Tagger:
         learnt = self.scorer.to_parts() if self.scorer else {}
         adopted = self.adopted.to_parts() if self.adopted else {}
         return Bundle.of(self.manifest, learnt | adopted)
+
+    def keep_states_in(self, folder: "Path") -> None:
+        """Shares the encoder's states with updates, where the model is one that they train."""
+        if self.scorer is not None and hasattr(self.scorer, "keep_states_in"):
+            self.scorer.keep_states_in(folder)
 
     @property
     def version(self) -> int:
@@ -135,9 +144,13 @@ class Tagger:
     def decode(self, candidates: Iterable[Span], *, nested: bool = False) -> list[Span]:
         """What `predict` would give, from candidates that were found with a lower floor."""
         likely = [span for span in candidates if (span.score or 0) >= self.thresholds[span.label]]
-        if nested:
+        least = self.manifest.nested_score
+        if nested and least is None:
             return decode_nested(likely)
-        return decode_flat(likely, self._beaten, self.manifest.enclosing_score)
+        flat = decode_flat(likely, self._beaten, self.manifest.enclosing_score)
+        if nested and least is not None:
+            return decode_as_marked(likely, flat, self._beaten, self._never_holds, least)
+        return flat
 
     def embed(self, mentions: Sequence[tuple[str, Span]]) -> "NDArray[np.float32]":
         """A vector for each span in its text, as this version sees it."""

@@ -13,12 +13,14 @@ from cilner.documents.guesses import Guesses
 from cilner.drift.report import DriftReport
 from cilner.drift.sample import SCORE_FLOOR, Observation, observations_to_json
 from cilner.model.bundle import Bundle, LabelSpec, Manifest
+from cilner.model.decode import NESTED_SCORE
 from cilner.model.runtime.memory import return_freed_memory
 from cilner.model.tagger import NO_FAMILY, Tagger, load_adopted
 from cilner.progress import OnProgress, Stage
 from cilner.train.methods import Method
 from cilner.train.task import Task
 from cilner.update.exemplars import save_exemplars
+from cilner.update.nesting import with_nesting
 from cilner.update.plan import Plan, UpdateSettings, describe, make_plan, with_merged_checks
 from cilner.update.warm_start import count_pending, find_warm_start
 from cilner.user import cache_folder
@@ -93,6 +95,7 @@ def _run(database: Database, settings: UpdateSettings, on_progress: OnProgress) 
             database.get("lang"),
             _make_rows(plan, learnt.thresholds),
             adoption=parent.manifest.adoption if parent else None,
+            nested_score=NESTED_SCORE,
         )
         tagger = Tagger(manifest, model, parent.adopted if parent else None)
         texts = [passage.content.text for passage in plan.sample]
@@ -160,7 +163,7 @@ def _make_rows(plan: Plan, thresholds: Sequence[float]) -> tuple[LabelSpec, ...]
     earlier = (
         {r.type_id: r.adopted_threshold for r in plan.bundle.manifest.rows} if plan.bundle else {}
     )
-    return tuple(
+    rows = tuple(
         LabelSpec(
             t.id,
             t.name,
@@ -174,6 +177,10 @@ def _make_rows(plan: Plan, thresholds: Sequence[float]) -> tuple[LabelSpec, ...]
         )
         for t, threshold in zip(plan.types, thresholds, strict=True)
     )
+    kept = (
+        (r for r in plan.bundle.manifest.rows if r.name not in plan.relearn) if plan.bundle else ()
+    )
+    return with_nesting(rows, kept, plan.material.documents)
 
 
 def _recall(

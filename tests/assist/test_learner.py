@@ -1,9 +1,7 @@
 import json
 import pickle
-import random
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 import corpus
@@ -11,40 +9,7 @@ from cilner import Cancelled, Document, Project, Span
 from cilner.assist import Assistant, CurvePoint, features, pool
 from cilner.assist.curve import judge
 from cilner.data import whole_text
-from cilner.text.words import split_words
-
-KINDS = {
-    "drug": [f"{stem}pirin" for stem in "abcdefghijklmnopqrstuvwxyz"],
-    "city": [f"{stem}ville" for stem in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"],
-    "firm": [f"{stem}corp" for stem in "ABCDEFGHIJKLMNOPQRSTUVWXYZ"],
-}
-DRUGS, CITIES, FIRMS = KINDS.values()
-FILLER = ["we", "saw", "it", "near", "some", "old", "and", "then", "left", "with", "more", "today"]
-
-
-class Encoder:
-    """Puts words of one kind near each other, as a pretrained encoder does."""
-
-    def __init__(self):
-        self.read = []
-
-    def __call__(self, texts):
-        self.read += texts
-        return [np.array([self.vector(t[a:b]) for a, b in split_words(t)], "f") for t in texts]
-
-    def vector(self, word):
-        kind = next((kind for kind, words in KINDS.items() if word in words), word)
-        own, shared = (
-            np.random.default_rng(list(w.encode())).normal(size=64) for w in (word, kind)
-        )
-        return shared + 0.3 * own
-
-    def is_rare(self, word):
-        return word in DRUGS
-
-
-def sentence(word, seed=0):
-    return "{} {} {word} {} {}".format(*random.Random(f"{word}{seed}").sample(FILLER, 4), word=word)
+from word_kinds import CITIES, DRUGS, FIRMS, KINDS, Encoder, sentence
 
 
 def marked(word, label, checked_for=(), seed=0):
@@ -137,7 +102,7 @@ def test_held_out_text_is_never_read_and_no_text_twice(project, assistant, encod
 
 
 def test_a_full_pool_keeps_the_promising_passages(project, assistant, monkeypatch):
-    monkeypatch.setattr("cilner.assist.study.BACKGROUND_CHARACTERS", 600)
+    monkeypatch.setattr("cilner.assist.active_learner.BACKGROUND_CHARACTERS", 600)
     monkeypatch.setattr(pool, "MOST_WORDS", 50)
     project.import_documents("marks", [marked(word, "DRUG", ["DRUG"]) for word in DRUGS[:4]])
     status = assistant.refit()

@@ -5,16 +5,16 @@ from dataclasses import replace
 from itertools import islice
 from threading import Lock, RLock
 
+from cilner.assist.active_learner import ActiveLearner
 from cilner.assist.curve import learning_curve
 from cilner.assist.discovery import Find, candidates
 from cilner.assist.features import Encode
 from cilner.assist.marks import passages_to_learn_from, passages_to_score_on
 from cilner.assist.queue import Queue
 from cilner.assist.results import Cluster, LearnerStatus, LearningCurve, QueuedPassage, Suggestion
-from cilner.assist.study import Study
-from cilner.assist.suggestions import Glossary, choose
+from cilner.assist.suggestions import Glossary, choose, under_rules
 from cilner.assist.view import View
-from cilner.data import Span
+from cilner.data import Document, Span
 from cilner.model.decode import find_ancestors
 from cilner.progress import OnProgress, Stage, ignore_progress
 from cilner.project import Project
@@ -48,7 +48,9 @@ class Assistant:
         self._project = project
         self._device = device
         self._quick_call, self._long_call = RLock(), Lock()
-        self._study = Study(project, load_encoder if encode is None else lambda: encode)
+        self._active = ActiveLearner(
+            project, load_encoder if encode is None else lambda: encode, device
+        )
         self._queue = Queue()
         self._glossary: Glossary | None = None
         self._last_view = View(project, ())
@@ -74,7 +76,7 @@ class Assistant:
         leave out. It never loads or runs a model: until a refit, example terms set the order.
         """
         with self._quick_call:
-            return self._queue.take(self._view(), self._study.ranking, count, skip)
+            return self._queue.take(self._view(), self._active.ranking, count, skip)
 
     def suggest(self, document_id: int, start: int = 0, end: int | None = None) -> list[Suggestion]:
         """Spans to offer in a range of a document, in order and not overlapping.
@@ -88,38 +90,61 @@ class Assistant:
         if stored.held_out:
             return []
         start, end, _ = slice(start, end).indices(len(stored.text))
-        with self._quick_call:
-            view = self._view()
-            self._glossary = (self._glossary or Glossary(view)).follow(view)
-            candidates = list(self._glossary.find(stored.text, start, end))
-        (guessed,) = self.guess([stored.text[start:end]])
-        candidates += (Suggestion(_moved(span, start), "learner") for span in guessed)
-        return choose(stored.merged(), candidates, find_ancestors(view.parents))
+        (found,) = self._candidates([stored.text[start:end]], ignore_progress)
+        moved = (replace(own, span=_moved(own.span, start)) for own in found)
+        return choose(stored.merged(), moved, find_ancestors(self._view().parents))
+
+    def suggest_in(
+        self, texts: Sequence[str], *, on_progress: OnProgress = ignore_progress
+    ) -> list[list[Suggestion]]:
+        """What `suggest` would offer in any texts, if nobody had marked or checked them."""
+        ancestors = find_ancestors(self._view().parents)
+        found = zip(texts, self._candidates(texts, on_progress), strict=True)
+        return [choose(Document(text, checks=()), own, ancestors) for text, own in found]
 
     def guess(
         self, texts: Sequence[str], *, on_progress: OnProgress = ignore_progress
     ) -> list[list[Span]]:
-        """What the quick learner alone finds in any texts, of the types that it has a mark of."""
-        study, found = self._study, [list[Span]() for _ in texts]
-        labels = {label for label in self.types if study.marks.get(label)}
-        if not (learner := study.learner) or not labels:
+        """What the quick learner and the newest version find in any texts, with no phrase lists.
+
+        It finds the types that have a mark, or that the version knows.
+        """
+        active, found = self._active, [list[Span]() for _ in texts]
+        models = active.models
+        if not (labels := {x for x in self.types if active.marks.get(x) or x in models.trust}):
             return found
         cuts = [(i, *ends) for i, text in enumerate(texts) for ends in split_passages(text)]
         stage = Stage(on_progress, "Guessing", len(cuts))
         for at in range(0, len(cuts), GUESSED_AT_ONCE):
             page = cuts[at : at + GUESSED_AT_ONCE]
-            read = study.words_of([texts[i][start:end] for i, start, end in page], ignore_progress)
-            for (i, start, _), words in zip(page, read, strict=True):
-                found[i] += (_moved(s, start) for s in learner.spans(words) if s.label in labels)
+            passages = [texts[i][start:end] for i, start, end in page]
+            read = active.words_of(passages, ignore_progress), models.ask_version(passages)
+            for (i, start, _), spans in zip(page, map(models.spans, *read), strict=True):
+                found[i] += (_moved(span, start) for span in spans if span.label in labels)
             stage.advance(len(page))
         return [sorted(spans) for spans in found]
 
+    def _candidates(self, texts: Sequence[str], on_progress: OnProgress) -> list[list[Suggestion]]:
+        """Known phrases and the models' guesses, under the project's rules."""
+        with self._quick_call:
+            view = self._view()
+            self._glossary = (self._glossary or Glossary(view)).follow(view)
+            known = [list(self._glossary.find(text)) for text in texts]
+        guessed, rules = self.guess(texts, on_progress=on_progress), self._project.rules.compile()
+        found = []
+        for text, phrases, spans in zip(texts, known, guessed, strict=True):
+            offered = [*phrases, *(Suggestion(span, "learner") for span in spans)]
+            found.append(under_rules(text, offered, rules, view.labels))
+        return found
+
     def refit(self, *, on_progress: OnProgress = ignore_progress) -> LearnerStatus:
-        """Fits the quick learner to the marks so far, and ranks the explored passages anew."""
+        """Fits the quick learner to the marks, takes up the newest version, and ranks anew."""
         with self._long_call:
             view = self._view()
-            self._study.refit(view, on_progress)
+            passages = passages_to_learn_from(view)
+            self._active.refit(view, passages, on_progress)
             glossary = Glossary(view)
+            glossary.count_passed_over(passage.content for passage in passages)
             with self._quick_call:
                 self._glossary = glossary
             return self._status()
@@ -129,27 +154,31 @@ class Assistant:
     ) -> LearnerStatus:
         """Reads more passages for the queue to choose from. Call it while `more_to_explore`."""
         with self._long_call:
-            self._study.explore(self._view(), max(passages, 0), on_progress)
+            self._active.explore(self._view(), max(passages, 0), on_progress)
             return self._status()
 
     def learning_curves(self, *, on_progress: OnProgress = ignore_progress) -> list[LearningCurve]:
         """A curve and a verdict for each type."""
         with self._long_call:
-            study, view = self._study, self._view()
+            active, view = self._active, self._view()
             passages = [passage.content for passage in passages_to_learn_from(view)]
             held_out = (
                 [passage.content for passage in passages_to_score_on(view)] if passages else []
             )
-            background = study.background(view, on_progress) if passages else None
-            lessons, tests = (study.lessons(group, on_progress) for group in (passages, held_out))
-            return [learning_curve(x, lessons, tests, background, on_progress) for x in view.labels]
+            background = active.background(view, on_progress) if passages else None
+            examples, tests = (
+                active.examples(group, on_progress) for group in (passages, held_out)
+            )
+            return [
+                learning_curve(x, examples, tests, background, on_progress) for x in view.labels
+            ]
 
     def discover(
         self, count: int = 12, *, on_progress: OnProgress = ignore_progress
     ) -> list[Cluster]:
         """Up to `count` candidates for new types, the best first. `types` may be empty for this."""
         with self._long_call:
-            groups = self._study.groups(self._view(), on_progress)
+            groups = self._active.groups(self._view(), on_progress)
             models: list[Find] = [self.guess]
             if groups and self._project.versions.accepted:
                 models.append(self._project.tagger(device=self._device).predict)
@@ -164,12 +193,12 @@ class Assistant:
             return self._last_view
 
     def _status(self) -> LearnerStatus:
-        study = self._study
-        study.follow(self._view())
-        ready = study.learner.labels if study.learner else ()
+        active = self._active
+        active.follow(self._view())
+        ready = learner.labels if (learner := active.models.learner) else ()
         allowed = EXPLORED_AT_FIRST + EXPLORED_A_TURN * self._queue.turn
-        more = bool(ready) and not study.has_read_all and study.explored < allowed
-        return LearnerStatus(dict(study.marks), ready, study.explored, more)
+        more = bool(ready) and not active.has_read_all and active.explored < allowed
+        return LearnerStatus(dict(active.marks), ready, active.explored, more)
 
 
 def _moved(span: Span, by: int) -> Span:

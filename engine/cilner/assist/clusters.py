@@ -11,7 +11,7 @@ import numpy as np
 
 from cilner.assist.features import Floats, Words
 from cilner.assist.names import NameFinder
-from cilner.assist.view import Place
+from cilner.assist.view import PassageRange
 from cilner.model.windows import Indices
 from cilner.progress import OnProgress, Stage
 
@@ -49,7 +49,7 @@ class Group:
 
 
 def find_groups(
-    passages: Mapping[Place, Words], is_rare: Callable[[str], bool], on_progress: OnProgress
+    passages: Mapping[PassageRange, Words], is_rare: Callable[[str], bool], on_progress: OnProgress
 ) -> list[Group]:
     """The best first, though one that is like an earlier one has to wait."""
     names, vectors = _collect(passages, NameFinder(passages.values(), is_rare), on_progress)
@@ -73,7 +73,7 @@ def find_groups(
 
 
 def _collect(
-    passages: Mapping[Place, Words], finder: NameFinder, on_progress: OnProgress
+    passages: Mapping[PassageRange, Words], finder: NameFinder, on_progress: OnProgress
 ) -> tuple[list[Name], Floats]:
     """Each distinct name, and its average vector."""
     names: dict[str, Name] = {}

@@ -3,7 +3,7 @@
 import random
 from collections.abc import Sequence
 
-from cilner.assist.learner import Background, Lesson, QuickLearner
+from cilner.assist.learner import Background, QuickLearner, WordExample
 from cilner.assist.results import CurvePoint, LearningCurve, Outlook
 from cilner.drift.scoring import Counts, count_matches
 from cilner.progress import OnProgress, Stage
@@ -16,18 +16,18 @@ MARKS_TO_TRUST_A_LEVEL = 80
 GAIN_WORTH_MARKING_FOR = 0.03
 HIGH_F1 = 0.9
 
-Split = tuple[Sequence[Lesson], Sequence[Lesson]]
+Split = tuple[Sequence[WordExample], Sequence[WordExample]]
 
 
 def learning_curve(
     label: str,
-    lessons: Sequence[Lesson],
-    held_out: Sequence[Lesson],
+    examples: Sequence[WordExample],
+    held_out: Sequence[WordExample],
     background: Background | None,
     on_progress: OnProgress,
 ) -> LearningCurve:
     """Scored on held-out marks where there are enough of them, else by cross-validation."""
-    marked, others = _by_marks(lessons, label)
+    marked, others = _by_marks(examples, label)
     if len(marked) < FEWEST_MARKED_PASSAGES or not background:
         verdict = (
             f"Too few to tell. Mark {label} in at least {FEWEST_MARKED_PASSAGES} passages; "
@@ -42,9 +42,9 @@ def learning_curve(
         for fold in range(FOLDS):
             taught, tested = _split(marked, others, fold, share, on_held_out)
             learner = QuickLearner.fit(taught, [label], background)
-            for lesson in held_out if on_held_out else tested:
-                guessed = learner.spans(lesson.words)
-                counts += count_matches(lesson.said, guessed, [label], {}).get(label, Counts())
+            for example in held_out if on_held_out else tested:
+                guessed = learner.spans(example.words)
+                counts += count_matches(example.said, guessed, [label], {}).get(label, Counts())
             read += _count_marks(taught, label)
             stage.advance()
         points.append(CurvePoint(share, round(read / FOLDS), round(counts.f1, 4)))
@@ -72,21 +72,25 @@ def judge(points: Sequence[CurvePoint], marks: int) -> tuple[Outlook, str]:
     )
 
 
-def _by_marks(lessons: Sequence[Lesson], label: str) -> Split:
+def _by_marks(examples: Sequence[WordExample], label: str) -> Split:
     """Passages with a mark and those with only a check or rejection, each in random order."""
-    shuffled = sorted(lessons, key=lambda lesson: lesson.said.text)
+    shuffled = sorted(examples, key=lambda example: example.said.text)
     random.Random(0).shuffle(shuffled)
-    marked = [lesson for lesson in shuffled if _count_marks([lesson], label)]
-    unmarked = (lesson for lesson in shuffled if not _count_marks([lesson], label))
-    return marked, [lesson for lesson in unmarked if lesson.targets(label)[1].any()]
+    marked = [example for example in shuffled if _count_marks([example], label)]
+    unmarked = (example for example in shuffled if not _count_marks([example], label))
+    return marked, [example for example in unmarked if example.targets(label)[1].any()]
 
 
 def _split(
-    marked: Sequence[Lesson], others: Sequence[Lesson], fold: int, share: float, teach_all: bool
+    marked: Sequence[WordExample],
+    others: Sequence[WordExample],
+    fold: int,
+    share: float,
+    teach_all: bool,
 ) -> Split:
     """Each fold teaches a different stretch, so that no point rests on one lucky draw."""
-    taught: list[Lesson] = []
-    tested: list[Lesson] = []
+    taught: list[WordExample] = []
+    tested: list[WordExample] = []
     for group in (marked, others):
         start, stop = (len(group) * edge // FOLDS for edge in (fold, fold + 1))
         usable = [*group[stop:], *group[: stop if teach_all else start]]
@@ -95,5 +99,5 @@ def _split(
     return taught, tested
 
 
-def _count_marks(lessons: Sequence[Lesson], label: str) -> int:
-    return sum(span.label == label for lesson in lessons for span in lesson.said.undisputed)
+def _count_marks(examples: Sequence[WordExample], label: str) -> int:
+    return sum(span.label == label for example in examples for span in example.said.undisputed)

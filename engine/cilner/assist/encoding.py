@@ -1,4 +1,4 @@
-"""Word vectors from the frozen layers of the project's encoder. Only this module needs torch."""
+"""Word vectors from the project's encoder. Only this module needs torch."""
 
 from collections.abc import Sequence
 from threading import Lock
@@ -7,10 +7,11 @@ from cilner.assist.features import Floats
 from cilner.model.runtime.devices import choose_device
 from cilner.model.span.model import SpanModel
 from cilner.project import Project
+from cilner.user import cache_folder
 
 
 class WordEncoder:
-    """No update changes these layers, so the vectors stay good from version to version."""
+    """It keeps the encoder that it began with, so its vectors stay good across versions."""
 
     def __init__(self, model: SpanModel) -> None:
         self._model = model
@@ -23,11 +24,15 @@ class WordEncoder:
     @classmethod
     def of(cls, project: Project, device: str | None = None) -> "WordEncoder":
         """From the accepted version's own files where it can be, so that no download is needed."""
-        if accepted := project.versions.accepted:
-            bundle = project.versions.bundle(accepted)
-            if bundle.manifest.family == SpanModel.family:
-                return cls(SpanModel.from_parts(bundle.parts, device))
-        return cls.pretrained(project.encoder, device)
+        accepted = project.versions.accepted
+        bundle = accepted and project.versions.bundle(accepted)
+        if bundle and bundle.manifest.family == SpanModel.family:
+            encoder = cls(SpanModel.from_parts(bundle.parts, device))
+        else:
+            encoder = cls.pretrained(project.encoder, device)
+        # The newest version, and the next update, then need not encode these passages again.
+        encoder._model.keep_states_in(cache_folder(project.path))
+        return encoder
 
     def __call__(self, texts: Sequence[str]) -> list[Floats]:
         with self._lock:

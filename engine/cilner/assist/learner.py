@@ -26,7 +26,7 @@ CUT_COST = 4.0
 
 
 @dataclass(frozen=True, slots=True)
-class Lesson:
+class WordExample:
     """A passage, and what people said about it."""
 
     words: Words
@@ -94,18 +94,18 @@ class QuickLearner:
     @classmethod
     def fit(
         cls,
-        lessons: Sequence[Lesson],
+        examples: Sequence[WordExample],
         labels: Sequence[str],
         background: Background,
         on_progress: OnProgress = ignore_progress,
     ) -> Self:
         width = len(background.centre)
-        codes = np.vstack([np.zeros((0, width), np.int8), *(x.words.codes for x in lessons)])
-        scales = np.vstack([np.zeros((0, 1), np.float32), *(x.words.scales for x in lessons)])
+        codes = np.vstack([np.zeros((0, width), np.int8), *(x.words.codes for x in examples)])
+        scales = np.vstack([np.zeros((0, 1), np.float32), *(x.words.scales for x in examples)])
         fitted: dict[str, tuple[Floats, float]] = {}
         stage = Stage(on_progress, "Fitting", len(labels))
-        for label in labels if lessons else ():
-            inside, outside = np.hstack([lesson.targets(label) for lesson in lessons])
+        for label in labels if examples else ():
+            inside, outside = np.hstack([example.targets(label) for example in examples])
             if inside.any():
                 weights, bias = _fit_type(codes, scales, inside, outside, background)
                 fitted[label] = weights, bias + _leaning(int(inside.sum()))
@@ -117,6 +117,15 @@ class QuickLearner:
     def odds(self, words: Words) -> Floats:
         """For each word and type, the log odds that the word is part of such an entity."""
         return (words.codes.astype(np.float32) @ self.weights) * words.scales + self.biases
+
+    def span_odds(self, words: Words, span: Span) -> float | None:
+        """The mean over its words. None for a type that it has not learnt."""
+        at = words.touching(span.start, span.end)
+        if span.label not in self.labels or not at.any():
+            return None
+        column = self.labels.index(span.label)
+        vectors = words.codes[at] * words.scales[at]
+        return float((vectors @ self.weights[:, column]).mean() + self.biases[column])
 
     def spans(self, words: Words) -> list[Span]:
         """The likely entities, with scores. Those of different types may overlap."""

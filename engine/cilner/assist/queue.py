@@ -5,11 +5,12 @@ from heapq import merge
 from itertools import chain, islice
 from math import floor
 
-from cilner.assist.places import Deck, at_random, in_turns, with_term
 from cilner.assist.results import QueuedPassage, Reason
-from cilner.assist.view import Place, View
+from cilner.assist.streams import Replayable, at_random, in_turns, with_term
+from cilner.assist.terms import MOST_TERMS
+from cilner.assist.view import PassageRange, View
 
-Ranking = Mapping[str, Sequence[tuple[Place, Reason]]]
+Ranking = Mapping[str, Sequence[tuple[PassageRange, Reason]]]
 Passages = Iterator[QueuedPassage]
 
 # A search for a term may read every document, so on a large project a call makes only a few.
@@ -23,30 +24,30 @@ class Queue:
     def __init__(self) -> None:
         self.turn = 0
         """How many passages that it offered have been finished or skipped."""
-        self._offered: list[Place] = []
-        self._dealer: _Dealer | None = None
+        self._offered: list[PassageRange] = []
+        self._sources: _Sources | None = None
 
     def take(
         self, view: View, ranking: Ranking, count: int, skip: Collection[tuple[int, int]]
     ) -> list[QueuedPassage]:
         if not view.labels or count < 1:
             return []
-        if not self._dealer or not self._dealer.suits(view):
-            self._dealer = _Dealer(view)
-        self._dealer.look_again(view)
+        if not self._sources or not self._sources.suits(view):
+            self._sources = _Sources(view)
+        self._sources.look_again(view)
         skip = set(skip)
-        self.turn += sum(p[:2] in skip or not self._dealer.is_open(p) for p in self._offered)
-        taken = self._dealer.deal(ranking, self.turn, count, skip)
-        if len(taken) < count and self._dealer.made_at != view.revision:
+        self.turn += sum(p[:2] in skip or not self._sources.is_open(p) for p in self._offered)
+        taken = self._sources.draw(ranking, self.turn, count, skip)
+        if len(taken) < count and self._sources.made_at != view.revision:
             # Checks may have been withdrawn from passages that it has written off.
-            self._dealer = _Dealer(view)
-            taken = self._dealer.deal(ranking, self.turn, count, skip)
-        self._offered = [Place(p.document_id, p.start, p.end) for p in taken]
+            self._sources = _Sources(view)
+            taken = self._sources.draw(ranking, self.turn, count, skip)
+        self._offered = [PassageRange(p.document_id, p.start, p.end) for p in taken]
         return taken
 
 
-class _Dealer:
-    """Holds the decks for one set of types and documents, and remembers what is finished."""
+class _Sources:
+    """Holds the streams for one set of types and documents, and remembers what is finished."""
 
     def __init__(self, view: View) -> None:
         documents = view.project.documents
@@ -56,11 +57,11 @@ class _Dealer:
         self._view = view
         self._size = len(documents)
         self._held_out_share = len(held) / max(len(held) + len(others), 1)
-        self._held_out = Deck(at_random(documents, held))
-        self._unread = Deck(at_random(documents, others))
-        self._terms: dict[str, list[Deck]] = {label: [] for label in view.labels}
+        self._held_out = Replayable(at_random(documents, held))
+        self._unread = Replayable(at_random(documents, others))
+        self._terms: dict[str, list[Replayable]] = {label: [] for label in view.labels}
         self._unsearched = in_turns([(t.name, term) for term in t.terms] for t in view.types)
-        self._finished: dict[Place, None] = {}
+        self._finished: dict[PassageRange, None] = {}
 
     def suits(self, view: View) -> bool:
         if view is self._view:
@@ -74,12 +75,12 @@ class _Dealer:
                 if view.state_of(place) != "finished":
                     del self._finished[place]
 
-    def is_open(self, place: Place) -> bool:
+    def is_open(self, place: PassageRange) -> bool:
         if place not in self._finished and self._view.state_of(place) == "finished":
             self._finished[place] = None
         return place not in self._finished
 
-    def deal(
+    def draw(
         self, ranking: Ranking, turn: int, count: int, skip: Collection[tuple[int, int]]
     ) -> list[QueuedPassage]:
         labels = self._view.labels
@@ -95,6 +96,8 @@ class _Dealer:
             label = labels[(slot - held_before) % len(labels)]
             sources = [best[label], by_term[label], *by_term.values(), unread]
             sources.insert(0 if held_after > held_before else len(sources), held_out)
+            if slot == 0:
+                sources.insert(0, self._first_with_a_term())
             fresh = (p for p in chain(*sources) if p.key not in skip and p.key not in taken)
             if not (passage := next(fresh, None)):
                 break
@@ -104,23 +107,30 @@ class _Dealer:
     def _search_for_terms(self, count: int) -> None:
         searches = max(DOCUMENTS_SEARCHED_A_PASSAGE * max(count, 10) // max(self._size, 1), 1)
         for label, term in islice(self._unsearched, searches):
-            self._terms[label].append(Deck(with_term(self._view.project.documents, term)))
+            self._terms[label].append(Replayable(with_term(self._view.project.documents, term)))
+
+    def _first_with_a_term(self) -> Passages:
+        """A person expects to begin on an example term, so this searches until it has one."""
+        for _ in range(MOST_TERMS):
+            for label in self._terms:
+                yield from self._by_term(label)
+            self._search_for_terms(1)
 
     def _by_term(self, label: str) -> Passages:
         """Each term's first passage, then each term's second, and so on."""
         numbered = merge(*map(enumerate, self._terms[label]), key=lambda pair: pair[0])
         return self._offer((place for _, place in numbered), "term", label)
 
-    def _by_learner(self, label: str, ranked: Sequence[tuple[Place, Reason]]) -> Passages:
+    def _by_learner(self, label: str, ranked: Sequence[tuple[PassageRange, Reason]]) -> Passages:
         """A term is worth one passage. After that, the learner knows better what is new."""
         if ranked:
-            firsts = chain.from_iterable(islice(deck, 1) for deck in self._terms[label])
+            firsts = chain.from_iterable(islice(stream, 1) for stream in self._terms[label])
             yield from self._offer(firsts, "term", label)
         for place, reason in ranked:
             yield from self._offer([place], reason, label)
 
     def _offer(
-        self, places: Iterable[Place], reason: Reason = "unread", label: str | None = None
+        self, places: Iterable[PassageRange], reason: Reason = "unread", label: str | None = None
     ) -> Passages:
         for place in filter(self.is_open, places):
             if self._view.state_of(place) == "held out":

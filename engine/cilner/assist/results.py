@@ -16,7 +16,7 @@ class Suggestion:
 
     span: Span
     origin: Origin
-    """An example term, a phrase that was marked elsewhere, or the quick learner."""
+    """An example term, a phrase that was marked elsewhere, or the models' guess."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,7 +63,7 @@ class LearnerStatus:
     marks: dict[str, int]
     """How many marks of each type the last refit read."""
     ready: tuple[str, ...]
-    """The types that it can rank passages for: those with a mark or an example term."""
+    """The types that it can rank passages for: a name is enough for a start."""
     explored: int
     """How many passages it has read ahead."""
     more_to_explore: bool

@@ -13,7 +13,7 @@ CACHED_PLACES = 10_000
 State = Literal["open", "held out", "finished"]
 
 
-class Place(NamedTuple):
+class PassageRange(NamedTuple):
     document_id: int
     start: int
     end: int
@@ -35,7 +35,7 @@ class View:
         mine = self.revision, self.types, self.parents
         return mine == (other.revision, other.types, other.parents)
 
-    def _look_afresh(self, place: Place) -> State:
+    def _look_afresh(self, place: PassageRange) -> State:
         stored = self.project.documents.read_range(*place)
         if not stored or not is_open(stored.merged(), place.start, place.end, self.labels):
             return "finished"

@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
@@ -138,6 +139,11 @@ class Family(nn.Module, ABC):
         """Promises that the encoder will learn no more, so that it may be copied to run faster."""
         self._only_predicts = True
 
+    def keep_states_in(self, folder: Path) -> None:
+        """Reads through a cache from now on, in the precision that updates use."""
+        self._only_predicts = False
+        self.encoder.keep_states_in(folder)
+
     def cut(self, text: str) -> list[Window]:
         return self.windower.cut(text, self.longest)
 
@@ -177,15 +183,13 @@ class Family(nn.Module, ABC):
         return vectors
 
     def encode_words(self, texts: Sequence[str]) -> list[NDArray[np.float32]]:
-        """For each word, its pieces' mean after the frozen layers, which no update changes.
-
-        It puts hooks into the encoder, so only one thread may call it at a time.
-        """
-        cuts = [self.windower.cut(text, 1) for text in texts]
+        """For each word, the mean of its pieces' last states."""
+        cuts = [self.cut(text) for text in texts]
         windows, vectors = [window for cut in cuts for window in cut], {}
         for batch in batch_by_length(windows, pieces_a_batch(self.device)):
             own = [windows[index] for index in batch]
-            for window, pieces in zip(own, self.encoder.lower(own).cpu().numpy(), strict=True):
+            states = self.encoder.read(own)[..., -self.encoder.width :]
+            for window, pieces in zip(own, states.cpu().numpy(), strict=True):
                 bounds = window.bounds[window.owned.start : window.owned.stop + 1]
                 sums = np.add.reduceat(pieces[: bounds[-1]], bounds[:-1])
                 vectors[window] = sums / np.diff(bounds)[:, None].astype(np.float32)

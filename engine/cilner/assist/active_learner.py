@@ -5,38 +5,43 @@ from collections.abc import Callable, Iterator, Sequence
 from itertools import groupby, islice
 
 from cilner.assist.clusters import Group, find_groups
+from cilner.assist.ensemble import Ensemble
 from cilner.assist.features import Encode, FeatureCache, Words
-from cilner.assist.learner import BACKGROUND_WORDS, Background, Lesson, QuickLearner
-from cilner.assist.marks import passages_to_learn_from
-from cilner.assist.places import at_random
+from cilner.assist.learner import BACKGROUND_WORDS, Background, QuickLearner, WordExample
+from cilner.assist.newest_version import follow_newest
 from cilner.assist.pool import Pool
 from cilner.assist.queue import Ranking
+from cilner.assist.streams import at_random
 from cilner.assist.terms import TermExamples
-from cilner.assist.view import Place, View, is_open
+from cilner.assist.view import PassageRange, View, is_open
 from cilner.data import Document
+from cilner.documents.sampling import Passage
 from cilner.progress import OnProgress, Progress, ignore_progress
 from cilner.project import Project
 
 BACKGROUND_CHARACTERS = 5 * BACKGROUND_WORDS
-TERMS_STAND_IN_BELOW = 25
+TERMS_COUNT_BELOW = 25
 WORDS_FOR_GROUPS = 50_000
 EXPLORED_AT_ONCE = 25
 
 
-class Study:
-    """One thread at a time may call this. Any may read `learner`, `ranking` and `words_of`."""
+class ActiveLearner:
+    """One thread at a time may call this. Any may read `models`, `ranking` and `words_of`."""
 
-    def __init__(self, project: Project, load_encoder: Callable[[], Encode]) -> None:
+    def __init__(
+        self, project: Project, load_encoder: Callable[[], Encode], device: str | None
+    ) -> None:
+        self._device = device
         self._load_encoder = load_encoder
         self._cache: FeatureCache | None = None
         self._background: Background | None = None
-        self._unexplored: Iterator[Place] = iter(())
-        self._drawn: list[Place] = []
+        self._unexplored: Iterator[PassageRange] = iter(())
+        self._drawn: list[PassageRange] = []
         self._sweep: object = None
-        self._finished: set[Place] = set()
+        self._finished: set[PassageRange] = set()
         self._terms = TermExamples(project)
         self.pool = Pool()
-        self.learner: QuickLearner | None = None
+        self.models = Ensemble()
         self.ranking: Ranking = {}
         self.marks: dict[str, int] = {}
         self.explored = 0
@@ -48,9 +53,9 @@ class Study:
             self._cache = FeatureCache(self._load_encoder())
         return self._cache.read(texts, on_progress) if self._cache else []
 
-    def lessons(self, passages: Sequence[Document], on_progress: OnProgress) -> list[Lesson]:
+    def examples(self, passages: Sequence[Document], on_progress: OnProgress) -> list[WordExample]:
         read = self.words_of([passage.text for passage in passages], on_progress)
-        return list(map(Lesson, read, passages))
+        return list(map(WordExample, read, passages))
 
     def background(self, view: View, on_progress: OnProgress) -> Background | None:
         """None while the project has no text to learn from."""
@@ -66,23 +71,25 @@ class Study:
                 self._background = Background.of(read)
         return self._background
 
-    def refit(self, view: View, on_progress: OnProgress) -> None:
-        passages = passages_to_learn_from(view)
+    def refit(self, view: View, passages: Sequence[Passage], on_progress: OnProgress) -> None:
         marks = Counter(span.label for p in passages for span in p.content.undisputed)
-        needy = [t for t in view.types if marks[t.name] < TERMS_STAND_IN_BELOW]
+        needy = [t for t in view.types if marks[t.name] < TERMS_COUNT_BELOW]
         self.follow(view)
-        examples = [example for t in needy for example in self._terms.of(t, on_progress)]
+        from_terms = [example for t in needy for example in self._terms.of(t, on_progress)]
+        from_terms += (own for t in needy if not marks[t.name] for own in self._terms.of_name(t))
         learner = None
-        if (passages or examples) and (background := self.background(view, on_progress)):
-            lessons = self.lessons([*(p.content for p in passages), *examples], on_progress)
-            learner = QuickLearner.fit(lessons, view.labels, background, on_progress)
+        if (passages or from_terms) and (background := self.background(view, on_progress)):
+            examples = self.examples([*(p.content for p in passages), *from_terms], on_progress)
+            learner = QuickLearner.fit(examples, view.labels, background, on_progress)
+        version, trust = follow_newest(view, self.models.version, self._device, on_progress)
         self._finished = {
-            Place(p.document_id, p.start, p.start + len(p.content.text))
+            PassageRange(p.document_id, p.start, p.start + len(p.content.text))
             for p in passages
             if not is_open(p.content, 0, len(p.content.text), view.labels)
         }
-        self.learner, self.marks = learner, {label: marks[label] for label in view.labels}
-        self._rank()
+        self.models = Ensemble(learner, version, trust)
+        self.marks = {label: marks[label] for label in view.labels}
+        self._rank(on_progress)
 
     def explore(self, view: View, count: int, on_progress: OnProgress) -> None:
         self.background(view, on_progress)
@@ -92,7 +99,7 @@ class Study:
         self._add_to_pool(view, self._drawn[:count], on_progress)
         self.has_read_all = len(self._drawn) < count
         del self._drawn[:count]
-        self._rank()
+        self._rank(on_progress)
 
     def groups(self, view: View, on_progress: OnProgress) -> list[Group]:
         """Groups of like names in the pool, which is first filled up to a fair sample."""
@@ -122,12 +129,12 @@ class Study:
             self.pool.keep_only(lambda place: place.document_id in kept)
             self.explored = len(self.pool.passages)
 
-    def _rank(self) -> None:
-        self.ranking = self.pool.rank(self.learner, self._finished) if self.learner else {}
+    def _rank(self, on_progress: OnProgress) -> None:
+        self.ranking = self.pool.rank(self.models, self._finished, on_progress)
         self.pool.trim()
 
     def _add_to_pool(
-        self, view: View, places: Sequence[Place], on_progress: OnProgress
+        self, view: View, places: Sequence[PassageRange], on_progress: OnProgress
     ) -> list[Words]:
         documents, texts = view.project.documents, {}
         new = sorted(place for place in places if place not in self.pool.passages)

@@ -8,6 +8,7 @@ from typer import Argument, Option, Typer
 from cilner.bench import scale_commands
 from cilner.bench.audit.commands import audit
 from cilner.bench.compare import commands as comparing
+from cilner.bench.field.commands import field
 from cilner.bench.speed import commands as speed_commands
 from cilner.cli.options import AsJson, Device, split_names
 from cilner.cli.output import progress_bar, show, show_json, show_records, show_table
@@ -18,6 +19,7 @@ from cilner.model.hub import ENGLISH_ENCODER
 def register(bench: Typer) -> None:
     comparing.register(bench)
     bench.command()(adopt)
+    bench.command()(field)
     bench.command()(queue)
     bench.command()(audit)
     bench.command("import")(importing)

@@ -15,20 +15,18 @@ from numpy.typing import NDArray
 from cilner import formats
 from cilner.assist import Assistant
 from cilner.assist.features import Encode, Floats
-from cilner.data import Check, Document, whole_text
+from cilner.bench.annotator import Annotator
+from cilner.data import Document, whole_text
 from cilner.documents.holdout import text_key
 from cilner.drift.scoring import Counts, count_matches
 from cilner.errors import InputError
 from cilner.formats.options import DEFAULT_OPTIONS, ignore_note
-from cilner.progress import OnProgress, Stage
+from cilner.progress import OnProgress
 from cilner.project import Project
-from cilner.text.passages import split_passages
 
 SHARE_FOR_TERMS = 0.1
 SHARE_FOR_SCORING = 0.35
 FEWEST_TO_SCORE = 50
-REFIT_EVERY = 10
-EXPLORED_A_REFIT = 500
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,10 +117,10 @@ def _compare(
         with TemporaryDirectory() as folder, Project.create(folder, encoder=encoder) as project:
             for label in settings.types:
                 project.types.add(label, terms=_phrases(for_terms, label)[: settings.terms])
-            annotator = _Annotator(project, to_mark, settings.types)
+            annotator = Annotator(project, to_mark, settings.types)
             assistant = Assistant(project, settings.types, encode=encode)
             if from_queue:
-                _mark_from_queue(assistant, annotator, count, on_progress)
+                annotator.mark_from_queue(assistant, count, on_progress)
             else:
                 annotator.mark_at_random(count, rng)
             marks = assistant.refit(on_progress=on_progress).marks
@@ -152,46 +150,6 @@ def _rarest_types(gold: Iterable[Document]) -> tuple[str, ...]:
     """The rarest types that are still in enough documents to be scored."""
     found = Counter(label for d in gold for label in sorted({span.label for span in d.spans}))
     return tuple(label for label, n in reversed(found.most_common()) if n >= FEWEST_TO_SCORE)[:3]
-
-
-class _Annotator:
-    """Marks what the file marks, and makes no mistakes."""
-
-    def __init__(self, project: Project, gold: Sequence[Document], types: Sequence[str]) -> None:
-        project.import_documents("text", (Document(d.text) for d in gold), checked_for=())
-        self._project = project
-        self._types = frozenset(types)
-        self._gold = {document.text: document.undisputed for document in gold}
-        self.passages = 0
-
-    def mark(self, document_id: int, start: int, end: int) -> None:
-        spans = self._gold[self._project.documents[document_id].text]
-        marks = [span for span in spans if span.label in self._types and start <= span.start < end]
-        checks = [Check(start, end, self._types)]
-        self._project.editor.record(document_id, marks=marks, checks=checks)
-        self.passages += 1
-
-    def mark_at_random(self, count: int, rng: random.Random) -> None:
-        """None of these is held out, so all of them teach. The queue has no such luck."""
-        stored = (document for document in self._project.documents if not document.held_out)
-        places = [(d.id, *ends) for d in stored for ends in split_passages(d.text)]
-        with self._project.transaction():
-            for place in rng.sample(places, min(count, len(places))):
-                self.mark(*place)
-
-
-def _mark_from_queue(
-    assistant: Assistant, annotator: _Annotator, count: int, on_progress: OnProgress
-) -> None:
-    stage = Stage(on_progress, "Marking from the queue", count)
-    while annotator.passages < count:
-        if assistant.refit().more_to_explore:
-            assistant.explore(EXPLORED_A_REFIT)
-        if not (passages := assistant.queue(min(REFIT_EVERY, count - annotator.passages))):
-            return
-        for passage in passages:
-            annotator.mark(passage.document_id, passage.start, passage.end)
-        stage.advance(len(passages))
 
 
 def _phrases(documents: Iterable[Document], label: str) -> list[str]:

@@ -1,0 +1,1 @@
+"""`cilner bench field`: rounds of marking and updating, on text as it really comes."""

@@ -76,7 +76,7 @@ def test_a_card_that_runs_no_kernel_is_passed_over(cli, machine, monkeypatch):
 
 
 def test_torchs_build_is_read_without_loading_it():
-    script = "import sys; from cilner.model import hub; hub.choose_encoder('en'); "
+    script = "import sys; from cilner.model import hub; hub.choose_encoder('de'); "
     script += "from cilner.model.runtime import nvidia; "
     script += "print(nvidia.cuda_of_torch(), 'torch' in sys.modules)"
     said = subprocess.check_output([sys.executable, "-c", script], text=True)
@@ -86,11 +86,11 @@ def test_torchs_build_is_read_without_loading_it():
 @pytest.mark.parametrize(
     ("setup", "lang", "encoder", "why"),
     [
-        ({}, "en", "FacebookAI/roberta-base", "Big Card has room"),
+        ({"cuda": None}, "en", "FacebookAI/roberta-base", "the default for English"),
         ({"mib": "[N/A]"}, "de", "FacebookAI/xlm-roberta-base", "Big Card has room"),
-        ({"visible": "1,0"}, "en", hub.ENGLISH_ENCODER, "Small Card has under"),
+        ({"visible": "1,0"}, "de", hub.MULTILINGUAL_ENCODER, "Small Card has under"),
         ({"visible": "GPU-bb"}, "de", hub.MULTILINGUAL_ENCODER, "Small Card has under"),
-        ({"cuda": None}, "en", hub.ENGLISH_ENCODER, "torch has no CUDA"),
+        ({"cuda": None}, "de", hub.MULTILINGUAL_ENCODER, "torch has no CUDA"),
     ],
 )
 def test_init_picks_the_encoder_for_the_card(cli, machine, tmp_path, setup, lang, encoder, why):
@@ -101,9 +101,9 @@ def test_init_picks_the_encoder_for_the_card(cli, machine, tmp_path, setup, lang
 
 def test_offline_the_encoder_that_is_here_wins(cli, machine, monkeypatch, tmp_path):
     machine()
-    monkeypatch.setattr(hub, "_is_downloaded", lambda name: name == hub.ENGLISH_ENCODER)
+    monkeypatch.setattr(hub, "_is_downloaded", lambda name: name == hub.SMALLER_ENGLISH_ENCODER)
     monkeypatch.setattr(hub, "_can_download", lambda name: False)
-    assert hub.ENGLISH_ENCODER in cli("init", tmp_path / "new").stdout
+    assert hub.SMALLER_ENGLISH_ENCODER in cli("init", tmp_path / "new").stdout
 
 
 def test_batches_on_cuda_follow_the_free_memory(monkeypatch):

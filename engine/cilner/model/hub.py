@@ -11,9 +11,9 @@ from cilner.errors import ModelError, UnknownModelError
 if TYPE_CHECKING:
     from transformers import PreTrainedModel, PreTrainedTokenizerFast
 
-ENGLISH_ENCODER = "distilbert/distilbert-base-uncased"
+ENGLISH_ENCODER = "FacebookAI/roberta-base"
+SMALLER_ENGLISH_ENCODER = "distilbert/distilbert-base-uncased"
 MULTILINGUAL_ENCODER = "distilbert/distilbert-base-multilingual-cased"
-LARGER_ENGLISH_ENCODER = "FacebookAI/roberta-base"
 LARGER_MULTILINGUAL_ENCODER = "FacebookAI/xlm-roberta-base"
 MIB_FOR_A_LARGER_ENCODER = 5500
 
@@ -26,19 +26,20 @@ def choose_encoder(lang: str) -> tuple[str, str]:
     """The default encoder for this language and this machine, and why. It loads no torch."""
     from cilner.model.runtime import nvidia
 
-    usual, larger = (
-        (ENGLISH_ENCODER, LARGER_ENGLISH_ENCODER)
-        if lang == "en"
-        else (MULTILINGUAL_ENCODER, LARGER_MULTILINGUAL_ENCODER)
-    )
-    obstacle, card = nvidia.find_obstacle(), nvidia.first_visible(nvidia.find_cards())
-    if obstacle or not card:
-        return usual, f"the smaller default, as {obstacle and obstacle.cause}"
-    if card.memory_mib is not None and card.memory_mib < MIB_FOR_A_LARGER_ENCODER:
-        return usual, f"the smaller default, as the {card.name} has under 6 GB of memory"
-    if _is_downloaded(usual) and not _is_downloaded(larger) and not _can_download(larger):
-        return usual, f"the smaller default, as {larger} cannot be downloaded now"
-    return larger, f"the larger default, as the {card.name} has room for it"
+    if lang == "en":
+        smaller, larger = SMALLER_ENGLISH_ENCODER, ENGLISH_ENCODER
+        why = "the default for English"
+    else:
+        smaller, larger = MULTILINGUAL_ENCODER, LARGER_MULTILINGUAL_ENCODER
+        obstacle, card = nvidia.find_obstacle(), nvidia.first_visible(nvidia.find_cards())
+        if obstacle or not card:
+            return smaller, f"the smaller default, as {obstacle and obstacle.cause}"
+        if card.memory_mib is not None and card.memory_mib < MIB_FOR_A_LARGER_ENCODER:
+            return smaller, f"the smaller default, as the {card.name} has under 6 GB of memory"
+        why = f"the larger default, as the {card.name} has room for it"
+    if _is_downloaded(smaller) and not _is_downloaded(larger) and not _can_download(larger):
+        return smaller, f"the smaller default, as {larger} cannot be downloaded now"
+    return larger, why
 
 
 def locate_encoder(name: str) -> str:

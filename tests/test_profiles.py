@@ -103,5 +103,5 @@ def test_each_mark_counts_once_however_often_its_text_is_read(trained):
     trained.import_documents("stops", again)
     trained.import_documents("medicine", sentences(MEDICINE, 9, ["DRUG"]))
     pending = trained.pending()
-    trained.update(accept=True, settings={"effort": 0.05})
+    trained.update(accept=True, without=["stand-ins"], settings={"effort": 0.05})
     assert counts_of(trained) == before | pending

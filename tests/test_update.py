@@ -232,7 +232,7 @@ def test_either_relabeling_or_distillation_alone_keeps_the_old_types(trained):
         assert result.drift.overall.after.counts.f1 >= 0.9
         assert bool(result.version.details["relabeled"]) == (other == "distil")
     with_neither = trained.update(memory="none", without=["relabel", "distil"])
-    assert with_neither.drift.overall.after.counts.f1 < 0.5
+    assert with_neither.drift.overall.after.counts.precision < 0.5
 
 
 def test_old_and_new_types_are_found_by_names_that_training_never_saw(updated):

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import lru_cache, partial
 from itertools import chain
 from typing import Any, Self
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +34,8 @@ class WindowConfig:
 
 
 _BEFORE_FORMAT_4 = WindowConfig(128, 8, 32, 8, 100)
+# Saved lexicons depend on this number.
+_CHECKSUM_BASE = 0x100000001B3
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -49,6 +52,8 @@ class Window:
     """A span belongs to the one window that owns its first word."""
     shapes: Indices
     """For each piece, the number of its word's shape."""
+    checksums: Indices
+    """For each word, of its spelling in lower case."""
 
     def spans(self, longest: int) -> Indices:
         """The first and last word of each span of this window, in sorted order."""
@@ -59,6 +64,14 @@ class Window:
     def characters(self, spans: Indices) -> Indices:
         """The start and end in the text of spans given by their first and last word."""
         return np.stack([self.offsets[spans[:, 0], 0], self.offsets[spans[:, 1], 1]], axis=1)
+
+    def phrase_keys(self, spans: Indices) -> Indices:
+        """A checksum of each span's words: a polynomial in theirs, modulo 2**64."""
+        lengths = spans[:, 1] - spans[:, 0]
+        steps = np.arange(lengths.max(initial=0) + 1)
+        following = np.add.outer(np.arange(len(self.checksums)), steps)
+        terms = self.checksums.take(following, mode="clip") * _CHECKSUM_BASE**steps
+        return np.asarray(terms.cumsum(axis=1)[spans[:, 0], lengths])
 
     def words_touched(self, start: int, end: int) -> range:
         """The words that share a character with a range of the text."""
@@ -105,7 +118,8 @@ class Windower:
         pieces = [self._pieces_of(word) for word in spelt]
         shapes = [number_shape(word.lstrip(" "), joined=word[0] != " ") for word in spelt]
         size = min(max(self.config.pieces, 4 * longest), self.most_pieces)
-        return self.arrange(words, pieces, size, context, longest + context // 2, shapes)
+        checksums = [crc32(word.lstrip(" ").casefold().encode()) for word in spelt]
+        return self.arrange(words, pieces, size, context, longest + context // 2, shapes, checksums)
 
     def arrange(
         self,
@@ -115,11 +129,13 @@ class Windower:
         before: int,
         after: int,
         shapes: Sequence[int] | int = Shape.NO_WORD,
+        checksums: Sequence[int] | int = 0,
     ) -> list[Window]:
         """Windows of about `size` pieces, with `before` and `after` words round those they own."""
         bounds = np.cumsum([0, *map(len, pieces)])
         offsets = np.array(words, dtype=np.int64)
         by_piece = np.broadcast_to(np.array(shapes, np.int64), len(words)).repeat(np.diff(bounds))
+        by_word = np.broadcast_to(np.array(checksums, np.int64), len(words))
         opening, closing = (np.zeros(len(own), np.int64) for own in (self._opening, self._closing))
         room = size - len(opening) - len(closing)
         return [
@@ -129,6 +145,7 @@ class Windower:
                 bounds[start : stop + 1] - bounds[start] + len(self._opening),
                 range(owned.start - start, owned.stop - start),
                 np.concatenate([opening, by_piece[bounds[start] : bounds[stop]], closing]),
+                by_word[start:stop],
             )
             for start, stop, owned in self._stretches(bounds, room, before, after)
         ]

@@ -45,7 +45,8 @@ def calibrate(trainer: Trainer[SpanModel], constraints: LabelConstraints) -> lis
 
     def score(group: Sequence[Example], states: Tensor) -> NDArray[np.float32]:
         spans = [example.window.spans(model.longest) for example in group]
-        scores = model.score_spans(functional.dropout(states, DROPOUT), windows_of(group), spans)
+        noisy = functional.dropout(states, DROPOUT)
+        scores = model.score_in_context(noisy, windows_of(group), spans)
         return (scores @ model.profiles.implies).cpu().numpy()
 
     sample = [

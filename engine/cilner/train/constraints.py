@@ -32,7 +32,7 @@ class LabelConstraints:
         """[a, b]: an entity of type a is also of type b."""
         self.excludes: Flags = ~(self.implies | self.implies.T)
         """[a, b]: a span marked as a is not of type b, even where nobody checked for b."""
-        self.openness = OPENNESS_WITH_FEW_MARKS if task.is_thin else 1.0
+        self.openness = 1 - (1 - OPENNESS_WITH_FEW_MARKS) * task.scarcity
         """Where nobody checked for a new type, its weight as an answer, beside 1 for no entity."""
 
     def settle(self, batch: Batch, spans: Indices) -> tuple[Flags, Flags]:

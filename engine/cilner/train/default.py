@@ -4,15 +4,18 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 
+import torch
 from torch import Tensor
 
 from cilner.data import Span
+from cilner.model.span.lexicon import Lexicon
 from cilner.model.span.model import SpanModel
 from cilner.model.span.profiles import StreamingLDA
 from cilner.relabel.teacher import find_hidden_entities, score_with_teacher
 from cilner.train.calibration import calibrate
 from cilner.train.constraints import LabelConstraints
 from cilner.train.examples import Batch, Example, locate, windows_of
+from cilner.train.lexicon import count_phrases
 from cilner.train.mention_replacement import replace_mentions
 from cilner.train.objective import batch_loss
 from cilner.train.profiles import LDAUpdate
@@ -26,6 +29,7 @@ HIGHEST_ENCODER_RATE = 2e-3
 
 def learn(trainer: Trainer[SpanModel], schedule: Schedule = DEFAULT_SCHEDULE) -> Learnt:
     model, task, method = trainer.model, trainer.task, trainer.method
+    originals = trainer.examples
     if "stand-ins" in method.parts:
         for copy in replace_mentions(task, trainer.seed):
             trainer.new += trainer.make_examples(copy, copy.spans)
@@ -40,13 +44,11 @@ def learn(trainer: Trainer[SpanModel], schedule: Schedule = DEFAULT_SCHEDULE) ->
         for example in trainer.examples:
             _relabel(example, constraints, schedule.relabel_score)
 
+    if not task.thresholds:
+        sample = trainer.read(trainer.examples[:200], _unpadded)
+        model.head.standardise(torch.cat([pieces for _, pieces in sample]))
     _prepare_rows(model, task)
-    if not method.continues:
-        schedule = replace(schedule, least_epochs=EPOCHS_AFRESH)
-    if task.thresholds:
-        schedule = schedule.continued()
-    if task.warm_start:
-        schedule = schedule.resumed()
+    schedule = _adapt(schedule, trainer)
     _fit(trainer, constraints, schedule)
     if method.values["encoder"] == "tuned":
         trainer.tune_encoder(True)
@@ -59,6 +61,11 @@ def learn(trainer: Trainer[SpanModel], schedule: Schedule = DEFAULT_SCHEDULE) ->
 
     _read(trainer, [own for d in task.background for own in trainer.make_examples(d)], lda)
     lda.finish(task, enabled="profiles" in method.parts)
+    if "lexicon" in method.parts:
+        unmarked_rows = [task.labels.index(label) for label in (*task.adopted, *task.retired)]
+        count_phrases(model, originals, constraints, unmarked_rows)
+    else:
+        model.lexicon = Lexicon.empty(trainer.types)
     relabeled = [[*_relabeled_spans(own, task.labels)] for own in trainer.by_document]
     return Learnt(calibrate(trainer, constraints), relabeled, trainer.warnings)
 
@@ -84,6 +91,12 @@ def _read(
     list(trainer.read(examples, use, stage))
 
 
+def _unpadded(examples: Sequence[Example], states: Tensor) -> Tensor:
+    """The words' pieces, without the special tokens round them."""
+    bounds = (window.bounds for window in windows_of(examples))
+    return torch.cat([own[b[0] : b[-1]] for own, b in zip(states, bounds, strict=True)])
+
+
 def _relabel(example: Example, constraints: LabelConstraints, least: float) -> None:
     if teacher := example.teacher:
         known, _ = constraints.settle(Batch([example]), teacher.spans)
@@ -100,9 +113,17 @@ def _prepare_rows(model: SpanModel, task: Task) -> None:
             model.reset_row(row)
     for label in task.retired:
         # Its profile would go on claiming the entities of whatever type has taken its place.
-        model.profiles.forget(task.labels.index(label))
+        model.forget_marks(task.labels.index(label))
     if task.warm_start:
         model.load_head(task.warm_start)
+
+
+def _adapt(schedule: Schedule, trainer: Trainer[SpanModel]) -> Schedule:
+    if not trainer.method.continues:
+        schedule = replace(schedule, least_epochs=EPOCHS_AFRESH)
+    if trainer.task.thresholds:
+        schedule = schedule.continued()
+    return schedule.resumed() if trainer.task.warm_start else schedule
 
 
 def _fit(trainer: Trainer[SpanModel], constraints: LabelConstraints, schedule: Schedule) -> None:

@@ -1,6 +1,6 @@
 """Mention replacement (Dai and Adel 2020): copies of passages with other names in the marks.
 
-It is used where marks are few. `--without` calls it "stand-ins".
+The fewer the marks, the more of their passages are copied. `--without` calls it "stand-ins".
 """
 
 import random
@@ -14,8 +14,6 @@ from cilner.train.task import Task
 
 def replace_mentions(task: Task, seed: int) -> list[Document]:
     """The names are the type's example terms, and then those that were marked elsewhere."""
-    if not task.is_thin:
-        return []
     afresh = task.afresh
     marks = [(d, span) for d in task.new for span in d.undisputed if span.label in afresh]
     shuffler, names = random.Random(seed), {}
@@ -30,7 +28,9 @@ def replace_mentions(task: Task, seed: int) -> list[Document]:
         for document in task.new
         for passage in excerpts(document, split_passages(document.text, document.spans))
     )
-    return [_rename(p, swapped, names) for p in passages if (swapped := _swappable(p, afresh))]
+    usable = [(p, swapped) for p in passages if (swapped := _swappable(p, afresh))]
+    chosen = shuffler.sample(range(len(usable)), round(task.scarcity * len(usable)))
+    return [_rename(*usable[index], names) for index in sorted(chosen)]
 
 
 def _swappable(passage: Document, labels: set[str]) -> list[Span]:

@@ -1,13 +1,12 @@
 """What goes into one update's learning, and what comes out."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cilner.data import Document, Span
 
-FEW_MARKS = 120
-# An adopted model's entities are taught too, and a new type needs more to hold its own among them.
-FEW_MARKS_BESIDE_ADOPTED = 1000
+FEW_MARKS = 60
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,9 +37,14 @@ class Task:
         return {*self.labels[len(self.thresholds) :], *self.relearn}.difference(self.adopted)
 
     @property
-    def is_thin(self) -> bool:
-        afresh, few = self.afresh, FEW_MARKS_BESIDE_ADOPTED if self.adopted else FEW_MARKS
-        return sum(s.label in afresh for d in self.new for s in d.undisputed) < few
+    def scarcity(self) -> float:
+        """From 1 with no mark of the types learnt afresh, through a half at `FEW_MARKS`, to 0.
+
+        An adopted model's entities are taught too, and a type needs more marks to stand among them.
+        """
+        marks = Counter(span.label for document in self.new for span in document.undisputed)
+        own = sum(marks[label] for label in self.afresh)
+        return 1 / (1 + (own / (FEW_MARKS + sum(marks[label] for label in self.adopted))) ** 2)
 
 
 @dataclass(frozen=True, slots=True)

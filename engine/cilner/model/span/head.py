@@ -1,5 +1,6 @@
 """One representation of a span, shared by all types, and one row a type."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -10,6 +11,8 @@ from torch.nn import functional
 
 from cilner.model.family import UNTRAINED_LOGIT
 from cilner.text.shapes import SHAPES
+
+INPUT_DEVIATION = 0.55
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,6 +30,9 @@ class SpanConfig:
     """The weight in that feature of each of the two pieces next to the span."""
     least_rescored: float = 0.01
     """The LDA skips spans with a lower total score, which is nearly all of them."""
+    lexicon: tuple[float, float, float] = (6.0, -2.0, 0.5)
+    """What a phrase adds to a type's log-odds if it was always marked, and if it never was; and
+    the count by which those shares are smoothed."""
 
 
 class Pieces(NamedTuple):
@@ -41,9 +47,14 @@ class Pieces(NamedTuple):
 class SpanHead(nn.Module):
     """Describes a span by its edges, the pieces just outside them, its mean and its length."""
 
+    centre: Tensor
+    scale: Tensor
+
     def __init__(self, encoder_width: int, width: int, types: int, config: SpanConfig) -> None:
         super().__init__()
         self.config = config
+        self.register_buffer("centre", torch.zeros(encoder_width))
+        self.register_buffer("scale", torch.ones(encoder_width))
         self.project = nn.Linear(encoder_width, 5 * width, bias=False)
         self.shapes = nn.Parameter(torch.zeros(SHAPES, 5 * width))
         self.length = nn.Embedding(len(config.length_buckets) + 1, width)
@@ -53,14 +64,23 @@ class SpanHead(nn.Module):
         self.bias = nn.Parameter(torch.full((types,), UNTRAINED_LOGIT))
 
     def load_state_dict(self, state_dict: Mapping[str, Any], *args: Any, **kwargs: Any) -> Any:
-        """A head of format 1 or 2 has no weights for shapes, which is the same as zeros."""
-        weights = {"shapes": torch.zeros_like(self.shapes), **state_dict}
-        return super().load_state_dict(weights, *args, **kwargs)
+        """Earlier formats lack these weights, whose first values change nothing."""
+        added = {name: getattr(self, name) for name in ("shapes", "centre", "scale")}
+        return super().load_state_dict({**added, **state_dict}, *args, **kwargs)
+
+    def standardise(self, pieces: Tensor) -> None:
+        """Evens out the inputs' spread, as a few of RoBERTa's dimensions dwarf all the others."""
+        deviations, self.centre = torch.std_mean(self._sum_depths(pieces), dim=0, correction=0)
+        self.scale = INPUT_DEVIATION / (deviations + 0.1 * deviations.median() + 1e-6)
+
+    def _sum_depths(self, states: Tensor) -> Tensor:
+        by_depth = states.unflatten(-1, (-1, self.project.in_features))
+        return by_depth.sum(dim=-2) / math.sqrt(by_depth.shape[-2])
 
     def prepare(self, states: Tensor, shapes: Tensor) -> Pieces:
         """Pieces are projected before spans are formed, so that a span costs only additions."""
-        by_depth = states.unflatten(-1, (-1, self.project.in_features))
-        projected = self.project(by_depth.sum(dim=-2) / by_depth.shape[-2] ** 0.5).float()
+        inputs = (self._sum_depths(states) - self.centre) * self.scale
+        projected = self.project(inputs).float()
         projected += functional.embedding(shapes, self.config.shape_gain * self.shapes)
         opening, before, closing, after, inside = projected.chunk(5, dim=-1)
         opening = opening + functional.pad(before, (0, 0, 1, -1))

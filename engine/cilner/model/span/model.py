@@ -1,10 +1,11 @@
-"""The span family: an encoder under a span head, with a profile of each type."""
+"""The span family: an encoder under a span head, with the types' profiles and a lexicon."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from typing import Any, Self
 
 import numpy as np
+import safetensors.numpy
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
@@ -16,6 +17,7 @@ from cilner.model.encoder import Encoder, drop_top_layers
 from cilner.model.family import Family, spans_that_reach
 from cilner.model.runtime.stack import LAYOUTS
 from cilner.model.span.head import Pieces, SpanConfig, SpanHead, with_no_entity
+from cilner.model.span.lexicon import Lexicon, multiply_odds
 from cilner.model.span.profiles import StreamingLDA, describe_spans
 from cilner.model.tagger import Found
 from cilner.model.transformer import serialise_weights
@@ -23,9 +25,11 @@ from cilner.model.windows import Indices, Window, Windower
 
 HEAD_WIDTH = 256
 # The top layers specialise in masked-word prediction, and tell entity types apart less well.
-DROP_TOP_FRACTION = 1 / 6
+# A third of them are dropped, but this many are always kept.
+LEAST_LAYERS = 5
 LAYERS_BETWEEN_DEPTHS = 2
 PROFILES = "profiles.safetensors"
+LEXICON = "lexicon.safetensors"
 # Few enough for their vectors to stay in a CPU's cache.
 SPANS_AT_ONCE = 512
 
@@ -35,11 +39,14 @@ class SpanModel(Family):
 
     family = "spans"
     head: SpanHead
-    config_before_format_4 = asdict(SpanConfig((1, 2, 3, 4, 5, 6, 8, 12, 20), 8.0, 16, 1 / 6, 0.01))
+    config_before_format_4 = asdict(
+        SpanConfig((1, 2, 3, 4, 5, 6, 8, 12, 20), 8.0, 16, 1 / 6, 0.01, (6.0, -2.0, 0.5))
+    )
 
     def __init__(self, encoder: Encoder, head: SpanHead, windower: Windower, longest: int) -> None:
         super().__init__(encoder, head, windower, longest)
         self.profiles = StreamingLDA.empty(encoder.width, len(head.rows))
+        self.lexicon = Lexicon.empty(len(head.rows))
         self.exclusive = True
         """False in a model of format 1, whose rows were trained as separate sigmoids."""
 
@@ -48,7 +55,8 @@ class SpanModel(Family):
         # In other architectures the states between layers may not be normalised.
         if transformer.config.model_type not in LAYOUTS:
             return super().make_encoder(transformer)
-        drop_top_layers(transformer, int(transformer.config.num_hidden_layers * DROP_TOP_FRACTION))
+        layers = transformer.config.num_hidden_layers
+        drop_top_layers(transformer, max(min(layers // 3, layers - LEAST_LAYERS), 0))
         return Encoder(transformer, LAYERS_BETWEEN_DEPTHS, depths=2)
 
     @classmethod
@@ -64,12 +72,16 @@ class SpanModel(Family):
         model.exclusive = PROFILES in parts
         if model.exclusive:
             model.profiles = StreamingLDA(safetensors.torch.load(parts[PROFILES])).to(model.device)
+        if LEXICON in parts:
+            model.lexicon = Lexicon.from_arrays(safetensors.numpy.load(parts[LEXICON]))
         return model
 
     def to_parts(self) -> dict[str, bytes]:
         parts = super().to_parts()
         if self.exclusive:
             parts[PROFILES] = serialise_weights(self.profiles.state_dict())
+        if len(self.lexicon.keys):
+            parts[LEXICON] = safetensors.numpy.save(self.lexicon.to_arrays())
         return parts
 
     def head_weights(self) -> dict[str, NDArray[Any]]:
@@ -78,12 +90,16 @@ class SpanModel(Family):
         weights |= {
             f"profiles.{n}": lda[n].numpy() for n in ("counts", "weights", "offsets", "implies")
         }
-        weights["shapes"] = config.shape_gain * weights["shapes"]
+        # Standardising is linear, so it folds into the projection and the shapes' embeddings.
+        project = weights["project.weight"] = weights["project.weight"] * weights.pop("scale")
+        weights["shapes"] = config.shape_gain * weights["shapes"] - project @ weights.pop("centre")
+        weights |= self.lexicon.to_arrays()
         constants = {
             "row_weight": lda["row_weight"].item(),
             "depths": self.encoder.depths,
             "exclusive": self.exclusive,
             "length_buckets": config.length_buckets,
+            "lexicon.gains": config.lexicon,
             "neighbour_share": config.neighbour_share,
             "surrounding_pieces": config.surrounding_pieces,
             "worth_a_profile": config.least_rescored,
@@ -97,10 +113,15 @@ class SpanModel(Family):
     def add_rows(self, count: int) -> None:
         self.head.add_rows(count)
         self.profiles.add_rows(count)
+        self.lexicon = self.lexicon.with_rows_added(count)
 
     def reset_row(self, row: int) -> None:
         self.head.reset_row(row)
+        self.forget_marks(row)
+
+    def forget_marks(self, row: int) -> None:
         self.profiles.forget(row)
+        self.lexicon = self.lexicon.without_row(row)
 
     def represent(
         self, states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]
@@ -118,6 +139,18 @@ class SpanModel(Family):
         self, states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]
     ) -> Tensor:
         """For each of `spans` and each type, the chance that this is its narrowest type."""
+        scores = self.score_in_context(states, windows, spans)
+        keys = np.concatenate([w.phrase_keys(own) for w, own in zip(windows, spans, strict=True)])
+        found = self.lexicon.look_up(
+            keys, self.head.config.lexicon, self.profiles.implies.cpu().numpy()
+        )
+        known, factors = (torch.from_numpy(own).to(scores.device) for own in found)
+        return scores.index_put((known,), multiply_odds(scores[known], factors))
+
+    def score_in_context(
+        self, states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]
+    ) -> Tensor:
+        """As `score_spans`, but as if no phrase had been seen before."""
         first, last, _ = places = _place(states, windows, spans)
         pieces = self._prepare(states, windows)
         parts = places.split(SPANS_AT_ONCE, dim=1) if states.is_cpu else [places]

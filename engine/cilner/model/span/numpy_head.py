@@ -3,6 +3,7 @@
 import numpy as np
 
 from cilner.model.numpy_head import Floats, Linear, NumpyHead, Weights, sigmoid, softmax
+from cilner.model.span.lexicon import Lexicon, multiply_odds
 from cilner.model.tagger import Found
 from cilner.model.windows import Indices, Window
 
@@ -35,7 +36,13 @@ class Spans(NumpyHead):
         likely = scores.sum(axis=1) >= self.weights["worth_a_profile"]
         logits = self._discriminants(for_profiles, first[likely], last[likely])
         scores[likely] = self._rescore(scores[likely], logits)
-        return self._reaching(scores @ self.weights["profiles.implies"], spans, window)
+        implies = self.weights["profiles.implies"]
+        if "lexicon.gains" in self.weights:  # Not before format 4.
+            known, factors = Lexicon.from_arrays(self.weights).look_up(
+                window.phrase_keys(spans), tuple(self.weights["lexicon.gains"]), implies
+            )
+            scores[known] = multiply_odds(scores[known], factors)
+        return self._reaching(scores @ implies, spans, window)
 
     def _classify(self, pieces: Floats, first: Indices, last: Indices, words: Indices) -> Floats:
         weights = self.weights

@@ -402,6 +402,14 @@ RECORDS = {
     "tags as a string": lambda s: {"sentence": s.text, "tags": " ".join(s.tags)},
     "words and tags by other names": lambda s: {"mots": s.words, "étiquettes": s.tags},
     "pairs of word and tag": lambda s: {"tokens": list(zip(s.words, s.tags, strict=True))},
+    "a kind beside the type's name": lambda s: {
+        "text": s.text,
+        "objects": s.each(lambda m: {"type": "span", "name": m[2], "start": m[0], "end": m[1]}),
+    },
+    "a type's number beside its name": lambda s: {
+        "text": s.text,
+        "spans": s.each(lambda m: {**plain(m), "label": ord(m.label[0]), "label_name": m.label}),
+    },
     "inline markup in a key": lambda s: {
         "text": s.inline(lambda m: f"<{m.label}>{m.words}</{m.label}>")
     },
@@ -465,6 +473,13 @@ TABLES = {
         "text,span,label", lambda n, s, m: [s.text, m.label and f"({m.start}, {m.end})", m.label]
     ),
     "a mention a row": row_a_mark("text,entity,type", lambda n, s, m: [s.text, m.words, m.label]),
+    "a mention under 'text'": row_a_mark(
+        "text,label,sentence", lambda n, s, m: [m.words, m.label, s.text]
+    ),
+    "a text in merged cells": row_a_mark(
+        "text,entity,type",
+        lambda n, s, m: ["" if m in s.marks[1:] else s.text, m.words, m.label],
+    ),
     "no header": row_a_mark("", lambda n, s, m: [s.text, *m[:4]], "\t"),
     "Python's tuples": row_a_text("text,labels", lambda n, s: [s.text, s.each(lambda m: m[:3])]),
     "Python's object": row_a_text(
@@ -514,6 +529,9 @@ TABLES = {
     "bare labels under other names": row_a_word(
         "phrase,mot,étiquette", lambda n, at, w, t: [n, w, bare(t, "AUTRE")], ";"
     ),
+    "words with a model's tags too": row_a_word(
+        "sentence,token,gold,pred", lambda n, at, w, t: [n, w, t, "O" if at else "B-MISC"], "\t"
+    ),
     "spaCy's words": row_a_word(
         "sent_id,text,ent_iob_,ent_type_", lambda n, at, w, t: [n, w, t[0], t[2:]]
     ),
@@ -530,7 +548,42 @@ TABLES = {
     ),
 }
 
+
+def spelt(form, begin="B", inside="I"):
+    roles = {"B": begin, "I": inside}
+    return columns(lambda w, t: f"{w}\t{form.format(role=roles[t[0]], type=t[2:]) if t[2:] else t}")
+
+
+def treebank(last_column):
+    def block(s):
+        rows = enumerate(zip(s.words, map(last_column, s.tags), strict=True), 1)
+        return "".join(f"{n}\t{word}\t_\tX\t_\t_\t0\tdep\t_\t{last}\n" for n, (word, last) in rows)
+
+    return lambda sentences: "\n".join(map(block, sentences))
+
+
+def slashed(slash):
+    def line(s):
+        return " ".join(map(slash.join, zip(s.words, s.tags, strict=True))) + "\n"
+
+    return lambda sentences: "".join(map(line, sentences))
+
+
+def xml(top, around, end):
+    def element(s):
+        return around.format(s.inline(lambda m: f"<e type='{m.label}'>{m.words}</e>"))
+
+    return lambda sentences: top + "".join(map(element, sentences)) + end
+
+
 TEXTS = {
+    "small suffixes": spelt("{type}-{role}", "b", "i"),
+    "suffixes in full": spelt("{type}_{role}", "START", "CONT"),
+    "prefixes with a space": spelt("{role} {type}"),
+    "prefixes with a dash": spelt("{role}–{type}"),
+    "prefixes joined on": spelt("{role}{type}"),
+    "a treebank's feature": treebank(lambda tag: f"SpaceAfter=Yes|ENTITY={tag}"),
+    "a treebank's last column": treebank(str),
     "suffixes": columns(lambda w, t: f"{w} {t[2:] + '_' + t[0] if t[2:] else t}"),
     "small prefixes": columns(lambda w, t: f"{w}\t{t[0].lower()}{t[1:]}"),
     "prefixes with underscores": columns(lambda w, t: f"{w}\t{t.replace('-', '_')}"),
@@ -560,6 +613,12 @@ TEXTS = {
     "braces": inline(lambda m: f"{{{{{m.label}:{m.words}}}}}"),
     "doubled brackets": inline(lambda m: f"[[{m.words}|{m.label}]]"),
     "the type after braces": inline(lambda m: f"{{{m.words}}}[{m.label}]"),
+    "doubled angles": inline(lambda m: f"<<{m.words}|{m.label}>>"),
+    "guillemets": inline(lambda m: f"«{m.words}»{{{m.label}}}"),
+    "NCBI's categories": inline(lambda m: f'<category="{m.label}">{m.words}</category>'),
+    "tags in a namespace": inline(lambda m: f"<e:{m.label}>{m.words}</e:{m.label}>"),
+    "a class for entities": inline(lambda m: f'<span class="entity {m.label}">{m.words}</span>'),
+    "a data attribute": inline(lambda m: f'<span data-type="{m.label}">{m.words}</span>'),
     "square tags": inline(lambda m: f"[{m.label}]{m.words}[/{m.label}]"),
     "tags as words": inline(lambda m: f"<{m.label}> {m.words} </{m.label}>"),
     "a class for the type": inline(lambda m: f'<span class="{m.label}">{m.words}</span>'),
@@ -568,19 +627,13 @@ TEXTS = {
         + "".join(f"    - {s!r}\n" for s in sentences)
         + "- lookup: LOC\n  examples: |\n    - Oslo\n"
     ),
-    "sentences in XML": lambda sentences: (
-        "<?xml version='1.0'?>\n<corpus>\n"
-        + "".join(
-            f"  <s>{s.inline(lambda m: f'<e type={m[2]}>{m[3]}</e>')}</s>\n" for s in sentences
-        )
-        + "</corpus>\n"
-    ),
-    "spaCy's IOB": lambda sentences: "".join(
-        " ".join(map("|NN|".join, zip(s.words, s.tags, strict=True))) + "\n" for s in sentences
-    ),
-    "Stanford's slashes": lambda sentences: "".join(
-        " ".join(map("/".join, zip(s.words, s.tags, strict=True))) + "\n" for s in sentences
-    ),
+    "sentences in XML": xml("<?xml version='1.0'?>\n<corpus>\n", "  <s>{}</s>\n", "</corpus>\n"),
+    "XML on one line": xml("<?xml version='1.0'?><corpus>", "<s>{}</s>", "</corpus>"),
+    "XML with other names": xml("<reviews>\n", " <review id='1'>{}</review>\n", "</reviews>\n"),
+    "spaCy's IOB": slashed("|NN|"),
+    "Stanford's slashes": slashed("/"),
+    "colons": slashed(":"),
+    "backslashes": slashed("\\"),
 }
 
 
@@ -664,6 +717,12 @@ LAYOUTS = {
     ),
     "NLTK's pairs": wrapped(list, lambda s: list(zip(s.words, s.tags, strict=True))),
     "splits": wrapped(lambda r: {"train": r[:1], "test": r[1:]}, RECORDS["Azure"]),
+    "MedCAT's projects": wrapped(lambda r: {"projects": [{"documents": r}]}, RECORDS["Azure"]),
+    "a list for each column": wrapped(
+        lambda r: {key: [each[key] for each in r] for key in r[0]}, RECORDS["Azure"]
+    ),
+    "a list of words, then of tags": wrapped(list, lambda s: [s.words, s.tags]),
+    "texts as keys": wrapped(dict, lambda s: (s.text, s.each(lambda m: m[:3]))),
     "records by id": wrapped(lambda r: {f"d{n}": v for n, v in enumerate(r)}, RECORDS["Azure"]),
     "pandas' columns": wrapped(
         lambda r: {key: {str(n): each[key] for n, each in enumerate(r)} for key in r[0]},

@@ -72,7 +72,14 @@ def test_an_update_learns_from_a_file_for_each_person(cli, project):
 
 
 @pytest.mark.parametrize(
-    "address", ["s3://texts/a b.txt", "upload/12/9f8e-a.txt", "/data/local-files/?d=a b.txt"]
+    "address",
+    [
+        "s3://texts/a b.txt",
+        "upload/12/9f8e-a.txt",
+        "/data/local-files/?d=a b.txt",
+        "C:\\My texts\\to be marked\\first batch\\a.txt",
+        "/home/ana/texts to be marked/first batch/a.txt",
+    ],
 )
 def test_other_addresses_are_refused_too(load, address):
     tasks = json.loads(case(REFUSED).read_text("utf-8"))
@@ -87,6 +94,13 @@ def test_one_slip_among_few_marks_does_not_shift_the_others(marks):
         {"text": "Ann went to Oslo.", "label": [[0, 3, "PER"], [12, 16, "LOC"]]},
     ]
     assert [w for _, found in marks(records) for w, _ in found] == ["Omar Vale", "Ann", "Oslo"]
+
+
+def test_a_span_over_words_leaves_out_the_comma_that_its_quote_lacks(marks):
+    spans = [(0, 2, "Ann Lee", "PER"), (3, 4, "Oslo", "LOC")]
+    spans = [dict(zip(("start", "end", "text", "label"), each, strict=True)) for each in spans]
+    ((_, found),) = marks([{"text": "Ann Lee left Oslo, they say", "spans": spans}])
+    assert found == [("Ann Lee", "PER"), ("Oslo", "LOC")]
 
 
 def test_a_file_of_characters_keeps_its_own_spaces(marks):

@@ -52,6 +52,14 @@ def test_what_is_not_read_is_named_with_a_remedy_that_reads_it(marks, notes, nam
     ]
 
 
+@pytest.mark.parametrize("form", ["{words}/{label}", "{label}({words})", "<{label}>{words}</>"])
+def test_markup_of_an_unknown_style_is_kept_and_named(marks, notes, form):
+    content = layouts.inline(lambda m: form.format(**m._asdict()))(SENTENCES * 2)
+    more = content.replace("Holt", "Aho").replace("Labs", "Oy")
+    assert marks(content + more) == [(line, []) for line in (content + more).splitlines()]
+    assert [note.kind for note in notes] == ["warning"]
+
+
 TEXT = "Ann Lee ran to the shop"
 LOST = {
     "offsets that fit nothing": [{"text": TEXT, "entities": [{"a": 90, "b": 99, "c": "X"}]}],
@@ -86,6 +94,15 @@ LOST = {
     "YAML": f"- text: {TEXT}\n  entities:\n  - start: 0\n    end: 7\n    label: PER\n",
     "i2b2's concepts": 'c="ann lee" 1:0 1:1||t="person"\n',
     "XML with ranges": f'<s text="{TEXT}">\n<entity charOffset="0-6" type="PER"/>\n</s>',
+    "words counted in strings": [{"text": TEXT, "label": {"PER": ["0;1"], "LOC": ["5;5"]}}],
+    "pieces beside their text": [
+        {"text": TEXT, "parts": [{"text": "Ann Lee", "entity": "PER"}, {"text": TEXT[7:]}]}
+    ],
+    "offsets into a text elsewhere": "doc,start,end,label,text\n1,4,7,PER,Lee\n1,19,23,LOC,shop\n",
+    "tags on some words": "Ann\tB-Name\nLee\tI-Name\n" + "ran\nto\nthe\nshop\n" * 4,
+    "tags in angles": "Ann<B-PER> Lee<I-PER> ran<O>\n",
+    "PubTator with spaces": f"1|t|{TEXT}\n1 0 7 Ann Lee PER D1\n",
+    "true for a type": "word,is_entity\nAnn,True\nran,False\n.,False\n\nHe,False\n.,False\n",
     "tags as types": [{"text": TEXT, "spans": [[0, 3, "B-PER"], [4, 7, "I-PER"]]}],
 }
 
@@ -141,6 +158,9 @@ BESIDE_PLAIN_TEXT = {
     "parts of speech": records(
         tokens=[t.split() for t in REVIEWS], pos_tags=[["NN"] * len(t.split()) for t in REVIEWS]
     ),
+    "passages of a longer text": records(
+        start_char=[0, 24, 52], end_char=[23, 51, 78], type=["paragraph"] * 3
+    ),
     "a title": reviews("text,title", [text[:9].strip() for text in REVIEWS]),
     "replies": records(replies=[[{"mood": "ok", "likes": n, "views": 7} for n in (0, 2)]] * 3),
     "a user": records(user=[{"name": "lamp", "followers": 4, "friends": 8}] * 3),
@@ -161,6 +181,7 @@ PLAIN_TEXTS = {
         "<B>Bad</B> <span class='a'>one</span>",
     ],
     "Markdown": ["See [the docs](https://a.example) or [this](b.md)", "And [one](c/d) more"],
+    "JATS": ["The <italic>lamp</italic> is bright", "A <italic>bad</italic> one came"],
     "BBCode": ["It is [B]good[/B] and [URL=x]cheap[/URL]", "So [QUOTE]they[/QUOTE] say"],
     "a log": ["[INFO] Server started [PID 412]", "[WARN] Disk is full [PID 412]"],
     "redactions": ["Dear [NAME], you owe [AMOUNT] today", "Call <PERSON> at <PHONE> now"],

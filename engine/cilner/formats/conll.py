@@ -9,7 +9,8 @@ from typing import IO
 from cilner.errors import InputError
 from cilner.formats import limits
 from cilner.formats.columns import COMMENT, DOCUMENT_START, Layout, find_layout
-from cilner.formats.options import AS_PLAIN_TEXT, Note, OnNote, ReadOptions
+from cilner.formats.names import plain_name, suggests
+from cilner.formats.options import AS_PLAIN_TEXT, Note, OnNote, ReadOptions, option
 from cilner.formats.record import Placed, Record, excerpt
 from cilner.formats.source import Source
 from cilner.formats.tokens import aligned, join_words, joined, tagged
@@ -18,7 +19,8 @@ from cilner.text.tags import OUTSIDE, Scheme, split_tag, tags_to_spans
 
 _NO_TAG = {"_", "-"}
 _PUNCTUATION = frozenset(".,;:()-")
-_FEATURE = re.compile(r"(?:^|\|)(?:NER?|ner|name)=([^|]+)")
+_FEATURE = re.compile(r"(?:^|\|)(?:(?:NER?|ner|name)=|(?:\w+=)?(?=[BILEUS]-))([^|]+)")
+_BOUNDARY = re.compile(r"</?(?:s|p|doc|text)(?: [^\t<>]*)?>\s*|\|?(?: ?:?-{3,}:? ?\|?){2,}\s*")
 _NEXT_TAG = re.compile(r"\|(?=[BILEUS]-)")
 _SPACED = Layout()
 
@@ -39,6 +41,8 @@ def read_conll(source: Source, options: ReadOptions, on_note: OnNote) -> Iterato
     if layout.spelling.outside not in (OUTSIDE, "0", "_", "-", "o") and not options.texts_only:
         message = f'the tag {excerpt(layout.spelling.outside)} is taken for "no entity"'
         on_note(Note(source.name, "assumed", message))
+    if not options.texts_only:
+        layout = _with_chosen_tags(layout, source, options, on_note)
     for sentence in _Parser(source, layout, options).sentences():
         place = source.place(sentence.line)
         words = [row[layout.word] for row in sentence.rows]
@@ -59,6 +63,38 @@ def read_conll(source: Source, options: ReadOptions, on_note: OnNote) -> Iterato
         if "sent_id" in sentence.comments:
             document = replace(document, id=sentence.comments["sent_id"].strip())
         yield Record(document, place, explicit=True)
+
+
+def _is_boundary(line: str) -> bool:
+    return line.startswith(DOCUMENT_START) or _BOUNDARY.fullmatch(line) is not None
+
+
+def _with_chosen_tags(
+    layout: Layout, source: Source, options: ReadOptions, on_note: OnNote
+) -> Layout:
+    """Several columns of tags are nested marks, unless the user or the header says otherwise."""
+    header = layout.cells(source.sample.split("\n")[layout.header - 1]) if layout.header else []
+    names = [*header, *map(str, range(len(header) + 1, layout.width + 1))]
+    asked = options.span_columns or ((options.label_column,) if options.label_column else ())
+    if asked:
+        known = {str(n + 1): n for n in range(layout.width)}
+        known |= {plain_name(name): n for n, name in enumerate(names[: layout.width])}
+        if unknown := [name for name in asked if plain_name(name) not in known]:
+            raise InputError(
+                f"{source.name}: there is no column {excerpt(unknown[0])} among "
+                f"{excerpt(names, 200)}. Check the name."
+            )
+        tags = tuple(known[plain_name(name)] for name in asked)
+        return replace(layout, tags=tags, bare=layout.bare or not {*tags} <= {*layout.tags})
+    own = tuple(n for n in layout.tags if not suggests(names[n], "guesses")) or layout.tags
+    for n in sorted({*layout.tags} - {*own}):
+        message = f"the column {excerpt(names[n])} seems to hold a model's guesses"
+        on_note(Note(source.name, "skipped", message))
+    if len(own) > 1 and (header or options.explain):
+        cause = f"the columns {excerpt([names[n] for n in own])} all give marks. If they do not, "
+        advice = option("name those that do", span_columns=[names[own[0]]])
+        on_note(Note(source.name, "assumed", Message(cause, advice)))
+    return replace(layout, tags=own)
 
 
 def _with_spaces(rows: list[list[str]], layout: Layout) -> tuple[list[list[str]], list[str]]:
@@ -97,7 +133,7 @@ class _Parser:
             word, _, rest = line.partition(separator)
             if rest in sound and self.sentence.rows and (word.isalnum() or word in _PUNCTUATION):
                 self.sentence.rows.append([word, sound[rest]])
-            elif not line.strip(blank) or line.startswith(DOCUMENT_START):
+            elif not line.strip(blank) or _is_boundary(line):
                 yield from () if layout.sentence else self._end_sentence()
             elif not self._is_comment(line) and (cells := self._row(line, number)):
                 if self._starts_sentence(cells):

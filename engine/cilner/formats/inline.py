@@ -21,11 +21,15 @@ from cilner.text.tags import tags_to_spans
 
 _NAME = r"[^\W\d][\w-]{0,60}+"
 _CAPITALS = r"[A-Z][A-Z0-9_-]{1,60}+"
-_BRACKETS = (("[[", "]]"), ("{{", "}}"), ("[", "]"), ("{", "}"), ("⟦", "⟧"), ("<", ">"), ("(", ")"))
+_TITLED = r"[A-Z][A-Za-z0-9_-]{1,60}+"
+_BRACKETS = [
+    (pair[: len(pair) // 2], pair[len(pair) // 2 :])
+    for pair in ("[[]]", "{{}}", "<<>>", "[]", "{}", "⟦⟧", "«»", "<>", "()")
+]
 
 
 def _tags(left: str, right: str) -> str:
-    name = rf"(?P<name>[^\W\d][\w:.-]{{0,60}}+)(?P<attributes>\s[^{left}{right}]{{0,500}}+)?"
+    name = rf"(?P<name>[^\W\d][\w:.-]{{0,60}}+)(?P<attributes>[\s=][^{left}{right}]{{0,500}}+)?"
     return rf"{left}(?P<open>(?!/))?/?{name}{right}"
 
 
@@ -33,7 +37,8 @@ def _type_after(left: str, right: str) -> str:
     return (
         rf"(?P<open>{left}[@$ ]?)|{right}\((?P<label>{_NAME})(?::[^/()]{{1,80}})?\)"
         rf'|{right}\{{\s*"entity":\s*"(?P<label2>[^"]{{1,60}})"[^{{}}]{{0,200}}\}}'
-        rf"|{right}(?: ?[(\[{{<](?P<label3>{_CAPITALS})[)\]}}>]|[_#/]?(?P<label4>{_CAPITALS})\b)"
+        rf"|{right}(?: ?[(\[{{<](?P<label3>{_CAPITALS})[)\]}}>]|[_#/]?(?P<label4>{_TITLED})\b)"
+        rf"|{right}[\[{{](?P<label7>{_TITLED})[\]}}]"
         rf"|(?: ?[|/:#]|,(?= ?{_CAPITALS}\])) ?(?P<label5>{_NAME})[ *]?{right}"
         rf"| \((?P<label6>{_CAPITALS})\){right}|{right}"
     )
@@ -66,7 +71,8 @@ _HTML = frozenset(
     link main mark math menu meta nav nobr noscript object ol option output p path picture pre q rp
     rt ruby s samp script section select small source span strike strong style sub summary sup svg
     table tbody td textarea tfoot th thead time title tr tt u ul var video
-    blink color list marquee quote size spoiler url""".split()  # noqa: SIM905
+    blink color list marquee quote size spoiler url
+    bold emph hi inf italic monospace sc underline xref""".split()  # noqa: SIM905
 )
 _ALSO_TYPES = {"ADDRESS", "TIME", "TITLE", "CODE", "OBJECT", "SOURCE"}
 _WRAPPERS = re.compile(
@@ -75,7 +81,13 @@ _WRAPPERS = re.compile(
 _NOT_TEXT = re.compile(r"\s*(?:<\?xml[^>]*>|<(DOCNO|DOCID)>[^<]*</\w+>)\s*")
 # What logs and posts put in brackets.
 _REMARKS = re.compile(r"INFO|WARN\w*|ERROR|DEBUG|TRACE|FATAL|NOTE|TODO|EDIT|UPDATE|RE|FWD?|PS")
-_SLASHES = ("//", "||", "/", "|", "_")
+_SLASHES = ("//", "||", "/", "|", "_", ":", "\\")
+_UNKNOWN = re.compile(
+    r"\b\w{0,30}[a-z][/\\|#_]([A-Z]{3,20})\b(?![/.]\w)"  # Ann/PER
+    r"|\b([A-Z]{3,20})[(\[{][^\W\d][\w' -]{1,60}[)\]}]"  # PER(Ann)
+    r"|<(\w{1,30})>[^<>]{1,60}</>"
+    r"|\w(?:[/\\:|]| ?[<\[(])[BI]-(\w{2,30})"
+)
 _LONGEST_WORDS = 12
 
 
@@ -95,12 +107,17 @@ class Markup:
     spelling: Spelling = Spelling()  # noqa: RUF009
     is_certain: bool = True
     """Whether it may be read unasked. Otherwise the text is kept, with a warning."""
+    wrappers: frozenset[str] = frozenset()
+    """Tags that stand around whole texts in this file, beyond the usual ones."""
+
+    def wraps(self, name: str) -> bool:
+        return name.casefold() in self.wrappers or _WRAPPERS.fullmatch(name) is not None
 
     def explains_tags(self, xml: str) -> bool:
         """Whether every tag is a mark, or only wraps text."""
         names = {name.casefold() for name in re.findall(r"<([!\w][\w:.-]*)", xml)} - self.names
         is_typed = re.match(r"<[A-Z_-]+>|<[^>]+=", self.example) is not None
-        return self.style == "tags" and is_typed and all(map(_WRAPPERS.fullmatch, names))
+        return self.style == "tags" and is_typed and all(map(self.wraps, names))
 
     def read(self, marked: str, place: str, options: ReadOptions) -> Document:
         if self.style in _SLASHES:
@@ -112,7 +129,7 @@ class Markup:
                 cause = f"{place}: {excerpt(match[0])} has no partner. Correct the markup, or "
                 advice = option("let a mark run over lines", split="paragraph")
                 raise InputError(Message(cause, advice, "."))
-            if _WRAPPERS.fullmatch(match["name"]):
+            if self.wraps(match["name"]):
                 dropped.append(match)
         # Tags that are set apart as words, as in "<PER> Ann </PER>", take a space each with them.
         padded = [
@@ -132,7 +149,7 @@ class Markup:
         spans = (
             Span(at[opening.start()], at[closing.start()], label or options.label or "")
             for opening, closing, label in pairs
-            if self.style != "tags" or not _WRAPPERS.fullmatch(label)
+            if self.style != "tags" or not self.wraps(opening["name"])
         )
         return Document("".join(pieces) + self._unescaped(marked[done:]), tuple(sorted(spans)))
 
@@ -188,13 +205,32 @@ def _label(opening: re.Match[str], closing: re.Match[str], style: str) -> str | 
     is_html = name.casefold() in _HTML and name not in _ALSO_TYPES
     if is_html and _WRAPPERS.fullmatch(name):
         return name
+    if name.partition(":")[2].isupper():
+        return name.partition(":")[2]
     if is_html or ":" in name or ("-" in name and name.islower()):
+        if classes := re.fullmatch(r"(?:ent(?:ity)?|ner?)[ _-](\w+)", attributes.get("class", "")):
+            attributes["entity"] = classes[1]
         named = [key for key in attributes if re.search("entity|label|^type$", key)]
+        named += [k for k, v in attributes.items() if k[:5] == "data-" and v.isupper() and v[2:]]
         named += ["class"] * bool(re.fullmatch("[A-Z_]{3,}", attributes.get("class", "")))
         named = [key for key in named if name.casefold() in ("span", "mark") and "aria" not in key]
         return attributes[named[0]] if named else None
     ranked = sorted((rank, key) for key in attributes if (rank := label_rank(key)) is not None)
-    return attributes[ranked[0][1]] if ranked else name
+    return attributes[ranked[0][1]] if ranked else attributes.get(name, name)
+
+
+def _wrappers(texts: Sequence[str]) -> frozenset[str]:
+    """Tags that have a line to themselves, or that always stand around a whole text."""
+    alone, whole, inner = set(), set(), set()
+    for text in map(str.strip, texts):
+        if match := re.fullmatch(_STYLES["tags"], text):
+            alone.add(match["name"].casefold())
+        for opening, closing, _ in _pairs(text, "tags")[0]:
+            if opening.start() or closing.end() < len(text):
+                inner.add(opening["name"].casefold())
+            elif "<" in text[opening.end() : closing.start()]:
+                whole.add(opening["name"].casefold())
+    return frozenset((alone | whole) - inner - _HTML)
 
 
 def find_markup(texts: Sequence[str], asked: bool = False) -> Markup | None:
@@ -202,9 +238,10 @@ def find_markup(texts: Sequence[str], asked: bool = False) -> Markup | None:
     texts = [text[:20_000] for text in texts if text.strip()]
     whole = "\n".join(texts)
     candidates = []
+    plain = Markup("tags", "", wrappers=_wrappers(texts) if "</" in whole else frozenset())
     for style in (style for style in _STYLES if _may_have(whole, style)):
         found = [(text, pair) for text in texts for pair in _pairs(text, style)[0]]
-        found = [(t, p) for t, p in found if style != "tags" or not _WRAPPERS.fullmatch(p.label)]
+        found = [(t, p) for t, p in found if style != "tags" or not plain.wraps(p.opening["name"])]
         if found and (asked or _are_marks(found, texts, style)):
             is_certain = asked or _are_certain(found, style)
             if is_certain or _may_be_marks(found, texts):
@@ -214,7 +251,8 @@ def find_markup(texts: Sequence[str], asked: bool = False) -> Markup | None:
         text, (opening, closing, _) = found[0]
         names = {p.opening["name"].casefold() for _, p in found if style.endswith("tags")}
         example = text[opening.start() : closing.end()]
-        return Markup(style, example, frozenset(names - _HTML), is_certain=is_certain)
+        known = frozenset(names - _HTML)
+        return Markup(style, example, known, is_certain=is_certain, wrappers=plain.wrappers)
     words = [word for text in texts[:50] for word in text.split()[:200]]
     for style in (style for style in _SLASHES if whole.count(style[0]) > 0.9 * len(words)):
         tags = [tag for word in words if (tag := _slashed(word, style)[1])]
@@ -226,7 +264,7 @@ def find_markup(texts: Sequence[str], asked: bool = False) -> Markup | None:
 def _may_have(text: str, style: str) -> bool:
     """A quick look that saves most texts the search."""
     signs = {"opennlp": "<START", "tags": "</", "square tags": "[/"}
-    is_html = style.endswith(" <") and "</" in text
+    is_html = style.endswith("<") and "</" in text
     return (signs.get(style) or style.split()[1]) in text and not is_html
 
 
@@ -248,7 +286,7 @@ def _may_be_marks(found: Sequence[tuple[str, _Pair]], texts: Sequence[str]) -> b
     """Marks are frequent, have few types, and do not just lead or close a text, as credits do."""
     labels = {pair.label for _, pair in found}
     inside = sum(p.opening.start() > 0 and p.closing.end() < len(t.rstrip()) for t, p in found)
-    return len(found) >= max(2 * len(labels), len(texts) / 4) and 3 * inside >= len(found)
+    return len(found) >= max(1.3 * len(labels), 3, len(texts) / 4) and 3 * inside >= len(found)
 
 
 def _are_marks(found: Sequence[tuple[str, _Pair]], texts: Sequence[str], style: str) -> bool:
@@ -291,6 +329,28 @@ def markup_note(place: str, markup: Markup, remedy: Remedy) -> Note:
     return Note(place, "warning", Message(message, remedy))
 
 
+def unknown_markup(texts: Sequence[str]) -> str | None:
+    """An example, if most texts have a few types fixed to their words in a style not read."""
+    texts = [text[:20_000] for text in texts if text.strip()]
+    found = [matches for text in texts if (matches := list(_UNKNOWN.finditer(text)))]
+    examples = {match[0]: match[match.lastindex or 0] for matches in found for match in matches}
+    is_few = len(examples) >= max(1.5 * len({*examples.values()}), 3)
+    return found[0][0][0] if is_few and 3 * len(found) >= len(texts) else None
+
+
+def unknown_markup_note(place: str, example: str) -> Note:
+    cause = f"{excerpt(example)} and the like are kept as text. If they are marks, write them "
+    return Note(place, "warning", f"{cause}as <PER>Ann Lee</PER> or [Ann Lee](PER)")
+
+
+def kept_markup(source: Source) -> Note | None:
+    """The warning for a file that is read as plain text, and may have markup."""
+    if markup := sample_markup(source):
+        return markup_note(source.name, markup, option("read them", format="inline"))
+    example = unknown_markup(source.sample.split("\n", 500)[:500])
+    return unknown_markup_note(source.name, example) if example else None
+
+
 def sample_markup(source: Source, asked: bool = False) -> Markup | None:
     return find_markup(source.sample.split("\n", 500)[:500], asked)
 
@@ -306,6 +366,8 @@ def read_inline(source: Source, options: ReadOptions, on_note: OnNote) -> Iterat
     lines = ((source.place(number), line) for number, line in source.lines())
     if _RASA.search(source.sample):
         lines, options = _rasa_examples(lines), replace(options, split="line")
+    if markup.style == "tags":
+        lines = ((place, part) for place, line in lines for part in _xml_lines(line, markup))
     lines = ((place, line) for place, line in lines if not _NOT_TEXT.fullmatch(line))
     for record in split_lines(lines, options.split or "line"):
         text = record.document.text
@@ -313,6 +375,16 @@ def read_inline(source: Source, options: ReadOptions, on_note: OnNote) -> Iterat
         document = markup.read(text.strip() if is_wrapped else text, record.place, options)
         if document.text.strip():
             yield record._replace(document=document)
+
+
+def _xml_lines(line: str, markup: Markup) -> Iterator[str]:
+    """XML may have no line breaks between its declaration and its sentences."""
+    start = 0
+    for match in re.finditer(r"(?:\?>|</([\w:.-]+)>)(?=<)", line):
+        if match[1] is None or markup.wraps(match[1]):
+            yield f"{line[start : match.end()]}\n"
+            start = match.end()
+    yield line[start:]
 
 
 def _rasa_examples(lines: Iterable[tuple[str, str]]) -> Iterator[tuple[str, str]]:

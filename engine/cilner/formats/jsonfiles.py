@@ -13,11 +13,12 @@ from cilner.formats.records import read_records, shape_of
 from cilner.formats.rows import write_json_records
 from cilner.formats.shapes.fields import Context, Json
 from cilner.formats.source import Source
-from cilner.formats.spans.entries import lifted
-from cilner.formats.spans.fields import fields_by_name
+from cilner.formats.spans.entries import holds_prose, is_unnamed, lifted
+from cilner.formats.spans.fields import fields_by_name, quoted
 from cilner.messages import Message
 
 _ANY = ReadOptions(texts_only=True)
+_DEEPEST = 3
 _NESTED = ("spacy-json", "bioc", "uima")
 _WRAPPERS = ("annotations", "documents", "examples", "tasks", "data", "records", "items", "rows")
 
@@ -33,10 +34,7 @@ def read_json(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator
 def _unwrapped(source: Source, options: ReadOptions) -> Iterator[tuple[str, Any]]:
     """Records, with those taken out that an object such as `{"annotations": [...]}` wraps."""
     for place, record in json_records(source):
-        is_open = isinstance(record, dict) and isinstance(
-            record.get(options.text_column or "text", {}), dict
-        )
-        if is_open and (members := _keyed(record) or _listed(record)) is not None:
+        if (members := _members(record, options.text_column or "text")) is not None:
             if not options.texts_only and (key := _spans_apart(record)):
                 cause = f"{place}: {excerpt(key)} lists spans apart from their texts. "
                 advice = "Put each span in the record of its text, or "
@@ -45,6 +43,44 @@ def _unwrapped(source: Source, options: ReadOptions) -> Iterator[tuple[str, Any]
             yield from ((f"{place}, record {number}", member) for number, member in numbered)
         else:
             yield place, record
+
+
+def _members(record: Any, text_key: str) -> list[Any] | None:
+    if not isinstance(record, dict) or isinstance(texts := record.get(text_key, {}), str):
+        return None
+    if isinstance(texts, list):
+        return _side_by_side(record, texts)
+    if not isinstance(texts, dict):
+        return None
+    members = _keyed(record) or _listed(record)
+    return members if members is not None else _by_text(record) or _deeper(record) or None
+
+
+def _side_by_side(record: Json, texts: list[Any]) -> list[Any] | None:
+    """A list for each column. A list of texts alone may be one document's sentences."""
+    is_even = all(isinstance(v, list) and len(v) == len(texts) for v in record.values())
+    if is_even and len(record) > 1 and {*map(type, texts)} == {str} and holds_prose(texts[:50]):
+        return [dict(zip(record, row, strict=True)) for row in zip(*record.values(), strict=True)]
+    return None
+
+
+def _by_text(record: Json) -> list[Any] | None:
+    """Each key is a text, and its value the annotation."""
+    is_nested = all(isinstance(value, list | dict) for value in record.values())
+    return [*record.items()] if is_nested and holds_prose([*map(str, record)][:50]) else None
+
+
+def _deeper(record: Json, depth: int = 0) -> list[Any]:
+    """The documents of a project's export, which lists them some levels down."""
+    if depth > _DEEPEST or shape_of(record) != "jsonl" or not is_unnamed(record):
+        return []
+    has_prose = any(isinstance(value, str) and holds_prose([value]) for value in record.values())
+    if has_prose or lifted(record, None) is not record:
+        return []
+    if depth and (members := _listed(record)):
+        return members
+    inner = (m for value in record.values() for m in (value if type(value) is list else [value]))
+    return [each for m in inner if isinstance(m, dict) for each in _deeper(m, depth + 1)]
 
 
 def _keyed(record: Json) -> list[Any] | None:
@@ -72,7 +108,7 @@ def _listed(record: Json) -> list[Any] | None:
     if found := [key for key, value in lists.items() if value and _has_text(value[0])]:
         # A span may have a "text" too. Then its record's own text stands beside the list.
         first = lists[found[0]][0]
-        quote = str(first.get("text")) if isinstance(first, dict) else None
+        quote = str(quoted(first.get("text"))) if isinstance(first, dict) else None
         if not quote or not any(isinstance(v, str) and quote in v for v in record.values()):
             return [member for key in found for member in lists[key]]
     has_prose = any(isinstance(value, str) and value.count(" ") > 2 for value in record.values())

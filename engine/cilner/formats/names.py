@@ -21,6 +21,8 @@ _HINTS = {
     "annotation": r"entit|annotations?\b|\b(?:spans?|ents?|ner|mentions?|marks?|slots?|offsets)\b",
     "heading": r"\b(?:title|headline|subject|summary|snippet|query|question)\b",
     "guesses": r"\b(?:pred|preds|predict\w*|suggest\w*|guess\w*)\b",
+    "withdrawn": r"^(?:is )?(?:deleted|removed|rejected|discarded|killed|false positive)$",
+    "confirmed": r"^(?:is )?(?:correct|accepted|valid)$",
     "tags": r"\b(?:ner|ne|bio|iob2?|entity|tags?|labels?)\b",
     "grammar": r"\b(?:[ux]?pos|chunks?|lemmas?|deps?|morph|mask|ids|langs?)\b",
     "structure": r"^(?:id|checks|checked for|rejected|unsure|sents|tokens|versions)$"

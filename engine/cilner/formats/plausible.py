@@ -18,7 +18,7 @@ from cilner.formats.record import excerpt
 from cilner.messages import Message
 from cilner.text.tags import split_tag
 
-_MARKUP = re.compile(r"\(\w+\*\)?|\*\)|[:=].*|.*[|+;][BILEUS]-.*")
+_MARKUP = re.compile(r"\(\w+\*\)?|\*\)|[:=].*|.*[|+;](?:[BILEUS]-.*|O)")
 _ENOUGH_MARKS = 500
 _SUSPECT_TYPES = 8
 _IMPOSSIBLE_TYPES = 30
@@ -60,6 +60,9 @@ class Plausibility:
             raise InputError(Message(cause, "Write tags as O, B-PER and I-PER, or ", AS_TEXTS, "."))
         elif {split_tag(label)[0] for label in labels} >= {"B", "I"}:
             message = f"types such as {some} look like tags. Give one span for each whole entity"
+            self._on_note(Note(self._name, "warning", message))
+        elif {label.casefold() for label in labels} <= {"true", "false", "yes", "no"}:
+            message = f"its types are {some}. Put the name of the type in their place"
             self._on_note(Note(self._name, "warning", message))
         elif all(label.isdecimal() for label in labels):
             names = option("List their names in order, from 0,", tag_names=TO_BE_NAMED)

@@ -16,7 +16,7 @@ from cilner.formats.brat import partner, read_brat
 from cilner.formats.conll import read_conll
 from cilner.formats.delimited import csv_rows, read_csv
 from cilner.formats.docbin import read_docbin
-from cilner.formats.inline import markup_note, read_inline, sample_markup
+from cilner.formats.inline import kept_markup, read_inline
 from cilner.formats.jsonfiles import first_shape, read_json
 from cilner.formats.office import read_docx, read_pdf
 from cilner.formats.options import (
@@ -27,7 +27,6 @@ from cilner.formats.options import (
     OnNote,
     ReadOptions,
     ignore_note,
-    option,
 )
 from cilner.formats.parquet import read_parquet
 from cilner.formats.plain import read_text
@@ -193,12 +192,9 @@ class Reading(Iterator[Document]):
                 ".ann files side by side under one name, and give their folder."
             )
 
-        if (
-            name == "text"
-            and not (options.format or options.texts_only)
-            and (markup := sample_markup(source))
-        ):
-            self.on_note(markup_note(source.name, markup, option("read them", format="inline")))
+        is_guessed = name == "text" and not (options.format or options.texts_only)
+        if is_guessed and (note := kept_markup(source)):
+            self.on_note(note)
 
         @cache
         def labels() -> list[str]:

@@ -29,12 +29,14 @@ _MARKUP = re.compile(r"\s*<(?:\?xml|!doctype html|html)", re.IGNORECASE)
 _STANDOFF = re.compile(r"""\s\w*(?:start|begin|offset|from)\w*=["']\d+["'-]""", re.IGNORECASE)
 _TRACE = re.compile(
     r"""\b[BI]-\w+[ ,]+(?:[BI]-\w|O\b)|\bO[ ,]+[BI]-\w|^\S+\s+[BI]-[A-Z]{2,}\s*$"""  # tags
+    r"""|\w(?:[/\\:|]| ?[<\[(])[BI]-[A-Z]\w\w"""  # a tag on its word
     r"""|[(\[]\d+, ?\d+, ?["']\w|["'](?:start|begin)\w*["']: ?\d"""  # spans in brackets
     r"""|\w[\t|]\d+[\t ,:-]\d+[\t ,:][A-Z]{3}"""  # spans after a text
     r"""|^[ -]*(?:start|begin|end)\w*: \d+$|" \d+:\d+ \d+:\d+\|\|"""  # YAML, and i2b2's concepts
     r"""|<b_\w+mex\s"""  # OntoNotes' unclosed tags
     r"""|\s\([A-Z_]{2,}\*|\s\*\)"""  # the brackets of CoNLL-2012
 )
+_TAGGED_WORD = re.compile(r"\S+\t[BI]-[A-Z]\w+\s*")
 _KEEP_TAGS = option("keep its tags", format="text")
 _PROMISED = {".json": "JSON", ".jsonl": "JSON", ".conll": "CoNLL", ".iob2": "CoNLL"}
 
@@ -90,7 +92,7 @@ def _tool_format(sample: str) -> str | None:
     top = sample[:4000]
     if webanno.FIRST_LINE.search(top):
         return "webanno"
-    if pubtator.TITLE.search(top) and ("|a|" in sample or "\t" in sample):
+    if pubtator.TITLE.search(top) and re.search(r"\|a\||\t|\n\w+ \d+ \d+ ", sample):
         return "pubtator"
     if top.lstrip().startswith("<"):
         return "uima" if uima.ROOT.search(top) else "bioc" if bioc.ROOT.search(top) else None
@@ -103,7 +105,10 @@ def _marked_text_format(source: Source) -> str:
         return "inline"
     lines = [line[:2000] for line in source.sample.split("\n", 200)[:200]]
     traces = [(n, line) for n, line in enumerate(lines, 1) if _TRACE.search(line)]
-    if 5 * len(traces) < sum(bool(line.strip()) for line in lines):
+    tagged = [(n, line) for n, line in enumerate(lines, 1) if _TAGGED_WORD.fullmatch(line)]
+    if len(tagged) > 1:  # and the words outside entities have no tag
+        traces = tagged
+    elif 5 * len(traces) < sum(bool(line.strip()) for line in lines):
         return "text"
     if all("\t" in line and holds_prose([line.partition("\t")[0]]) for _, line in traces):
         return "csv"

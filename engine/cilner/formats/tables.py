@@ -8,11 +8,11 @@ from typing import Any
 
 from cilner.errors import InputError
 from cilner.formats.marktables import is_dump, numbered_groups, read_dump, with_groups
-from cilner.formats.names import TEXT_NAMES, plain_name, suggests
+from cilner.formats.names import TEXT_NAMES, label_rank, plain_name, suggests
 from cilner.formats.options import AS_PLAIN_TEXT, TO_BE_NAMED, Note, OnNote, ReadOptions, option
 from cilner.formats.record import Record, excerpt
 from cilner.formats.records import read_records
-from cilner.formats.spans.entries import likeliest_prose
+from cilner.formats.spans.entries import holds_prose, likeliest_prose
 from cilner.formats.spans.items import as_data, integer
 from cilner.formats.tagging import tag_share
 from cilner.messages import Message
@@ -75,7 +75,7 @@ def find_table(rows: Sequence[Sequence[str]], name: str, asked: str | None) -> T
     for wanted in [plain_name(asked)] if asked else TEXT_NAMES:
         if plain.count(wanted) == 1:
             index = plain.index(wanted)
-            index = index if asked or is_dump(names) else _around(index, columns)
+            index = index if asked or is_dump(names) else _around(index, names, columns)
             return Table(names, first_row, index, True, _lists_words(columns[index]))
     if asked and asked.isdecimal() and len(asked) < 9 and 0 < int(asked) <= len(names):
         return Table(names, first_row, int(asked) - 1, False, _lists_words(columns[int(asked) - 1]))
@@ -92,11 +92,13 @@ def find_table(rows: Sequence[Sequence[str]], name: str, asked: str | None) -> T
     raise InputError(Message(f"{name}: {cause}. ", choose, ", or ", AS_PLAIN_TEXT, "."))
 
 
-def _around(index: int, columns: dict[int, list[str]]) -> int:
-    """Beside offsets, a column called "text" may only quote words from the real one."""
+def _around(index: int, names: Sequence[str], columns: dict[int, list[str]]) -> int:
+    """Beside offsets or a type, a column called "text" may only quote words from the real one."""
     cells = columns[index]
-    if sum(any(integer(cell) is not None for cell in c) for c in columns.values()) > 1:
-        for other, texts in columns.items():
+    has_offsets = sum(any(integer(cell) is not None for cell in c) for c in columns.values()) > 1
+    is_typed = any(label_rank(name) is not None for name in names) and not holds_prose(cells)
+    for other, texts in columns.items():
+        if has_offsets or (is_typed and plain_name(names[other]) in (*TEXT_NAMES, "context")):
             pairs = [(cell, text) for cell, text in zip(cells, texts, strict=True) if cell]
             inside = sum(cell in text and 2 * len(cell) < len(text) for cell, text in pairs)
             is_data = any(text.startswith(("[", "{")) for text in texts)

@@ -12,9 +12,25 @@ from cilner.formats.record import excerpt
 from cilner.messages import Message
 from cilner.text.tags import OUTSIDE, split_tag
 
-_ROLES = frozenset("BIMLEUS")
 _SUFFIXED = re.compile(r"(.+)[-_:./]([BIMLEUS])")
 _PREFIXED = re.compile(r"([BI])(?:(?<=B)egin|(?<=I)nside)?[-_:./](.+)", re.IGNORECASE)
+_ROLE_NAMES = {
+    name: role
+    for role, names in {
+        "B": "b beg begin beginning start",
+        "I": "i m in inside inner mid middle cont continue",
+        "L": "l e last end",
+        "U": "u s unit single",
+    }.items()
+    for name in names.split()
+}
+_ROLE = f"(?P<role>(?i:{'|'.join(_ROLE_NAMES)}))"
+# Types such as start_date and BRAND fit these too, so all of a file's tags must bear one out.
+_RARE_STYLES = {
+    "named prefix": re.compile(rf"{_ROLE}[-–_:./ ]+(?P<label>.+)"),
+    "named suffix": re.compile(rf"(?P<label>.+?)[-–_:./ ]+{_ROLE}"),
+    "joined prefix": re.compile(r"(?P<role>[BILEUS])(?P<label>[^\W_].*)"),
+}
 _NO_ENTITY = {"", "o", "_", "-", "other", "others", "none", "out", "outside", "na", "n/a", "null"}
 
 
@@ -23,7 +39,7 @@ class Spelling:
     outside: str = OUTSIDE
     """What the file has for "no entity"."""
     style: str = "prefix"
-    """prefix (B-PER), loose (b-PER or B:PER), suffix (PER-B), bare (PER) or untyped (B)."""
+    """prefix (B-PER), loose (b-PER), suffix (PER-B), bare (PER), untyped (B), or a rare one."""
 
     def standard(self, tag: str) -> str:
         return _standard(self.outside, self.style, tag)
@@ -34,20 +50,26 @@ class Spelling:
             return _numbered(tag, options, place)
         if tag == "0":
             return OUTSIDE
-        if self.style != "untyped" or tag not in _ROLES:
+        if self.style != "untyped" or not (role := _bare_role(tag)):
             return self.standard(tag)
         if not options.label:
             cause = f"{place}: tags such as {tag} say where entities are, but not what they are. "
             raise InputError(Message(cause, NAME_THE_TYPE, "."))
-        return f"{tag}-{options.label}"
+        return f"{role}-{options.label}"
+
+
+def _bare_role(tag: str) -> str | None:
+    return _ROLE_NAMES.get(tag.rstrip("-").casefold())
 
 
 @lru_cache(maxsize=4096)
 def _standard(outside: str, style: str, tag: str) -> str:
     if tag in (outside, "o"):
         return OUTSIDE
-    if style == "untyped" and tag in _ROLES:
-        return f"{tag}-?"
+    if style == "untyped" and (role := _bare_role(tag)):
+        return f"{role}-?"
+    if style in _RARE_STYLES and (match := _RARE_STYLES[style].fullmatch(tag)):
+        return f"{_bare_role(match['role'])}-{match['label']}"
     if style == "suffix" and (match := _SUFFIXED.fullmatch(tag)):
         return f"{match[2]}-{match[1]}"
     if style in ("prefix", "loose") and (match := _PREFIXED.fullmatch(tag)):
@@ -67,8 +89,11 @@ def find_spelling(tags: Iterable[str]) -> Spelling:
     labels = [tag for tag in counts.elements() if tag not in (outside, "_", "-", "0", "o")]
     kinds = set(labels)
     is_tagged = outside in counts
-    if kinds <= _ROLES and (kinds >= {"B", "I"} or (is_tagged and not kinds.isdisjoint("BI"))):
+    roles = set(map(_bare_role, kinds))
+    if None not in roles and (roles >= {"B", "I"} or (is_tagged and not kinds.isdisjoint("BI"))):
         return Spelling(outside, "untyped")
+    if is_tagged and (rare := _rare_style(kinds)):
+        return Spelling(outside, rare)
     styles = {
         "prefix": {tag for tag in kinds if split_tag(tag)[0]},
         "loose": {tag for tag in kinds if _PREFIXED.fullmatch(tag)},
@@ -81,6 +106,19 @@ def find_spelling(tags: Iterable[str]) -> Spelling:
         name for name, fit in styles.items() if 2 * sum(counts[t] for t in fit) >= len(labels)
     )
     return Spelling(outside, next(fitting, "bare") if labels else "bare")
+
+
+def _rare_style(tags: set[str]) -> str | None:
+    """The style that fits every tag, and gives one type both a beginning and a continuation."""
+    if any(split_tag(tag)[0] for tag in tags):
+        return None
+    for style, pattern in _RARE_STYLES.items():
+        if all(map(pattern.fullmatch, tags)):
+            found = {_standard(OUTSIDE, style, tag) for tag in tags}
+            roles = "IL" if any(tag[0] == "U" for tag in found) else "I"
+            if any(tag[0] in roles and f"B{tag[1:]}" in found for tag in found):
+                return style
+    return None
 
 
 def tag_share(tags: Iterable[str]) -> float:

@@ -12,7 +12,7 @@ from cilner.formats.spans.entries import text_key
 from cilner.formats.spans.marks import Marks
 
 _ADDRESS = re.compile(
-    r"(?:/data/|/storage-data/|[a-z][a-z3-]+://|[\w.-]+/)(?:.{0,2000}\.(?:txt|html?|md)(?:\?\S*)?)\s*"
+    r"(?:[a-z][a-z3-]+://|[\w.:~-]*[/\\]).{0,2000}\.(?:txt|html?|md)(?:\?\S*)?\s*|\S+\.txt"
     r"|(?:/data/|/storage-data/|(?:https?|s3|gs|azure-blob|file)://)\S*\s*"
 )
 _UNSCORED = 0.5

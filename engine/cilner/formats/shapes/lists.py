@@ -5,6 +5,7 @@ from typing import Any
 from cilner.data import Document
 from cilner.formats.record import excerpt
 from cilner.formats.shapes.fields import Context, Json, without_nulls
+from cilner.formats.tagging import tag_share
 
 _DOCCANO_KEYS = {
     "id",
@@ -65,10 +66,17 @@ def as_object(record: Any, context: Context) -> Json:
         text, rest = record
         return {**rest, "text": text} if isinstance(rest, dict) else {"text": text, "ents": rest}
     if isinstance(record, list | tuple) and all(isinstance(m, list | tuple | dict) for m in record):
+        if len(record) == 2 and _are_tags_of(*record):
+            return {"tokens": record[0], "ner_tags": record[1]}
         return {"tokens": record}
     raise context.error(
         f'{excerpt(record)} is not a document. Write an object such as {{"text": "..."}}.'
     )
+
+
+def _are_tags_of(words: Any, tags: Any) -> bool:
+    is_listed = isinstance(tags, list | tuple) and len(tags) == len(words)
+    return is_listed and (tag_share(map(str, tags)) > 0.5 or {*map(type, tags)} == {int})
 
 
 def to_pair(document: Document, context: Context) -> tuple[str, Json]:

@@ -14,6 +14,7 @@ from cilner.formats.tagging import tag_share
 
 _WORD_KEYS = re.compile(r"(?:.*[_ ])?(?:tok(?:en)?s?|words?|orth|form)|tokeni[sz]ed.*", re.I)
 _WORD_FIELDS = ("text", "word", "token", "orth", "form", "1")
+_BRACKET = re.compile(r"[\[<{]")
 _LISTED = re.compile(r"[\[{(]|[^\W\d][\w-]*[:=] ?\S.*(?:[|;]|$)")
 
 
@@ -101,7 +102,7 @@ def holds_prose(cells: Sequence[str]) -> bool:
 
 
 def likeliest_prose(columns: Mapping[Any, Sequence[str]]) -> list[Any]:
-    """The columns that hold prose. Of several, those that only list entities stand back."""
+    """The columns that hold prose. Of several, lists of entities and marked copies stand back."""
     wordy = [name for name, cells in columns.items() if holds_prose(cells)]
 
     def is_listing(name: Any) -> bool:
@@ -110,7 +111,20 @@ def likeliest_prose(columns: Mapping[Any, Sequence[str]]) -> list[Any]:
         quoted = (all(c in o != c for c, o in zip(cells, t, strict=True) if c) for t in others)
         return all(_LISTED.match(cell) for cell in cells if cell.strip()) or any(quoted)
 
-    return [name for name in wordy if not is_listing(name)] if len(wordy) > 1 else wordy
+    def is_copy(name: Any) -> bool:
+        others = (columns[other] for other in wordy if other != name)
+        return any(_are_marked_copies(columns[name], texts) for texts in others)
+
+    return [n for n in wordy if not is_listing(n) and not is_copy(n)] if len(wordy) > 1 else wordy
+
+
+def _are_marked_copies(cells: Sequence[str], texts: Sequence[str]) -> bool:
+    changed = [(c[:2000], t[:200]) for c, t in zip(cells, texts, strict=True) if c != t]
+    return bool(changed) and all(
+        len(_BRACKET.findall(cell)) > len(_BRACKET.findall(text))
+        and all(word in cell for word in re.findall(r"\w+", text))
+        for cell, text in changed
+    )
 
 
 def _named_text(fields: Json, context: Context) -> str | None:

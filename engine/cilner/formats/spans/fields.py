@@ -39,6 +39,7 @@ _ENOUGH_EDGES = 6
 # The usual counting gives way to one that is itself flawed only if that fits clearly better.
 _FLAWED_FIT, _CLEAR_LEAD = 0.8, 0.25
 _ID = re.compile(r"[A-Za-z]{1,3}[-_]?\d+")
+_VAGUE = re.compile(r"\d+|span|annotation|text", re.IGNORECASE)
 # Word offsets cannot always show whether their end is inclusive. These tools' keys do.
 _INCLUSIVE_KEYS = ({"tokenized_text", "ner"}, {"sentences", "ner"}, {"token_start", "token_end"})
 _EXCLUSIVE_KEYS = ({"tokens", "entities", "type", "start", "end"},)
@@ -68,6 +69,8 @@ class Fields:
     score: str | None = None
     fixed_label: str | None = None
     """The type of all items, where they have no `label`."""
+    verdicts: tuple[str, ...] = ()
+    """The fields, such as "deleted", that say whether a mark stands."""
 
     def describe(self) -> str:
         offsets = self.offsets
@@ -126,10 +129,21 @@ def first_string(value: Any) -> str | None:
     return value if isinstance(value, str) else None
 
 
+def quoted(value: Any) -> str | None:
+    """A mark's words may be given one by one."""
+    if isinstance(value, list) and value and all(isinstance(word, str) for word in value):
+        return " ".join(dict.fromkeys(value) if len({*value}) == 1 else value)
+    return first_string(value)
+
+
 def find_label(items: Sequence[Item], names: Sequence[str], options: ReadOptions) -> str | None:
     """The field among `names` with few values. A name settles it where several have."""
     if asked := field_called(options.label_column, {n for item in items for n in item}):
         return asked
+    # Some tools say "span" in one field, or number the type in it, and name the type in another.
+    telling = [n for n in names if not all(_VAGUE.fullmatch(str(item.get(n))) for item in items)]
+    if any(label_rank(name) is not None or plain_name(name) == "name" for name in telling):
+        names = telling
     kinds = {name: len({repr(item.get(name)) for item in items}) for name in names}
     few = [name for name in names if kinds[name] < len(items) or len(items) < 4]
     named = sorted(
@@ -229,6 +243,13 @@ class Inference:
             return self._labelled(offsets, named)
         if usual and not self._is_nonsense(usual, named):
             return self._labelled(usual, named)
+        if usual and not self.quotes and self._may_count_words(usual):
+            raise Unreadable(
+                "its offsets seem to count words, not characters. ",
+                option("Read them so", offsets="words"),
+                ", or ",
+                option("with the last word included", offsets="words-inclusive"),
+            )
         counting = option("say what they count, such as words-inclusive,", offsets=TO_BE_NAMED)
         raise Unreadable("its offsets do not fit the text. ", NAME_THE_OFFSETS, ", or ", counting)
 
@@ -277,7 +298,7 @@ class Inference:
 
     def _examples(self, quote: str | None) -> list[Example]:
         return [
-            Example(item, text, first_string(item.get(quote)) if quote else None)
+            Example(item, text, quoted(item.get(quote)) if quote else None)
             for item, text in self.sample
             if PIECES not in item
         ] or [Example(item, text, None) for item, text in self.sample]
@@ -366,7 +387,9 @@ class Inference:
         if label is None and not self.options.label:
             raise Unlabelled
         fixed = None if label else self.options.label
-        return Fields(offsets, label, quote, _score_field(self.names), fixed)
+        names = [*dict.fromkeys(str(name) for item, _ in self.sample for name in item)]
+        verdicts = tuple(n for n in names if suggests(n, "withdrawn") or suggests(n, "confirmed"))
+        return Fields(offsets, label, quote, _score_field(self.names), fixed, verdicts)
 
 
 def _is_in(value: Any, text: str) -> bool:

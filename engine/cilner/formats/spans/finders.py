@@ -52,6 +52,9 @@ class SpanFinder:
         items = items_in(value, self.style, is_flat)
         if offsets and isinstance(value, dict):  # it may hold other lists, such as all the types
             items = [item for item in items if offsets.start in item or offsets.end in item]
+        if not is_flat and offsets:  # an object around the marks may list none
+            around = offsets.start.partition(".")[0]
+            items = [item for item in items if item.get(around) != []]
         marks.add(items, self.fields, confirmed)
 
 

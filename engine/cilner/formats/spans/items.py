@@ -30,6 +30,7 @@ _NUMPY_ARRAY = re.compile(rf"\[\s*+(?:(?:{_QUOTED}|-?\d++)\s*+)++\]")
 _TRIPLE = r"(?:\d+[\s,:–-]+\d+[\s,:)\]]+[^\W\d][\w./-]*+|[^\W\d][\w./-]*+[\s,:(\[]+\d+[\s,:–-]+\d+)"
 _TRIPLES = re.compile(rf"[\s(\[]*+(?:{_TRIPLE}[\s,()\[\]]*+)++")
 _RANGE = re.compile(r"(?<![\w.])(\d+)(?:\s*[,:–-]\s*|\s+)(\d+)(?![\w.])")
+_APOSTROPHE = re.compile(r"(?<=\w)'(?=\w|\s\w)")
 _PUNCTUATION = " \t,:=-()[]'\""
 _NUMPY_NOISE = re.compile(
     rf"({_QUOTED})|(?<=[)\]}}])(\s+)(?=[(\[{{])|\bnp\.\w++|\barray\b|,\s*+dtype=[\w'<]++"
@@ -53,11 +54,14 @@ def as_data(value: Any) -> Any:
     if _NUMPY_ARRAY.fullmatch(cell):  # Python would join neighbouring strings
         cell = f"[{','.join(re.findall(_QUOTED + r'|-?[0-9]+', cell))}]"
     cell = _NUMPY_NOISE.sub(lambda match: match[1] or ("," if match[2] else ""), cell)
-    with (
-        suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
-        warnings.catch_warnings(action="ignore"),
-    ):
-        return ast.literal_eval(cell)
+    # A list put together by hand leaves the apostrophe of 'O'Dea' unescaped.
+    for literal in dict.fromkeys([cell, _APOSTROPHE.sub(r"\\'", cell)]):
+        with (
+            suppress(ValueError, TypeError, SyntaxError, RecursionError, MemoryError),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            data = ast.literal_eval(literal)
+            return sorted(data) if isinstance(data, set) else data
     return value
 
 
@@ -144,6 +148,7 @@ class _Walk:
         if is_empty(value) or depth > limits.NESTING:
             return
         if isinstance(value, str):
+            value = value.replace(";", "-") if re.fullmatch(r"\d+;\d+", value) else value
             pieces = [{"1": value}] if above and not _RANGE.fullmatch(value) else self._split(value)
             yield from (above | piece for piece in pieces)
         elif _are_numbers(value):

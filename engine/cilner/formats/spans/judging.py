@@ -18,7 +18,7 @@ from cilner.formats.options import (
     option,
 )
 from cilner.formats.record import excerpt
-from cilner.formats.spans.entries import Entry
+from cilner.formats.spans.entries import Entry, holds_prose
 from cilner.formats.spans.fields import Inference, Unlabelled, Unreadable, fields_by_name
 from cilner.formats.spans.finders import (
     Finder,
@@ -88,7 +88,17 @@ def judge_key(key: str, values: Values, options: ReadOptions) -> Verdict:
         verdict = _judge_mentions((key,), listed, asked, style) or verdict
     if verdict is None and sample and is_named:
         return _unexplained(key, values, sample[0][0], asked)
+    if verdict in (None, NAMES_WORDS) and kind is list and _are_pieces(sample):
+        cause = "it cuts the text into pieces, some with a type. Give those a start and an end"
+        return Suspicion(Message(cause), False)
     return verdict
+
+
+def _are_pieces(sample: Sequence[tuple[Item, Text]]) -> bool:
+    """Whether each item quotes its text, and only some have a type."""
+    typed = [any(label_rank(str(n)) is not None and v for n, v in i.items()) for i, _ in sample]
+    quoting = (any(isinstance(v, str) and v in t.text for v in i.values()) for i, t in sample)
+    return any(typed) and not all(typed) and all(quoting)
 
 
 def judge_lists(keys: tuple[str, ...], values: Values, options: ReadOptions) -> Verdict:
@@ -114,15 +124,29 @@ def judge_rows(rows: Sequence[tuple[Item, Text]], options: ReadOptions) -> Verdi
         is_plain = {"start", "end", "label"} <= {name.casefold() for name in found.names}
         named = is_labelled and (is_plain or _has_offset_names(found))
         expected = bool(found.pairs and (named or asked or options.offsets))
+        if expected and not (asked or options.offsets) and _are_excerpts(found):
+            if holds_prose([text.text for _, text in rows]):
+                return None  # passages, each with its place in a longer text
+            cause = "its offsets count in a text that is not in the file. Add that text to each"
+            return Suspicion(Message(cause), True)
+        if len(rows) > 1 and not (repeats or found.quotes or asked or options.offsets):
+            expected = expected and _are_inside(found, share=0.3)
         try:
             return SpanFinder((), found.spans(expected))
         except Unreadable as problem:
             is_listed = repeats and bool(found.strings)
             is_likely = (is_listed or is_labelled) and _are_inside(found, unnamed=is_listed)
-            if expected or problem.fits or is_likely:
+            if expected or problem.fits or is_likely or (named and found.pairs):
                 return Suspicion(problem.message, expected)
     quotes = found.quotes
-    if quotes and (asked or (is_labelled and (repeats or suggests(quotes[0], "mention")))):
+    in_capitals = any(
+        is_label_name(name) and all(str(item.get(name)).isupper() for item, _ in rows)
+        for name in found.strings
+        if name not in quotes
+    )
+    is_telling = quotes and (repeats or suggests(quotes[0], "mention"))
+    is_telling = is_telling or (quotes and in_capitals and suggests(quotes[0], "words"))
+    if quotes and (asked or (is_labelled and is_telling)):
         return _judge_mentions((), found, True)
     if quotes and repeats and len(found.strings) > len(quotes):
         cause = f"{excerpt(quotes[0])} names words of the text. If they are entities, "
@@ -155,18 +179,26 @@ def _has_offset_names(found: Inference) -> bool:
     return any(suggests(start, role) for start, _ in found.pairs for role in roles)
 
 
-def _are_inside(found: Inference, unnamed: bool = False) -> bool:
+def _are_excerpts(found: Inference) -> bool:
+    """Whether each text is as long as its offsets say, and they count in some other text."""
+    start, end = found.pairs[0]
+    rows = [(integer(i.get(start)), integer(i.get(end)), len(t.text)) for i, t in found.sample]
+    fitting = [s for s, e, size in rows if s is not None and e is not None and e - s == size]
+    return any(fitting) and len(fitting) >= 0.9 * len(rows)
+
+
+def _are_inside(found: Inference, unnamed: bool = False, share: float = 0.8) -> bool:
     """Whether the fields named as offsets, or any two `unnamed` ones, lie inside their texts."""
 
-    def share(start: str, end: str) -> float:
+    def inside(start: str, end: str) -> float:
         rows = ((integer(i.get(start)), integer(i.get(end)), len(t.text)) for i, t in found.sample)
-        inside = (s is not None and e is not None and 0 <= s <= e <= size for s, e, size in rows)
-        return sum(inside) / len(found.sample)
+        held = (s is not None and e is not None and 0 <= s <= e <= size for s, e, size in rows)
+        return sum(held) / len(found.sample)
 
     if found.pairs:
-        return any(share(*pair) >= 0.8 for pair in found.pairs)
+        return any(inside(*pair) >= share for pair in found.pairs)
     return unnamed and any(
-        share(*pair) >= 0.95 and _are_apart(found, *pair) for pair in pairwise(found.numbers)
+        inside(*pair) >= 0.95 and _are_apart(found, *pair) for pair in pairwise(found.numbers)
     )
 
 

@@ -8,12 +8,22 @@ from typing import Any
 
 from cilner.data import Document, Span
 from cilner.formats.locate import Range, takes_particles
+from cilner.formats.names import suggests
 from cilner.formats.options import Note
 from cilner.formats.record import Record, describe, excerpt
 from cilner.formats.shapes.fields import Context
-from cilner.formats.spans.fields import Fields, fields_by_name, first_string
+from cilner.formats.spans.fields import Fields, fields_by_name, quoted
 from cilner.formats.spans.items import PIECES, Item, integer
 from cilner.formats.spans.offsets import Text
+
+
+def _withdrawn(item: Item, fields: Fields) -> str | None:
+    """The field that says that this mark does not stand, if any."""
+    for name in fields.verdicts:
+        against = ("true", "yes", "1") if suggests(name, "withdrawn") else ("false", "no", "0")
+        if str(item.get(name)).casefold() in against:
+            return name
+    return None
 
 
 class Marks:
@@ -47,10 +57,16 @@ class Marks:
     ) -> list[Span]:
         fields = fields or fields_by_name(tuple(map(str, item)))
         quote = item.get(fields.quote or "text")
-        quote = quote if type(quote) is str else first_string(quote)
+        quote = quote if type(quote) is str else quoted(quote)
         start, end = self.range_of(item, fields, quote)
+        if quote and fields.offsets and fields.offsets.unit == "words":
+            start, end = self._without_punctuation(start, end, quote)
         score = None if confirmed else self._score(item.get(fields.score or "score"))
         labels = self._labels(item, fields)
+        if fields.verdicts and (name := _withdrawn(item, fields)):
+            for label in labels:
+                self.leave_unsure(Span(start, end, label), f"{excerpt(name)} is {item[name]}")
+            return []
         if PIECES in item and fields.offsets:
             ranges = [fields.offsets.shifted(int(s), int(e)) for s, e in item[PIECES]]
             placed = [fields.offsets.in_characters(*each, self.text) or each for each in ranges]
@@ -68,6 +84,13 @@ class Marks:
             for span in spans:
                 self.quotes[span] = quote
         return spans
+
+    def _without_punctuation(self, start: int, end: int, quote: str) -> Range:
+        """Words cut at spaces keep the punctuation beside them, which the quote leaves out."""
+        before, found, after = self.text.text[start:end].partition(quote)
+        if found and not any(map(str.isalnum, before + after)):
+            return start + len(before), end - len(after)
+        return start, end
 
     def range_of(self, item: Item, fields: Fields | None = None, quote: str | None = None) -> Range:
         offsets = fields and fields.offsets
@@ -117,6 +140,9 @@ class Marks:
         listed: defaultdict[str, list[str]] = defaultdict(list)
         for item in items:
             value = item.get(fields.quote or "")
+            if _withdrawn(item, fields):
+                self.context.skip(f"{excerpt(item)} is withdrawn")
+                continue
             for words in value if isinstance(value, list) else [value]:
                 if not isinstance(words, str):
                     raise self.context.error(f"{excerpt(item)} names no words. Correct it.")

@@ -1,11 +1,11 @@
 """Looks at every key of a file's records, so that no annotation is passed over in silence."""
 
 from collections.abc import Sequence
-from itertools import islice
+from itertools import accumulate, islice
 from typing import Any
 
 from cilner.errors import InputError
-from cilner.formats.inline import find_markup, markup_note
+from cilner.formats.inline import find_markup, markup_note, unknown_markup, unknown_markup_note
 from cilner.formats.names import label_rank, plain_name, suggests
 from cilner.formats.options import AS_TEXTS, Note, OnNote, ReadOptions, option
 from cilner.formats.record import excerpt
@@ -125,7 +125,9 @@ class Survey:
             self._verdicts[lists] = judge_lists(lists, values, options), sample[0]
         is_listed = bool(lists) and self._verdicts[lists][0] not in (None, NAMES_WORDS)
         if len(keys) > 1 and sample and not self._asked and not is_listed:
-            rows = [(self.item_of(entry), entry.text) for entry in sample]
+            # A merged cell has its text only in the first of its rows.
+            texts = accumulate((e.text for e in sample), lambda a, b: b if b.text.strip() else a)
+            rows = list(zip(map(self.item_of, sample), texts, strict=True))
             self._verdicts[_ROWS] = judge_rows(rows, options), sample[0]
         is_plain = not any(suggests(str(key), "annotation") for key in self._keys)
         if (is_plain or self._asked) and not self._found() and not entries[0].text.is_joined:
@@ -140,6 +142,8 @@ class Survey:
             self._say(markup_note(self._name, markup, AS_TEXTS))
         elif markup:
             self._say(markup_note(self._name, markup, option("read them", span_columns=[*key])))
+        elif example := unknown_markup(texts):
+            self._say(unknown_markup_note(self._name, example))
         elif 4 * len(data) >= len(texts):
             cause = f"texts such as {excerpt(data[0])} are data. If they hold annotation, put it "
             self._say(Note(self._name, "warning", f"{cause}in the record of the text it is about"))

@@ -103,7 +103,9 @@ class EntitiesPage(Page):
         self._shown = View(Query())
         self._listed: tuple[Query, Order] | None = None
         self._splits: dict[str, dict[str, int]] = {}
+        self._has_mentions = self._is_finding = False
         self.scan = Scan(session, self)
+        self.scan.listed.connect(self._follow_scan)
         self.scan.advanced.connect(self._show_progress)
         self.progress = Notice()
         self.pause = button("Pause", lambda: self.scan.set_paused(not self.scan.is_paused), "quiet")
@@ -186,10 +188,12 @@ class EntitiesPage(Page):
 
     def _find_forms(self) -> None:
         self._typing.stop()
+        self._is_finding = True
         work = partial(find_overview, self.view)
         self.session.searches.submit(work, self._show_forms, replaces=self)
 
     def _show_forms(self, found: Overview) -> None:
+        self._is_finding = False
         view, is_same = found.view, found.view == self._shown
         self._shown, self._splits = view, dict(found.splits or {})
         types = [(f"{name} ({count:,})", name) for name, count in found.counts.items()]
@@ -209,24 +213,25 @@ class EntitiesPage(Page):
             self.forms.fill(found.forms, 0)
         self._find_mentions(anew=True)
         self.chart.display(found.forms, found.splits, self.session.colours)
-        self.export.setEnabled(any(found.counts.values()))
+        self._has_mentions = any(found.counts.values())
+        self.export.setEnabled(self._has_mentions)
         total, accepted = sum(form.mentions for form in found.forms), self.session.accepted
         guesser = f"version {accepted.number}'s guesses" if accepted else "no version is in use"
         self.about.setText(
             f"{plural(total, 'mention')} in {plural(len(found.forms), 'form')}: "
             f"people's marks, {'and' if accepted else 'as'} {guesser}."
         )
-        self._explain_emptiness(found)
+        self._explain_emptiness()
 
-    def _explain_emptiness(self, found: Overview) -> None:
+    def _explain_emptiness(self) -> None:
         backlog = self.scan.backlog
-        if found.forms:
+        if self.forms.rows:
             self.vacancy.fill()
-        elif any(found.counts.values()):
+        elif self._has_mentions:
             self.vacancy.explain("No mention matches", "Try other words, or another type.")
         elif self.scan.is_paused:
             self.vacancy.explain("No mentions so far", "Resume to read the other documents.")
-        elif backlog is None or backlog.left:
+        elif backlog is None or backlog.left or self._is_finding:
             self.vacancy.explain("Looking for mentions…")
         else:
             self.vacancy.explain(
@@ -266,8 +271,13 @@ class EntitiesPage(Page):
             self.progress.say("info", f"{state} {done}. The counts are of those only.")
         else:
             self.progress.say("info", "")
+        self._explain_emptiness()
+
+    def _follow_scan(self) -> None:
         if self.isVisible():
             self._find_forms()
+        else:
+            self.outdate()
 
     def _describe_split(self, form: Form) -> str:
         if (column := self._shown.column) is None:

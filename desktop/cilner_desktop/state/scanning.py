@@ -31,6 +31,8 @@ class Backlog:
 
 class Scan(QObject):
     advanced = Signal()
+    """There is news of the backlog, or a problem."""
+    listed = Signal()
     """The list of mentions may have changed."""
 
     def __init__(self, session: Session, parent: QObject) -> None:
@@ -44,18 +46,25 @@ class Scan(QObject):
 
     def start(self) -> None:
         """Lists what needs no model at once, and then goes on unless it is paused."""
-        self._session.reports.submit(_list_some, self._go_on, on_error=self._fail, replaces=self)
+        self._session.reports.submit(_list_some, self._end_start, on_error=self._fail)
 
     def set_paused(self, paused: bool) -> None:
         self.is_paused, self.problem = paused, ""
         self.start()
 
-    def _go_on(self, backlog: Backlog) -> None:
+    def _end_start(self, backlogs: tuple[Backlog, Backlog]) -> None:
+        before, after = backlogs
+        # An export may have listed what was left.
+        self._go_on(after, has_listed=bool(before.left or (self.backlog and self.backlog.left)))
+
+    def _go_on(self, backlog: Backlog, *, has_listed: bool) -> None:
         self.backlog = backlog
         # An export reads the same documents, and an import holds the project's lock.
         if backlog.left and not (self.is_paused or self._is_reading or self._session.chores):
             self._is_reading = True
             self._session.models.submit(_take_turn, self._end_turn, on_error=self._fail_turn)
+        if has_listed:
+            self.listed.emit()
         self.advanced.emit()
 
     def _resume_after_chores(self) -> None:
@@ -64,7 +73,7 @@ class Scan(QObject):
 
     def _end_turn(self, backlog: Backlog) -> None:
         self._is_reading = False
-        self._go_on(backlog)
+        self._go_on(backlog, has_listed=True)
 
     def _fail_turn(self, message: str) -> None:
         self._is_reading = False
@@ -79,9 +88,12 @@ class _TurnIsOverError(Exception):
     pass
 
 
-def _list_some(context: JobContext) -> Backlog:
+def _list_some(context: JobContext) -> tuple[Backlog, Backlog]:
+    """The backlog before and after."""
+    if not (before := Backlog.of(context.project)).left:
+        return before, before
     context.project.mentions.listing.refresh(context.report, DOCUMENTS_LISTED_IN_A_THREAD)
-    return Backlog.of(context.project)
+    return before, Backlog.of(context.project)
 
 
 def _take_turn(context: JobContext) -> Backlog:

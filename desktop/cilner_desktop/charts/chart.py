@@ -6,7 +6,7 @@ from typing import Any
 
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPoint, QPointF, QRectF, QSize, Qt, Signal
-from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QWheelEvent
+from PySide6.QtGui import QColor, QHelpEvent, QMouseEvent, QPen, QWheelEvent
 from PySide6.QtWidgets import QToolTip
 
 from cilner_desktop.theme import theme
@@ -70,6 +70,11 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
     def ink(self, label: str, alpha: float = 1.0) -> QColor:
         return theme().ink(self.colours.get(label, theme().colours.faint), alpha)
 
+    def pen(self, colour: QColor | str, width: float = 1, **style: Any) -> QPen:
+        """pyqtgraph counts a pen's width in the screen's own pixels, whatever its scale."""
+        pen: QPen = pg.mkPen(colour, width=width * self.devicePixelRatioF(), **style)
+        return pen
+
     def write(
         self, text: str, x: float, y: float, anchor: tuple[float, float], colour: str | None = None
     ) -> Any:
@@ -80,7 +85,7 @@ class Chart(pg.PlotWidget):  # type: ignore[misc]
 
     def rule(self, values: Sequence[float], angle: int) -> None:
         for value in values:
-            line = pg.InfiniteLine(value, angle, pg.mkPen(theme().colours.line))
+            line = pg.InfiniteLine(value, angle, self.pen(theme().colours.line))
             line.setZValue(-10)
             self.addItem(line)
 

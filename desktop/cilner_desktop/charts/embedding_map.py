@@ -55,14 +55,14 @@ class MapChart(Chart):
         before = [point.before for point in points if point.before]
         style = {"symbol": symbol, "size": 8}
         if moved:
-            outline = pg.mkPen(self.ink(name, 0.35))
+            outline = self.pen(self.ink(name, 0.35))
             self.addItem(pg.ScatterPlotItem(pos=before, pen=outline, brush=None, **style))
         after = [point.after for point in points]
         self.addItem(pg.ScatterPlotItem(pos=after, pen=None, brush=self.ink(name, 0.75), **style))
         centre = np.mean([point.after for point in moved] or after, axis=0)
         if moved:
             ends = np.array([np.mean(before, axis=0), centre])
-            line = pg.PlotCurveItem(ends[:, 0], ends[:, 1], pen=pg.mkPen(text, width=1.5))
+            line = pg.PlotCurveItem(ends[:, 0], ends[:, 1], pen=self.pen(text, width=1.5))
             fills = [pg.mkBrush(theme().colours.card), pg.mkBrush(text)]
             for item in (line, pg.ScatterPlotItem(pos=ends, size=7, pen=text, brush=fills)):
                 item.setZValue(5)

@@ -32,8 +32,8 @@ class NarrowingChart(Chart):
             low, high = ([100 * e.interval[side] for e in self._estimates] for side in (0, 1))
             edges = (pg.PlotCurveItem(xs, ys) for ys in (low, high))
             self.addItem(pg.FillBetweenItem(*edges, brush=self.ink(last.label, 0.25)))
-            self.plot(xs, [100 * e.f1 for e in self._estimates], pen=pg.mkPen(ink, width=2))
-            self.plot([xs[-1]] * 2, [low[-1], high[-1]], pen=pg.mkPen(ink, width=2))
+            self.plot(xs, [100 * e.f1 for e in self._estimates], pen=self.pen(ink, width=2))
+            self.plot([xs[-1]] * 2, [low[-1], high[-1]], pen=self.pen(ink, width=2))
             self.plot(xs[-1:], [100 * last.f1], symbol="o", symbolBrush=ink, symbolPen=None)
         for e in self._estimates:
             tip = f"F1 {f1_within(e.f1, e.interval)} on {plural(e.marks, 'mark')}"

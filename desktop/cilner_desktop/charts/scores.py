@@ -105,7 +105,7 @@ class BeforeAfterChart(Chart):
             return f"{note}, {trend}" if trend in ("gain", "loss") else note, tip
         if drift.agreement is None:
             return NOT_MEASURED, "neither version finds one in the sample"
-        outline = pg.mkPen(self.ink(drift.label), width=1.5)
+        outline = self.pen(self.ink(drift.label), width=1.5)
         self._rectangle(drift.agreement, y, 0.5, brush=self.ink(drift.label, 0.15), pen=outline)
         return (
             f"agreement {agreement}, no marks",
@@ -117,7 +117,7 @@ class BeforeAfterChart(Chart):
     ) -> None:
         self._rectangle(f1, y, 0.42, brush=self.ink(name, 1 if marks >= FEWEST_MARKS else 0.3))
         ends = [100 * bound for bound in interval]
-        self.addItem(pg.PlotCurveItem(ends, [y, y], pen=pg.mkPen(theme().colours.text)))
+        self.addItem(pg.PlotCurveItem(ends, [y, y], pen=self.pen(theme().colours.text, 1.5)))
 
     def _bar_before(self, f1: float, y: float) -> None:
         self._rectangle(f1, y - 0.33, 0.16, brush=theme().colours.faint)
@@ -150,7 +150,7 @@ class HistoryChart(Chart):
                     self.spots.append(Spot(QPointF(x, y), tip, partial(sentences_of, report, name)))
         for (name, line), symbol in zip(lines.items(), cycle(SYMBOLS)):
             ink, (xs, ys) = self.ink(name), zip(*line, strict=True)
-            pen = pg.mkPen(ink, width=2)
+            pen = self.pen(ink, width=2)
             self.plot(xs, ys, pen=pen, symbol=symbol, symbolBrush=ink, symbolPen=None)
         worst = min((y for line in lines.values() for _, y in line), default=0)
         lowest = min(int(worst // 20) * 20, 80)

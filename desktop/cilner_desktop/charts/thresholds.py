@@ -55,7 +55,7 @@ class TradeChart(Chart):
                 if (share := getattr(point, name)) is not None
             }
             xs, ys = [trade.points[index].threshold for index in values], list(values.values())
-            self.plot(xs, ys, pen=pg.mkPen(theme().ink(colour), width=2, style=style))
+            self.plot(xs, ys, pen=self.pen(theme().ink(colour), width=2, style=style))
             if values:
                 ends[name] = xs[-1], ys[-1]
             self.spots += [

@@ -5,7 +5,6 @@ from itertools import cycle
 from statistics import fmean
 from typing import TYPE_CHECKING
 
-import pyqtgraph as pg
 from PySide6.QtCore import QPointF
 
 from cilner_desktop.charts.chart import SYMBOLS, Chart, Spot
@@ -38,8 +37,8 @@ class LossChart(Chart):
         self.setYRange(0, max(means, default=1), padding=0.04)
 
     def draw(self) -> None:
-        self._line = self.plot(pen=theme().ink(theme().colours.accent, 0.3))
-        self._trend = self.plot(pen=pg.mkPen(theme().colours.accent, width=2))
+        self._line = self.plot(pen=self.pen(theme().ink(theme().colours.accent, 0.3)))
+        self._trend = self.plot(pen=self.pen(theme().colours.accent, width=2))
         self.display(self._losses)
 
 
@@ -60,7 +59,7 @@ class LearningChart(Chart):
                 continue
             xs, ys = [p.share for p in curve.points], [100 * p.f1 for p in curve.points]
             ink = self.ink(curve.label)
-            pen = pg.mkPen(ink, width=2)
+            pen = self.pen(ink, width=2)
             self.plot(xs, ys, pen=pen, symbol=symbol, symbolBrush=ink, symbolPen=None)
             ends[curve.label] = xs[-1], ys[-1]
             for point, x, y in zip(curve.points, xs, ys, strict=True):

@@ -410,6 +410,11 @@ RECORDS = {
         "text": s.text,
         "spans": s.each(lambda m: {**plain(m), "label": ord(m.label[0]), "label_name": m.label}),
     },
+    "spans called events": lambda s: {"text": s.text, "events": s.each(plain)},
+    "a range with dots": lambda s: {
+        "text": s.text,
+        "mentions": s.each(lambda m: {"range": f"{m.start}..{m.end}", "type": m.label}),
+    },
     "inline markup in a key": lambda s: {
         "text": s.inline(lambda m: f"<{m.label}>{m.words}</{m.label}>")
     },
@@ -473,6 +478,24 @@ TABLES = {
         "text,span,label", lambda n, s, m: [s.text, m.label and f"({m.start}, {m.end})", m.label]
     ),
     "a mention a row": row_a_mark("text,entity,type", lambda n, s, m: [s.text, m.words, m.label]),
+    "mentions under other names": row_a_mark(
+        "Satz,Begriff,Art", lambda n, s, m: [s.text, m.words, m.label], ";"
+    ),
+    "a class beside the marks": row_a_mark(
+        "text,label,start,end,entity_type", lambda n, s, m: [s.text, f"topic {n}", *m[:3]]
+    ),
+    "tags with slashes": row_a_text("text,tags", lambda n, s: [s.text, "/".join(s.tags)]),
+    "JSON in single quotes": row_a_text(
+        "text,ents",
+        lambda n, s: [
+            s.text,
+            json.dumps(s.each(lambda m: {**plain(m), "seen": True})).replace('"', "'"),
+        ],
+    ),
+    "a header of letters": row_a_word("s,w,l", lambda n, at, w, t: [n, w, bare(t)]),
+    "empty tags under other names": row_a_word(
+        "line,term,cat", lambda n, at, w, t: [f"s{n}", w, bare(t, "")], "\t"
+    ),
     "a mention under 'text'": row_a_mark(
         "text,label,sentence", lambda n, s, m: [m.words, m.label, s.text]
     ),
@@ -579,6 +602,12 @@ def xml(top, around, end):
 TEXTS = {
     "small suffixes": spelt("{type}-{role}", "b", "i"),
     "suffixes in full": spelt("{type}_{role}", "START", "CONT"),
+    "suffixes in brackets": spelt("{type} ({role})"),
+    "empty tags": columns(lambda w, t: f"{w}\t{bare(t, '')}"),
+    "bare labels after a space": columns(lambda w, t: f"{w} {bare(t, 'Other')}"),
+    "a slash on each line": columns(lambda w, t: f"{w}/{t}"),
+    "two colons on each line": columns(lambda w, t: f"{w}::{t}"),
+    "an ideographic space": columns(lambda w, t: f"{w}\u3000{t}"),
     "prefixes with a space": spelt("{role} {type}"),
     "prefixes with a dash": spelt("{role}–{type}"),
     "prefixes joined on": spelt("{role}{type}"),
@@ -614,6 +643,8 @@ TEXTS = {
     "doubled brackets": inline(lambda m: f"[[{m.words}|{m.label}]]"),
     "the type after braces": inline(lambda m: f"{{{m.words}}}[{m.label}]"),
     "doubled angles": inline(lambda m: f"<<{m.words}|{m.label}>>"),
+    "lenticular brackets": inline(lambda m: f"【{m.words}】({m.label})"),
+    "the type after an equals sign": inline(lambda m: f"[{m.words} = {m.label}]"),
     "guillemets": inline(lambda m: f"«{m.words}»{{{m.label}}}"),
     "NCBI's categories": inline(lambda m: f'<category="{m.label}">{m.words}</category>'),
     "tags in a namespace": inline(lambda m: f"<e:{m.label}>{m.words}</e:{m.label}>"),
@@ -722,6 +753,13 @@ LAYOUTS = {
         lambda r: {key: [each[key] for each in r] for key in r[0]}, RECORDS["Azure"]
     ),
     "a list of words, then of tags": wrapped(list, lambda s: [s.words, s.tags]),
+    "quotes beside a list of words": wrapped(
+        list,
+        lambda s: {
+            "toks": s.words,
+            "ents": s.each(lambda m: {"span": [m[4], m[5] + 1], "type": m.label, "text": m.words}),
+        },
+    ),
     "texts as keys": wrapped(dict, lambda s: (s.text, s.each(lambda m: m[:3]))),
     "records by id": wrapped(lambda r: {f"d{n}": v for n, v in enumerate(r)}, RECORDS["Azure"]),
     "pandas' columns": wrapped(

@@ -52,15 +52,19 @@ def test_what_is_not_read_is_named_with_a_remedy_that_reads_it(marks, notes, nam
     ]
 
 
-@pytest.mark.parametrize("form", ["{words}/{label}", "{label}({words})", "<{label}>{words}</>"])
-def test_markup_of_an_unknown_style_is_kept_and_named(marks, notes, form):
-    content = layouts.inline(lambda m: form.format(**m._asdict()))(SENTENCES * 2)
-    more = content.replace("Holt", "Aho").replace("Labs", "Oy")
-    assert marks(content + more) == [(line, []) for line in (content + more).splitlines()]
+@pytest.mark.parametrize("spell", [str.upper, str.title])
+@pytest.mark.parametrize(
+    "form", ["{0}/{1}", "{1}({0})", "<{1}>{0}</>", "{0} ({1})", "*{0}*{1}", "[{1}]({0})"]
+)
+def test_markup_of_an_unknown_style_is_kept_and_named(marks, notes, form, spell):
+    content = layouts.inline(lambda m: form.format(m.words, spell(m.label)))(SENTENCES)
+    content += content.replace("Mira Holt", "Peter Virtanen").replace("Turku", "Helsinki")
+    assert marks(content) == [(line, []) for line in content.splitlines()]
     assert [note.kind for note in notes] == ["warning"]
 
 
 TEXT = "Ann Lee ran to the shop"
+QUOTED = {"start": 0, "end": 7, "label": "PER", "text": "Ann Lee"}
 LOST = {
     "offsets that fit nothing": [{"text": TEXT, "entities": [{"a": 90, "b": 99, "c": "X"}]}],
     "spans without a label": [{"text": TEXT, "spans": [[0, 7], [19, 23]]}],
@@ -103,6 +107,9 @@ LOST = {
     "tags in angles": "Ann<B-PER> Lee<I-PER> ran<O>\n",
     "PubTator with spaces": f"1|t|{TEXT}\n1 0 7 Ann Lee PER D1\n",
     "true for a type": "word,is_entity\nAnn,True\nran,False\n.,False\n\nHe,False\n.,False\n",
+    "types that differ by a role": [{"text": TEXT, "spans": [[0, 3, "PER~B"], [4, 7, "PER~I"]]}],
+    "marks on another text": [{"text": TEXT, "spans": [{**QUOTED, "text": "Bo"}]}] * 3,
+    "marks on a path": [{"text": "/srv/our/texts/a.txt", "spans": [QUOTED]}],
     "tags as types": [{"text": TEXT, "spans": [[0, 3, "B-PER"], [4, 7, "I-PER"]]}],
 }
 
@@ -114,6 +121,23 @@ def test_annotation_is_never_lost_in_silence(load, notes, name):
     except InputError:
         return
     assert "warning" in {note.kind for note in notes}
+
+
+def test_a_stray_word_among_tags_is_no_type(load, notes):
+    (document,) = load([{"tokens": ["[CLS]", "Ann", "ran"], "labels": ["IGN", "B-PER", "O"]}])
+    assert [span.key for span in document.spans] == [(6, 9, "PER")]
+    assert [span.key for span in document.unsure] == [(0, 5, "PER")]
+    assert "'IGN' is not a tag" in notes[0].message
+
+
+def test_a_task_with_two_texts_is_told_which_one_is_marked(marks):
+    region = {"type": "labels", "value": {**QUOTED, "labels": ["PER"]}}
+    tasks = [
+        {"data": {"text": "A long title", "note": TEXT}, "annotations": [{"result": [region]}]}
+    ]
+    with pytest.raises(InputError, match="--text-column note"):
+        marks(tasks)
+    assert marks(tasks, text_column="note") == [(TEXT, [("Ann Lee", "PER")])]
 
 
 REVIEWS = ["The lamp is very bright", "Bad cable and slow delivery", "A good chair for the price"]
@@ -185,6 +209,8 @@ PLAIN_TEXTS = {
     "BBCode": ["It is [B]good[/B] and [URL=x]cheap[/URL]", "So [QUOTE]they[/QUOTE] say"],
     "a log": ["[INFO] Server started [PID 412]", "[WARN] Disk is full [PID 412]"],
     "redactions": ["Dear [NAME], you owe [AMOUNT] today", "Call <PERSON> at <PHONE> now"],
+    "many redactions": [f"Write {word} [NAME] in [CITY] now" for word in ("to", "for", "of", "as")],
+    "datelines": [f"{city} (Reuters) - Prices rose" for city in ("PARIS", "LONDON", "OSLO")],
     "citations": ["As shown [12](2019) and in [RFC 2616] too", "See also [ISO 9001] for more"],
     "sources": ["As shown [Smith, NYT] it works", "And [Jones, BBC] agrees"],
     "wiki links": ["The [[United States|US]] agreed", "So did the [[European Union|EU]] in May"],

@@ -18,6 +18,9 @@ DOCUMENT_START = "-DOCSTART-"
 _SAMPLE_LINES = 5000
 _TITLE_LINES = 20
 _FEW_LINES = 10
+_SEPARATORS = ("\t", ",", ";", "|", None)
+_TIGHT_SEPARATORS = ("\u3000", "::", ":", "/", "\\", "_")
+"""Among spaces, these join each of a sentence's words to its tag."""
 _SPACES = re.compile(r"[ \t]+")
 _TREEBANK_ROW = re.compile(r"^\d+(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.MULTILINE)
 _CHUNK_LABELS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
@@ -92,10 +95,10 @@ def find_layout(sample: str, expected: bool = False) -> Layout | None:
     if len(_TREEBANK_ROW.findall(sample)) > sample.count("\n") / 5:
         return Layout("\t", width=10, word=1, tags=(9,), numbered=True, treebank=True)
     lines = sample.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
-    for separator in ("\t", ",", ";", "|", None):
+    for separator in _SEPARATORS if " " in sample else (*_SEPARATORS, *_TIGHT_SEPARATORS):
         if separator and separator not in sample:
             continue
-        quoted = separator != "\t" or '""""' in sample or '"O"' in sample
+        quoted = separator in (",", ";", "|", None) or '""""' in sample or '"O"' in sample
         layout = _with_header(Layout(separator, quoted), lines)
         if _has_roles_apart(layout, lines):
             layout = replace(layout, roles_apart=True, tags=(layout.tags[0] - bool(layout.header),))
@@ -118,8 +121,8 @@ def _with_rows(layout: Layout, lines: Sequence[str], expected: bool) -> Layout |
     outside = Counter(len(row) for row in rows if row[-1] == OUTSIDE)
     if outside and layout.separator is None:
         rows = list(map(replace(layout, width=outside.most_common(1)[0][0]).completed, rows))
-    elif layout.header and not any(OUTSIDE in row[layout.tags[0] :] for row in rows):
-        padded = replace(layout, width=layout.tags[0] + 1, spelling=Spelling(""))
+    elif (last := _last_tags(layout, body)) and not any(OUTSIDE in row[last:] for row in rows):
+        padded = replace(layout, width=last + 1, spelling=Spelling(""))
         rows = list(map(padded.completed, rows))
     width, count = Counter(map(len, rows)).most_common(1)[0] if rows else (0, 0)
     if width < 2 or count < 0.5 * len(rows):
@@ -129,6 +132,17 @@ def _with_rows(layout: Layout, lines: Sequence[str], expected: bool) -> Layout |
     if layout.header and {"start", "end"} <= names and not any(OUTSIDE in c for c in columns):
         return None  # a table with one row a mark
     return _with_columns(layout, columns, expected, has_gaps)
+
+
+def _last_tags(layout: Layout, lines: Sequence[str]) -> int:
+    """The column whose empty cells would mean "no entity". 0 if there is none."""
+    if layout.header:
+        return layout.tags[0]
+    rows = [layout.cells(line) for line in lines if line.endswith(layout.separator or "\n")]
+    if 2 * len(rows) <= len(lines):
+        return 0
+    ends_in_words = 3 * max(Counter(row[-1] for row in rows).values()) < len(rows)
+    return min(map(len, rows)) if ends_in_words else 0
 
 
 def _has_roles_apart(layout: Layout, lines: Sequence[str]) -> bool:
@@ -189,15 +203,25 @@ def _with_top(layout: Layout, lines: Sequence[str]) -> Layout:
     if layout.header or len(cells) != layout.width or layout.word >= len(cells):
         return layout
     tags = [layout.spelling.standard(cells[column]) for column in layout.tags]
-    if any(split_tag(tag)[0] or len(tag) < 2 or tag.isdecimal() for tag in tags):
+    if any(split_tag(tag)[0] or not tag.strip("_-") or tag.isdecimal() for tag in tags):
         return layout
-    is_named = cells[layout.word].casefold() in _WORD_NAMES or _names_tags(tags[0])
-    others = [row[layout.tags[0]] for _, row in rows if len(row) == layout.width]
-    is_unlike = len(set(others)) > 1 and "".join(others).isupper() and not tags[0].isupper()
-    if not layout.bare or is_named or is_unlike:
-        is_repeated = sum(line.endswith(tags[-1]) for line in lines) > 1 and layout.bare
-        return layout if is_repeated else replace(layout, header=number, guessed_header=True)
+    below = [full for _, row in rows if len(full := layout.completed(row)) == layout.width]
+    is_repeated = layout.bare and sum(tags[-1] in layout.cells(line)[1:] for line in lines) > 1
+    if not layout.bare or (not is_repeated and _is_header(layout, cells, below)):
+        return replace(layout, header=number, guessed_header=True)
     return layout
+
+
+def _is_header(layout: Layout, cells: Sequence[str], below: Sequence[Sequence[str]]) -> bool:
+    """Among bare labels, a header reads like a word with a type that no other word has."""
+    tag, others = cells[layout.tags[0]], [row[layout.tags[0]] for row in below]
+    if cells[layout.word].casefold() in _WORD_NAMES or _names_tags(tag):
+        return True
+    if tag.isupper() or len(set(others)) < 2:
+        return False
+    is_own_sentence = any(below[0][n] not in ("", cells[n]) for n in layout.sentence)
+    starts_sentence = others[0] == layout.spelling.outside and below[0][layout.word].istitle()
+    return "".join(others).isupper() or is_own_sentence or (starts_sentence and tag.istitle())
 
 
 def _title_lines(layout: Layout, lines: Sequence[str]) -> int:
@@ -228,10 +252,11 @@ def _with_columns(
     numbered = numbered and 2 * sum("-" in cell for cell in columns[0]) < height
     spellings = [find_spelling(column) for column in columns]
     named = layout.tags[0] if layout.header and layout.tags[0] < width else width - 1
-    is_running = has_gaps or bool(layout.sentence) or "." in columns[word]
+    is_parted = layout.separator is not None and (has_gaps or bool(layout.sentence))
+    is_running = is_parted or "." in columns[word]
     for n in range(width):
         if spellings[n].style == "bare":
-            is_open = n == named and (expected or (is_running and layout.separator is not None))
+            is_open = n == named and (expected or is_running)
             is_open = is_open and not any(tag_share(c) >= 0.5 for c in columns)
             spellings[n] = _bare_spelling(columns[word], columns[n]) if is_open else Spelling()
     standard = [[*map(s.standard, c)] for s, c in zip(spellings, columns, strict=True)]
@@ -300,6 +325,7 @@ def _tag_share(column: Sequence[str]) -> float:
 def _tag_columns(columns: Sequence[Sequence[str]], word: int, last: int) -> tuple[int, ...]:
     shares = {index: _tag_share(column) for index, column in enumerate(columns) if index != word}
     tags = [index for index, share in shares.items() if share >= 0.5]
+    tags = [index for index in tags if index > word or OUTSIDE in columns[index]] or tags
     if not tags:
         return (last,) if shares.get(last, 0) >= 0.2 and OUTSIDE in columns[last] else ()
     return tuple([index for index in tags if not _holds_chunks(columns[index])] or tags[-1:])

@@ -20,11 +20,12 @@ from cilner.messages import Message, Remedy
 from cilner.text.tags import tags_to_spans
 
 _NAME = r"[^\W\d][\w-]{0,60}+"
+_WORDS = rf"{_NAME}(?: {_NAME}){{0,2}}"
 _CAPITALS = r"[A-Z][A-Z0-9_-]{1,60}+"
 _TITLED = r"[A-Z][A-Za-z0-9_-]{1,60}+"
 _BRACKETS = [
     (pair[: len(pair) // 2], pair[len(pair) // 2 :])
-    for pair in ("[[]]", "{{}}", "<<>>", "[]", "{}", "⟦⟧", "«»", "<>", "()")
+    for pair in ("[[]]", "{{}}", "<<>>", "[]", "{}", "⟦⟧", "【】", "«»", "<>", "()")
 ]
 
 
@@ -35,11 +36,11 @@ def _tags(left: str, right: str) -> str:
 
 def _type_after(left: str, right: str) -> str:
     return (
-        rf"(?P<open>{left}[@$ ]?)|{right}\((?P<label>{_NAME})(?::[^/()]{{1,80}})?\)"
+        rf"(?P<open>{left}[@$ ]?)|{right}\((?P<label>{_WORDS})(?::[^/()]{{1,80}})?\)"
         rf'|{right}\{{\s*"entity":\s*"(?P<label2>[^"]{{1,60}})"[^{{}}]{{0,200}}\}}'
-        rf"|{right}(?: ?[(\[{{<](?P<label3>{_CAPITALS})[)\]}}>]|[_#/]?(?P<label4>{_TITLED})\b)"
-        rf"|{right}[\[{{](?P<label7>{_TITLED})[\]}}]"
-        rf"|(?: ?[|/:#]|,(?= ?{_CAPITALS}\])) ?(?P<label5>{_NAME})[ *]?{right}"
+        rf"|{right}(?: ?[(\[{{<](?P<label3>{_CAPITALS})[)\]}}>]|[_#/:]?(?P<label4>{_TITLED})\b)"
+        rf"|{right}[\[{{<](?P<label7>{_TITLED})[\]}}>]"
+        rf"|(?: ?[|/:#=]|,(?= ?{_CAPITALS}\])) ?(?P<label5>{_NAME})[ *]?{right}"
         rf"| \((?P<label6>{_CAPITALS})\){right}|{right}"
     )
 
@@ -60,7 +61,7 @@ _STYLES = {
     **{f"before {pair[0]}": _type_before(*map(re.escape, pair)) for pair in _BRACKETS},
 }
 # Marks of these tools may have any type. In other brackets, only capitals set one apart from prose.
-_ANY_CASE = re.compile(r'\]\(|\]\{\s*"|\*\]|^\{\{\w+:|^\[\w+ : |##|<END>')
+_ANY_CASE = re.compile(r'[]】]\(|\]\{\s*"|\*\]|^\{\{\w+:|^\[\w+ : |##|<END>')
 _RASA = re.compile(r"^(?:- intent: |## intent:)", re.MULTILINE)
 _ATTRIBUTE = re.compile(r"""([\w:-]{1,40})\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s"'>]+))""")
 _ESCAPE = re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#x[0-9a-fA-F]{1,6});")
@@ -82,12 +83,19 @@ _NOT_TEXT = re.compile(r"\s*(?:<\?xml[^>]*>|<(DOCNO|DOCID)>[^<]*</\w+>)\s*")
 # What logs and posts put in brackets.
 _REMARKS = re.compile(r"INFO|WARN\w*|ERROR|DEBUG|TRACE|FATAL|NOTE|TODO|EDIT|UPDATE|RE|FWD?|PS")
 _SLASHES = ("//", "||", "/", "|", "_", ":", "\\")
-_UNKNOWN = re.compile(
-    r"\b\w{0,30}[a-z][/\\|#_]([A-Z]{3,20})\b(?![/.]\w)"  # Ann/PER
-    r"|\b([A-Z]{3,20})[(\[{][^\W\d][\w' -]{1,60}[)\]}]"  # PER(Ann)
-    r"|<(\w{1,30})>[^<>]{1,60}</>"
-    r"|\w(?:[/\\:|]| ?[<\[(])[BI]-(\w{2,30})"
-)
+_SIGNS = r"(?!:\w)(?:[][(){}<>/\\|#*=:]|&[lg]t;){1,3}+"
+_FIXED_TYPES = [
+    rf"\b(?P<word>[^\W_]{{1,40}}+)[_:](?:[BI]-)?(?P<type>{_CAPITALS})\b",  # Ann_PER
+    *(
+        pattern
+        for name in (rf"(?P<type>{_CAPITALS})\b", rf"(?P<type>{_TITLED})\b")
+        for pattern in (
+            rf"\b(?P<word>\w{{1,40}}+){_SIGNS}(?:[BI]-)?{name}",  # Ann/PER
+            rf"\b{name}{_SIGNS}(?P<word>\w{{1,40}}+)",  # PER(Ann)
+            rf"\b(?P<word>\w{{1,40}}+) [(\[<](?:[BI]-)?{name}[)\]>](?! [-–—]|$)",  # Ann (PER)
+        )
+    ),
+]
 _LONGEST_WORDS = 12
 
 
@@ -211,12 +219,17 @@ def _label(opening: re.Match[str], closing: re.Match[str], style: str) -> str | 
         if classes := re.fullmatch(r"(?:ent(?:ity)?|ner?)[ _-](\w+)", attributes.get("class", "")):
             attributes["entity"] = classes[1]
         named = [key for key in attributes if re.search("entity|label|^type$", key)]
-        named += [k for k, v in attributes.items() if k[:5] == "data-" and v.isupper() and v[2:]]
+        data = {key: value for key, value in attributes.items() if key.startswith("data-")}
+        named += [k for k, v in data.items() if v[2:] and (v.isupper() or _names_type(k, v))]
         named += ["class"] * bool(re.fullmatch("[A-Z_]{3,}", attributes.get("class", "")))
         named = [key for key in named if name.casefold() in ("span", "mark") and "aria" not in key]
         return attributes[named[0]] if named else None
     ranked = sorted((rank, key) for key in attributes if (rank := label_rank(key)) is not None)
     return attributes[ranked[0][1]] if ranked else attributes.get(name, name)
+
+
+def _names_type(attribute: str, value: str) -> bool:
+    return label_rank(attribute) is not None and value.istitle()
 
 
 def _wrappers(texts: Sequence[str]) -> frozenset[str]:
@@ -311,6 +324,9 @@ def _are_marks(found: Sequence[tuple[str, _Pair]], texts: Sequence[str], style: 
     is_after = style.startswith("after")
     if not is_after and 2 * sum(not re.search(r"[^\W\d]", w) for w in inner) > len(found):
         return False
+    # In [PER](Ann), the words and the type have changed places.
+    if len({pair.label for _, pair in found}) > len(set(inner)):
+        return False
     # In [NAME] [AMOUNT], or (NYSE: IBM), no words of the text are marked.
     if all(re.fullmatch(_CAPITALS, words) for words in inner) and not _ANY_CASE.search(whole):
         return False
@@ -330,12 +346,21 @@ def markup_note(place: str, markup: Markup, remedy: Remedy) -> Note:
 
 
 def unknown_markup(texts: Sequence[str]) -> str | None:
-    """An example, if most texts have a few types fixed to their words in a style not read."""
-    texts = [text[:20_000] for text in texts if text.strip()]
-    found = [matches for text in texts if (matches := list(_UNKNOWN.finditer(text)))]
-    examples = {match[0]: match[match.lastindex or 0] for matches in found for match in matches}
-    is_few = len(examples) >= max(1.5 * len({*examples.values()}), 3)
-    return found[0][0][0] if is_few and 3 * len(found) >= len(texts) else None
+    """An example, if a few names are fixed to many different words, in a style that is not read."""
+    texts = [re.sub(r"://\S+", "", text[:2000]) for text in texts if text.strip()]
+    words = sum(text.count(" ") for text in texts)
+    for pattern in _FIXED_TYPES:
+        found = [match for text in texts for match in re.finditer(pattern, text)]
+        found = [m for m in found if len(m["type"]) > 2 and m["type"].lower() not in _HTML]
+        examples = {match[0]: match["type"] for match in found}
+        if (
+            len(examples) >= max(len({*examples.values()}) ** 1.2, 3)
+            and len(found) >= max(len(texts) / 3, words / 50)
+            # A placeholder, as in "to [NAME]", mostly follows a short word.
+            and sum(len(match["word"]) for match in found) >= 4 * len(found)
+        ):
+            return found[0][0]
+    return None
 
 
 def unknown_markup_note(place: str, example: str) -> Note:

@@ -108,9 +108,10 @@ def _listed(record: Json) -> list[Any] | None:
     if found := [key for key, value in lists.items() if value and _has_text(value[0])]:
         # A span may have a "text" too. Then its record's own text stands beside the list.
         first = lists[found[0]][0]
-        quote = str(quoted(first.get("text"))) if isinstance(first, dict) else None
-        if not quote or not any(isinstance(v, str) and quote in v for v in record.values()):
-            return [member for key in found for member in lists[key]]
+        quote = quoted(first.get("text")) if isinstance(first, dict) else None
+        if quote and any(quote in (quoted(value) or "") for value in record.values()):
+            return None
+        return [member for key in found for member in lists[key]]
     has_prose = any(isinstance(value, str) and value.count(" ") > 2 for value in record.values())
     if has_prose or lifted(record, None) is not record:
         return None

@@ -26,7 +26,8 @@ _HINTS = {
     "tags": r"\b(?:ner|ne|bio|iob2?|entity|tags?|labels?)\b",
     "grammar": r"\b(?:[ux]?pos|chunks?|lemmas?|deps?|morph|mask|ids|langs?)\b",
     "structure": r"^(?:id|checks|checked for|rejected|unsure|sents|tokens|versions)$"
-    r"|\b(?:rel|relations?|clusters?|coref\w*|events?|arcs|deps?)\b|^answered spans$",
+    r"|^answered spans$",
+    "links": r"\b(?:rel|relations?|clusters?|coref\w*|events?|arcs|deps?)\b",
     "text": r"\b(?:text|sentence|content|utt\w*)\b",
     "mention": r"entit|mention|surface|phrase|\b(?:span|ent|term)\b",
 }

@@ -126,9 +126,10 @@ class Reading(Iterator[Document]):
     """The documents of a file or folder, to be gone through once. A label keeps one spelling."""
 
     def __init__(self, path: Path, options: ReadOptions, on_note: OnNote) -> None:
-        self.path, self.options, self.on_note = Path(path), checked_options(options), on_note
+        self.path, self.options = Path(path), checked_options(options)
         self.spellings: dict[str, str] = {}
         self.plausibility = Plausibility(str(path), options, on_note)
+        self.on_note = self.plausibility.pass_on
         self.visits = Visits()
         """Once all documents are read, it can tell which of them nobody opened."""
         self._is_explicit = False

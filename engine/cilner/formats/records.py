@@ -176,6 +176,8 @@ def _record(shape: str, entry: Entry, survey: Survey) -> Record:
     is_confirmed = shape in ("label-studio-min", "prodigy")
     for finder in survey.finders:
         finder.add(fields, marks, is_confirmed)
+    if marks.spans and "/" in marks.text.text[:20]:
+        labelstudio.require_text(marks)
     is_tagged = bool(survey.finders) and isinstance(survey.finders[0], TagFinder)
     if shape == "prodigy":
         return prodigy.read_answer(fields, marks)

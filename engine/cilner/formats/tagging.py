@@ -28,7 +28,7 @@ _ROLE = f"(?P<role>(?i:{'|'.join(_ROLE_NAMES)}))"
 # Types such as start_date and BRAND fit these too, so all of a file's tags must bear one out.
 _RARE_STYLES = {
     "named prefix": re.compile(rf"{_ROLE}[-–_:./ ]+(?P<label>.+)"),
-    "named suffix": re.compile(rf"(?P<label>.+?)[-–_:./ ]+{_ROLE}"),
+    "named suffix": re.compile(rf"(?P<label>.+?)[-–_:./ (]+{_ROLE}\)?"),
     "joined prefix": re.compile(r"(?P<role>[BILEUS])(?P<label>[^\W_].*)"),
 }
 _NO_ENTITY = {"", "o", "_", "-", "other", "others", "none", "out", "outside", "na", "n/a", "null"}

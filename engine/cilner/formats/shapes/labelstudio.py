@@ -6,6 +6,7 @@ from typing import Any
 
 from cilner.data import Document, Span
 from cilner.formats.names import TEXT_NAMES
+from cilner.formats.options import option
 from cilner.formats.record import Record, describe, excerpt
 from cilner.formats.shapes.fields import Context, Json, as_name, first_of, without_nulls
 from cilner.formats.spans.entries import text_key
@@ -48,7 +49,8 @@ def read_task(task: Json, context: Context) -> Iterator[Record]:
     submitted = [each for each in annotations if not first_of(each, ("was_cancelled", "skipped"))]
     for annotation in annotations:
         marks = Marks(data[key], context).add(_regions(annotation, context), confirmed=True)
-        _require_text(marks)
+        require_text(marks)
+        _require_marked_key(marks, data)
         if annotation in submitted:
             time = as_name(first_of(annotation, ("updated_at", "created_at")))
             author = _author(annotation.get("completed_by"))
@@ -58,11 +60,11 @@ def read_task(task: Json, context: Context) -> Iterator[Record]:
                 context.skip(f"{describe(span, marks.text.text)}: the annotator skipped the task")
     if not submitted:
         marks = Marks(data[key], context).add(_guesses(task, context))
-        _require_text(marks)
+        require_text(marks)
         yield marks.record(checks=(), **identity)
 
 
-def _require_text(marks: Marks) -> None:
+def require_text(marks: Marks) -> None:
     """With `valueType="url"`, an export holds each text's address in place of the text."""
     text = marks.text.text
     if _ADDRESS.fullmatch(text) and (marks.spans or not text.startswith("http")):
@@ -72,6 +74,18 @@ def _require_text(marks: Marks) -> None:
                 f"{excerpt(text, 100)} is the address of a text that the export does not hold. Put "
                 "each file's content in place of its address, and import the export again."
             )
+
+
+def _require_marked_key(marks: Marks, data: Json) -> None:
+    """A task may hold several texts, and the one called "text" need not be the marked one."""
+
+    def fits(text: Any) -> bool:
+        quotes = marks.quotes.items() if isinstance(text, str) else ()
+        return any(text[span.start : span.end] == quote for span, quote in quotes)
+
+    if not fits(marks.text.text) and (key := next((k for k in data if fits(data[k])), None)):
+        advice = option("Take that for the text", text_column=key)
+        raise marks.context.error(f"its marks quote the words under {excerpt(key)}. ", advice, ".")
 
 
 def data_key(data: Json, context: Context) -> str:
@@ -127,7 +141,7 @@ def _author(user: Any) -> str | None:
 def read_row(row: Json, marks: Marks) -> Record:
     """JSON-MIN has one flat row for each annotation. This takes what is left beside its marks."""
     if not marks.context.options.texts_only:
-        _require_text(marks)
+        require_text(marks)
     extras = {k: v for k, v in row.items() if k not in _EXPORT_KEYS and v not in ([], "", "[]")}
     return marks.record(
         explicit=True,

@@ -7,6 +7,7 @@ from typing import Any
 
 from cilner.data import Span
 from cilner.formats.inline import Markup
+from cilner.formats.options import Note
 from cilner.formats.record import excerpt
 from cilner.formats.shapes.fields import Context, Json
 from cilner.formats.spans.fields import Fields
@@ -16,7 +17,7 @@ from cilner.formats.spans.marks import Marks
 from cilner.formats.spans.offsets import Text
 from cilner.formats.tagging import Spelling, tag_share
 from cilner.formats.tokens import aligned, joined
-from cilner.text.tags import OUTSIDE, tags_to_spans
+from cilner.text.tags import OUTSIDE, split_tag, tags_to_spans
 
 _MISSING = "?"
 """Stands, until the words are placed in the text, for a tag that says "not annotated"."""
@@ -131,7 +132,8 @@ def side_by_side(record: Json, keys: Sequence[str]) -> list[Json] | None:
 def tags_in(value: Any) -> list[Any] | None:
     """Tags in a list, in a list for each sentence, each beside its word, or in one string."""
     if isinstance(value := as_data(value), str):
-        return re.findall(r"[^\s,;|]+", value)
+        tags = re.findall(r"[^\s,;|]+", value)
+        return re.split("[/:+]", tags[0]) if len(tags) == 1 else tags
     if not isinstance(value, list | tuple):
         return None
     if value and all(isinstance(member, list | tuple) for member in value):
@@ -180,4 +182,9 @@ def _tag(tag: Any, spelling: Spelling, context: Context) -> str:
         return _MISSING
     if isinstance(tag, bool) or not isinstance(tag, int | str):
         raise context.error(f"{excerpt(tag)} is not a tag. Write O, B-PER and the like.")
-    return spelling.named(str(tag), context.options, context.place)
+    named = spelling.named(str(tag), context.options, context.place)
+    if spelling.style == "bare" or split_tag(named)[0]:
+        return named
+    message = f"{excerpt(tag)} is not a tag as the others are, such as B-PER; left as unsure"
+    context.on_note(Note(context.place, "refused", message))
+    return _MISSING

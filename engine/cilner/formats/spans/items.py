@@ -29,8 +29,10 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _NUMPY_ARRAY = re.compile(rf"\[\s*+(?:(?:{_QUOTED}|-?\d++)\s*+)++\]")
 _TRIPLE = r"(?:\d+[\s,:–-]+\d+[\s,:)\]]+[^\W\d][\w./-]*+|[^\W\d][\w./-]*+[\s,:(\[]+\d+[\s,:–-]+\d+)"
 _TRIPLES = re.compile(rf"[\s(\[]*+(?:{_TRIPLE}[\s,()\[\]]*+)++")
-_RANGE = re.compile(r"(?<![\w.])(\d+)(?:\s*[,:–-]\s*|\s+)(\d+)(?![\w.])")
+_RANGE = re.compile(r"(?<![\w.])(\d+)(?:\s*(?:[,:~–-]|\.\.)\s*|\s+)(\d+)(?![\w.])")
 _APOSTROPHE = re.compile(r"(?<=\w)'(?=\w|\s\w)")
+_CONSTANTS = {"true": "True", "false": "False", "null": "None", "nan": "None"}
+_CONSTANT = re.compile(rf"(?<=': )(?:{'|'.join(_CONSTANTS)})(?=[,}}])")
 _PUNCTUATION = " \t,:=-()[]'\""
 _NUMPY_NOISE = re.compile(
     rf"({_QUOTED})|(?<=[)\]}}])(\s+)(?=[(\[{{])|\bnp\.\w++|\barray\b|,\s*+dtype=[\w'<]++"
@@ -54,6 +56,7 @@ def as_data(value: Any) -> Any:
     if _NUMPY_ARRAY.fullmatch(cell):  # Python would join neighbouring strings
         cell = f"[{','.join(re.findall(_QUOTED + r'|-?[0-9]+', cell))}]"
     cell = _NUMPY_NOISE.sub(lambda match: match[1] or ("," if match[2] else ""), cell)
+    cell = _CONSTANT.sub(lambda match: _CONSTANTS[match[0]], cell)
     # A list put together by hand leaves the apostrophe of 'O'Dea' unescaped.
     for literal in dict.fromkeys([cell, _APOSTROPHE.sub(r"\\'", cell)]):
         with (

@@ -115,6 +115,7 @@ def judge_rows(rows: Sequence[tuple[Item, Text]], options: ReadOptions) -> Verdi
         rows = [row for row in rows if not is_empty(row[0].get(found.pairs[0][0]))]
         found = Inference(rows, options)
     asked = bool(options.start_column or options.end_column or options.label_column)
+    found.strings = found.strings if options.label_column else _without_classes(found)
     is_labelled = any(label_rank(name) is not None for name in found.strings)
     # A text with several marks has several rows, which differ in more than an id.
     telling = found.quotes[:1] or found.numbers
@@ -138,20 +139,46 @@ def judge_rows(rows: Sequence[tuple[Item, Text]], options: ReadOptions) -> Verdi
             is_likely = (is_listed or is_labelled) and _are_inside(found, unnamed=is_listed)
             if expected or problem.fits or is_likely or (named and found.pairs):
                 return Suspicion(problem.message, expected)
+    return _judge_mention_rows(found, asked, repeats) if found.quotes else None
+
+
+def _judge_mention_rows(found: Inference, asked: bool, repeats: bool) -> Verdict:
     quotes = found.quotes
+    is_labelled = any(label_rank(name) is not None for name in found.strings)
     in_capitals = any(
-        is_label_name(name) and all(str(item.get(name)).isupper() for item, _ in rows)
+        is_label_name(name) and all(str(item.get(name)).isupper() for item, _ in found.sample)
         for name in found.strings
         if name not in quotes
     )
-    is_telling = quotes and (repeats or suggests(quotes[0], "mention"))
-    is_telling = is_telling or (quotes and in_capitals and suggests(quotes[0], "words"))
-    if quotes and (asked or (is_labelled and is_telling)):
+    is_telling = repeats or suggests(quotes[0], "mention")
+    is_telling = is_telling or (in_capitals and suggests(quotes[0], "words"))
+    if asked or (is_labelled and is_telling) or len(_mark_types(found)) == 1:
         return _judge_mentions((), found, True)
-    if quotes and repeats and len(found.strings) > len(quotes):
+    if repeats and len(found.strings) > len(quotes):
         cause = f"{excerpt(quotes[0])} names words of the text. If they are entities, "
         return Suspicion(Message(cause, NAME_THE_LABEL), False)
     return None
+
+
+def _mark_types(found: Inference) -> list[str]:
+    """The columns with few values that differ between the mentions in one text."""
+
+    def count(*names: str, by_text: bool = True) -> int:
+        return len({(by_text and t.text, repr([*map(i.get, names)])) for i, t in found.sample})
+
+    marks = count(*found.quotes[:1] or found.numbers)
+    names = (n for n in found.strings if n not in found.quotes and not suggests(n, "aside"))
+    return [n for n in names if count() < count(n) <= marks > count(n, by_text=False)]
+
+
+def _without_classes(found: Inference) -> list[str]:
+    """A column called "label" may classify the whole text, while another gives each mark's type."""
+    types = [name for name in _mark_types(found) if label_rank(name) is not None]
+
+    def is_class(name: str) -> bool:
+        return name not in types and len({repr(item.get(name)) for item, _ in found.sample}) > 1
+
+    return [n for n in found.strings if n in found.quotes or not (types and is_class(n))]
 
 
 def _strings(values: Values) -> list[tuple[str, str]]:

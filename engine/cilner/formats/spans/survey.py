@@ -86,7 +86,12 @@ class Survey:
     def _is_open(self, key: Any) -> bool:
         if not isinstance(key, str):
             return False
-        return plain_name(key) in self._asked if self._asked else not suggests(key, "structure")
+        if self._asked:
+            return plain_name(key) in self._asked
+        if suggests(key, "links"):  # beside entities, these only repeat or join them
+            others = (str(other) for other in self._keys if not suggests(str(other), "links"))
+            return not any(suggests(k, "annotation") or suggests(k, "tags") for k in others)
+        return not suggests(key, "structure")
 
     def _look_at_key(self, key: str, entries: Sequence[Entry]) -> bool:
         """Judges a key again while it has shown few values, or when it shows another kind."""

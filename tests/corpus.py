@@ -3,6 +3,7 @@
 import json
 import random
 import re
+from dataclasses import replace
 
 from cilner import Document, Span
 from cilner.data import whole_text
@@ -49,6 +50,14 @@ def sentences(templates, count, checked_for, seed=0):
         if len(made) == count:
             break
     return list(made.values())
+
+
+def unmarked(name, documents):
+    """As a person would mark them to whom this name is no entity."""
+    return [
+        replace(d, spans=tuple(s for s in d.spans if d.text[s.start : s.end] != name))
+        for d in documents
+    ]
 
 
 def write_jsonl(path, documents):

@@ -10,7 +10,7 @@ import spacy
 import transformers
 
 from cilner import Document, Project
-from corpus import FINANCE, MEDICINE, TRAVEL, entities, sentences
+from corpus import FINANCE, MEDICINE, TRAVEL, entities, sentences, unmarked
 
 TEXTS = [document.text for document in sentences(MEDICINE + TRAVEL, 30, [], seed=4)]
 
@@ -74,19 +74,15 @@ def test_a_papers_method_starts_beside_a_tagger(cli, tmp_path, hub_tagger, tiny_
     assert found == [("Femi", "PER"), ("warfarin", "DRUG"), ("Lagos", "LOC")]
 
 
-def test_relearning_hands_a_type_over_from_the_adopted_model(
+def test_redefining_hands_a_type_over_from_the_adopted_model(
     cli, tmp_path, hub_tagger, tiny_encoder
 ):
     project = adopted(cli, tmp_path, hub_tagger, tiny_encoder)
     project.types.rename("PER", "PERSON")
-    marked = sentences(TRAVEL, 40, ["LOC"])
-    all_but_oslo = [
-        Document(d.text, tuple(s for s in d.spans if d.text[s.start : s.end] != "Oslo"))
-        for d in marked
-    ]
-    project.import_documents("places", all_but_oslo)
-    assert any("--relearn LOC" in warning for warning in project.update().warnings)
-    project.update(relearn=["LOC"], accept=True)
+    cli("types", project.path, "redefine", "LOC")
+    project.import_documents("places", unmarked("Oslo", sentences(TRAVEL, 40, ["LOC"])))
+    project.update(accept=True)
+    assert [row.name for row in project.bundle().manifest.rows if row.adopted] == ["PERSON"]
     assert entities(project, "Bo lives in Oslo.") == [("Bo", "PERSON")]
     assert entities(project, "Bo lives in Lima.") == [("Bo", "PERSON"), ("Lima", "LOC")]
 

@@ -5,6 +5,7 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 
+from cilner.adopt.corrections import is_correction
 from cilner.documents.database import Database
 from cilner.documents.sources import Removal, remove_source
 from cilner.errors import BusyError, ProjectError
@@ -69,6 +70,10 @@ def _count_removed(database: Database) -> int:
     return int(count)
 
 
+def _tells_of_text(part: str) -> bool:
+    return part.startswith(PRIVATE) or is_correction(part)
+
+
 def _find_traces(database: Database) -> list[str]:
     project, versions = database.path.parent, Versions(database)
     traces: list[str] = []
@@ -77,7 +82,7 @@ def _find_traces(database: Database) -> list[str]:
     if private := [
         str(version.number)
         for version in versions
-        if any(f"-{PRIVATE}" in path.name for path in versions.files(version))
+        if any(_tells_of_text(path.name.partition("-")[2]) for path in versions.files(version))
     ]:
         traces.append(
             f"Version {', '.join(private)} keeps a model of the text that it learnt from, which "

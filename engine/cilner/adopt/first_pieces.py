@@ -1,31 +1,41 @@
 """From texts to a token classifier's windows, and from its logits to entities, without torch."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-from numpy.typing import NDArray
 from tokenizers import Encoding
 
+from cilner.adopt.corrections import Correctable, Reading
 from cilner.data import Span
+from cilner.model.numpy_head import Floats
 from cilner.model.windows import Window, Windower, encodable
 from cilner.text.tags import OUTSIDE, split_tag, tags_to_spans
 
 TEXTS_TOKENISED_AT_ONCE = 256
 
-Classify = Callable[[Sequence[Window]], NDArray[np.float32]]
-"""Gives a line of logits for each word that the windows own, in order."""
 
-
-class FirstPieceTagger:
+class FirstPieceTagger(Correctable, ABC):
     """It reads text as its own tokenizer does, and a word takes the tag of its first piece."""
 
-    def __init__(self, windower: Windower, tags: Sequence[str], classify: Classify) -> None:
+    def __init__(self, windower: Windower, tags: Sequence[str]) -> None:
         self.windower = windower
         self.tags = list(tags)
         self.labels = list(dict.fromkeys(filter(None, (split_tag(tag)[1] for tag in tags))))
-        self._classify = classify
+
+    @abstractmethod
+    def _find_logits(self, windows: Sequence[Window]) -> Floats:
+        """A line for each word that the windows own, in order."""
+
+    def to_reading(self, window: Window, logits: Floats, states: Floats) -> Reading:
+        """With corrections applied. `logits` are its own words', and `states` all its pieces'."""
+        bounds = window.bounds[window.owned.start : window.owned.stop + 1]
+        sums = np.add.reduceat(states[: bounds[-1]], bounds[:-1])
+        means = sums / np.diff(bounds)[:, None].astype(np.float32)
+        offsets = window.offsets[window.owned]
+        return self.correct(Reading(offsets, logits, means, window.owned.start == 0))
 
     def find_entities(self, texts: Sequence[str]) -> list[dict[Span, bool]]:
         found: list[dict[Span, bool]] = []
@@ -78,7 +88,7 @@ class FirstPieceTagger:
         windows = [window for cut in cuts for window in cut]
         if not windows:
             return
-        logits = self._classify(windows)
+        logits = self._find_logits(windows)
         best = logits.argmax(axis=1)
         scores = 1 / np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1)
         offsets = np.vstack([window.offsets[window.owned] for window in windows])

@@ -3,19 +3,20 @@
 import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property, partial
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 import safetensors.torch
 import torch
-from numpy.typing import NDArray
 from torch import Tensor
 
+from cilner.adopt.corrections import Ranges, Reading, corrections_in, touches
 from cilner.adopt.first_pieces import FirstPieceTagger
 from cilner.errors import ModelError
 from cilner.messages import Message, Remedy
 from cilner.model import transformer
 from cilner.model.hub import load_pretrained
+from cilner.model.numpy_head import Floats
 from cilner.model.runtime.devices import choose_device, mixed_precision, pieces_a_batch
 from cilner.model.runtime.memory import in_parts_that_fit
 from cilner.model.runtime.precision import REDUCED, Precision, choose_precision
@@ -25,7 +26,9 @@ from cilner.model.windows import Window, Windower, batch_by_length, first_pieces
 if TYPE_CHECKING:
     from transformers import PreTrainedModel
 
-Read = Callable[[Sequence[Window]], Tensor]
+Read = Callable[[Sequence[Window]], tuple[Tensor, Sequence[Tensor]]]
+"""Gives the logits of the words that the windows own, and each window's states at the tap."""
+Result = TypeVar("Result")
 
 _SETTINGS = "adopted-settings.json"
 _CPU = torch.device("cpu")
@@ -59,7 +62,7 @@ class TokenClassifier(FirstPieceTagger):
             self._weights = self._model.state_dict()
             longest = transformer.count_positions(self._model)
         tags = [settings["id2label"][number] for number in sorted(settings["id2label"], key=int)]
-        super().__init__(make_windower(longest), tags, self._find_logits)
+        super().__init__(make_windower(longest), tags)
 
     @classmethod
     def find(cls, name: str) -> Self:
@@ -91,7 +94,8 @@ class TokenClassifier(FirstPieceTagger):
             return Windower.restore(parts["adopted-tokenizer.json"], saved)
 
         weights = safetensors.torch.load(parts["adopted.safetensors"])
-        return cls(parts["adopted-config.json"], weights, make_windower, choose_device(device))
+        model = cls(parts["adopted-config.json"], weights, make_windower, choose_device(device))
+        return model.with_corrections(corrections_in(parts))
 
     def to_parts(self) -> dict[str, bytes]:
         return {
@@ -99,6 +103,7 @@ class TokenClassifier(FirstPieceTagger):
             "adopted-config.json": self._config,
             "adopted-tokenizer.json": self.windower.tokenizer.to_str().encode(),
             "adopted.safetensors": transformer.serialise_weights(self._weights),
+            **self.correction_parts(),
         }
 
     def to_stack(self) -> Stack[Affine] | None:
@@ -120,35 +125,74 @@ class TokenClassifier(FirstPieceTagger):
             return exact, exact, None
         return exact, partial(self._read_packed, precision.apply(stack, self.windower)), precision
 
-    @torch.inference_mode()
-    def _find_logits(self, windows: Sequence[Window]) -> NDArray[np.float32]:
+    def read(self, texts: Sequence[str], ranges: Sequence[Ranges]) -> list[list[Reading]]:
+        cuts = [
+            [w for w in self.cut(text) if touches(*_owned_characters(w), own)]
+            for text, own in zip(texts, ranges, strict=True)
+        ]
+        windows = [window for cut in cuts for window in cut]
+        readings = self._in_batches(self._readers[0], windows, self.to_reading)
+        return [[readings[window] for window in cut] for cut in cuts]
+
+    def _find_logits(self, windows: Sequence[Window]) -> Floats:
+        def use(window: Window, logits: Floats, states: Floats) -> Floats:
+            return self.to_reading(window, logits, states).logits if self.corrections else logits
+
         exact, quick, precision = self._readers
-        logits: dict[Window, Tensor] = {}
+        logits: dict[Window, Floats] = {}
         if precision:
             short = [window for window in windows if len(window.pieces) <= precision.most_pieces]
             logits = {
                 window: own
-                for window, own in self._in_batches(quick, short).items()
-                if -own.topk(2).values.diff().max() >= precision.least_margin
+                for window, own in self._in_batches(quick, short, use).items()
+                if np.diff(np.sort(own)[:, -2:]).min() >= precision.least_margin
             }
-        logits |= self._in_batches(exact, [window for window in windows if window not in logits])
-        return torch.cat([logits[window] for window in windows]).numpy()
+        logits |= self._in_batches(exact, [w for w in windows if w not in logits], use)
+        return np.vstack([logits[window] for window in windows])
 
-    def _in_batches(self, read: Read, windows: Sequence[Window]) -> dict[Window, Tensor]:
-        logits: dict[Window, Tensor] = {}
+    @torch.inference_mode()
+    def _in_batches(
+        self, read: Read, windows: Sequence[Window], use: Callable[[Window, Floats, Floats], Result]
+    ) -> dict[Window, Result]:
+        def read_part(part: Sequence[Window]) -> dict[Window, Result]:
+            logits, states = read(part)
+            by_window = zip(part, logits.split([len(w.owned) for w in part]), states, strict=True)
+            return {w: use(w, own.numpy(), tapped.numpy()) for w, own, tapped in by_window}
+
+        results: dict[Window, Result] = {}
         for batch in batch_by_length(windows, pieces_a_batch(self._device)):
-            own = [windows[index] for index in batch]
-            lines = torch.cat(in_parts_that_fit(read, own))
-            logits.update(zip(own, lines.split([len(w.owned) for w in own]), strict=True))
-        return logits
+            for own in in_parts_that_fit(read_part, [windows[index] for index in batch]):
+                results |= own
+        return results
 
-    def _read_packed(self, stack: Stack[Multiply], windows: Sequence[Window]) -> Tensor:
-        return self.classifier(stack.read(windows, torch.from_numpy(first_pieces(windows))))
+    def _read_packed(
+        self, stack: Stack[Multiply], windows: Sequence[Window]
+    ) -> tuple[Tensor, Sequence[Tensor]]:
+        inputs: list[Tensor] = []
+        wanted = torch.from_numpy(first_pieces(windows))
+        last = stack.read(windows, wanted, lambda _, states, __: inputs.append(states))
+        tapped = inputs[tap_of(len(inputs))]
+        return self.classifier(last), tapped.split([len(window.pieces) for window in windows])
 
-    def _read_padded(self, windows: Sequence[Window]) -> Tensor:
+    def _read_padded(self, windows: Sequence[Window]) -> tuple[Tensor, Sequence[Tensor]]:
+        inputs = transformer.inputs_for(self._model, windows)
         with mixed_precision(self._device):
-            logits = transformer.run(self._model, windows)
-        return logits.flatten(0, 1)[first_pieces(windows, logits.shape[1])].float().cpu()
+            output = self._model(**inputs, output_hidden_states=True)
+        logits = output.logits.flatten(0, 1)[first_pieces(windows, output.logits.shape[1])]
+        tapped = output.hidden_states[tap_of(len(output.hidden_states) - 1)]
+        return logits.float().cpu(), tapped.float().cpu().unbind()
+
+
+def tap_of(layers: int) -> int:
+    """The layer whose input corrections read. Saved corrections depend on it.
+
+    Higher states hold little but the model's own answer, and a fast export skips them.
+    """
+    return 2 * layers // 3
+
+
+def _owned_characters(window: Window) -> tuple[int, int]:
+    return int(window.offsets[window.owned[0], 0]), int(window.offsets[window.owned[-1], 1])
 
 
 def _restore(config: bytes, weights: dict[str, Tensor]) -> "PreTrainedModel":

@@ -1,31 +1,44 @@
 """A spaCy pipeline as an adopted model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import lru_cache
+from hashlib import blake2b
 from importlib.util import find_spec
 from io import BytesIO
+from itertools import pairwise
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from textwrap import shorten
 from typing import Any, Self
 from zipfile import ZipFile, ZipInfo
 
+import numpy as np
 import spacy
 from spacy.language import Language
 from spacy.pipeline import EntityRuler, SpanRuler
+from spacy.tokens import Doc, Token
+from thinc.util import to_numpy
 
+from cilner.adopt.corrections import Correctable, Ranges, Reading, corrections_in, touches
 from cilner.data import Span
 from cilner.errors import ModelError
+from cilner.model.numpy_head import Floats
 from cilner.model.windows import encodable
 from cilner.spacy_base import blank_pipeline
 from cilner.text.passages import split_passages
+from cilner.text.tags import OUTSIDE, spans_to_tags, tags_to_spans
 
 _ARCHIVE = "adopted-pipeline.zip"
 _RECOGNISERS = ("ner", "beam_ner")
 # Past this a text is read in stretches, since the parser needs about 1 GB for 100,000 characters.
 MOST_CHARACTERS = 100_000
+# spaCy gives no scores, so corrections take its tag to lead the others by this logit. Saved
+# corrections depend on it, and on the size of a stretch.
+MARGIN = 6.0
+STRETCH_WORDS = 256
 
 
-class SpacyPipeline:
+class SpacyPipeline(Correctable):
     """Its entities are the whole pipeline's `doc.ents`. spaCy gives no scores, so each has 1."""
 
     kind = "spacy"
@@ -45,6 +58,7 @@ class SpacyPipeline:
         self.labels = list(
             dict.fromkeys(label for name in names for label in nlp.pipe_labels.get(name, ()))
         )
+        self.tags = [OUTSIDE, *(f"{role}-{label}" for label in self.labels for role in "BI")]
 
     @classmethod
     def find(cls, folder: Path) -> Self:
@@ -66,30 +80,115 @@ class SpacyPipeline:
         archive = parts[_ARCHIVE]
         with TemporaryDirectory() as folder, ZipFile(BytesIO(archive)) as members:
             members.extractall(folder)
-            return cls(_load(Path(folder)), archive)
+            return cls(_load(Path(folder)), archive).with_corrections(corrections_in(parts))
 
     def to_parts(self) -> dict[str, bytes]:
-        return {_ARCHIVE: self._archive}
+        return {_ARCHIVE: self._archive, **self.correction_parts()}
 
     def find_entities(self, texts: Sequence[str]) -> list[dict[Span, bool]]:
         found: list[dict[Span, bool]] = [{} for _ in texts]
+        # Without the zone, every word ever read would stay in the vocabulary.
+        with self.nlp.memory_zone():
+            for docs, places in self._parse(texts, [[(0, len(text))] for text in texts]):
+                states = self._states(docs) if self.corrections else [None] * len(docs)
+                for doc, own, (index, offset) in zip(docs, states, places, strict=True):
+                    entities = self._entities(doc)
+                    if own is not None:
+                        entities = self._corrected(doc, entities, own)
+                    for span, is_ruled in entities.items():
+                        words = doc[span.start : span.end]
+                        start, end = offset + words.start_char, offset + words.end_char
+                        found[index][Span(start, end, span.label, 1.0)] = is_ruled
+        return found
+
+    def read(self, texts: Sequence[str], ranges: Sequence[Ranges]) -> list[list[Reading]]:
+        readings: list[list[Reading]] = [[] for _ in texts]
+        with self.nlp.memory_zone():
+            for docs, places in self._parse(texts, ranges):
+                for doc, own, (index, offset) in zip(docs, self._states(docs), places, strict=True):
+                    for _, reading in self._readings(doc, self._entities(doc), own):
+                        offsets = reading.offsets + offset
+                        if touches(offsets[0, 0], offsets[-1, 1], ranges[index]):
+                            readings[index].append(reading._replace(offsets=offsets))
+        return readings
+
+    def _parse(
+        self, texts: Sequence[str], ranges: Sequence[Ranges]
+    ) -> Iterator[tuple[list[Doc], list[tuple[int, int]]]]:
+        """Batches of docs, and for each the text that it is from and its offset there."""
         stretches = (
             (encodable(text[start:end]), (index, start))
             for index, text in enumerate(texts)
             for start, end in (
                 split_passages(text) if len(text) > MOST_CHARACTERS else [(0, len(text))]
             )
+            if touches(start, end, ranges[index])
         )
-        # Without the zone, every word ever read would stay in the vocabulary.
-        with self.nlp.memory_zone():
-            for doc, (index, offset) in self.nlp.pipe(stretches, as_tuples=True):
-                ruled = {place for ruler in self.rulers.values() for place in _matches(ruler, doc)}
-                for entity in doc.ents:
-                    span = Span(
-                        offset + entity.start_char, offset + entity.end_char, entity.label_, 1.0
-                    )
-                    found[index][span] = (entity.start, entity.end) in ruled
-        return found
+        for batch in spacy.util.minibatch(self.nlp.pipe(stretches, as_tuples=True), 64):
+            yield [doc for doc, _ in batch], [place for _, place in batch]
+
+    def _entities(self, doc: Doc) -> dict[Span, bool]:
+        """By their tokens."""
+        ruled = {place for ruler in self.rulers.values() for place in _matches(ruler, doc)}
+        return {Span(e.start, e.end, e.label_): (e.start, e.end) in ruled for e in doc.ents}
+
+    def _states(self, docs: Sequence[Doc]) -> list[Floats]:
+        """What the pipeline's own layers make of each token, and which word it is."""
+        parts = [[np.stack([*map(_spelling, doc)]) for doc in docs]]
+        if docs[0].tensor.size:
+            parts.append([to_numpy(doc.tensor) for doc in docs])
+        for name in self.recognisers:
+            recogniser: Any = self.nlp.get_pipe(name)
+            layers = recogniser.model.get_ref("tok2vec").layers
+            parts.append([*map(to_numpy, layers[0].predict(docs))])
+        return [np.hstack(own) for own in zip(*parts, strict=True)]
+
+    def _readings(
+        self, doc: Doc, entities: Mapping[Span, bool], states: Floats
+    ) -> Iterator[tuple[int, Reading]]:
+        """Stretches with corrections applied, each with its first token. None cuts an entity."""
+        known = [span for span in entities if span.label in self.labels]
+        tags = [self.tags.index(tag) for tag in spans_to_tags(known, len(doc))]
+        logits = MARGIN * np.eye(len(self.tags), dtype=np.float32)[tags]
+        offsets = np.array([(token.idx, token.idx + len(token)) for token in doc])
+        cuts = [0]
+        for index in range(1, len(doc)):
+            is_between = not (tags[index - 1] or tags[index])
+            least = STRETCH_WORDS if doc[index - 1].text == "." else 2 * STRETCH_WORDS
+            if is_between and index - cuts[-1] >= least:
+                cuts.append(index)
+        ruled = [span for span in known if entities[span]]
+        for first, last in pairwise([*cuts, len(doc)]):
+            own = [_shifted(span, -first) for span in ruled if first <= span.start < last]
+            lines = (array[first:last] for array in (offsets, logits, states))
+            yield first, self.correct(Reading(*lines)._replace(ruled=own))
+
+    def _corrected(self, doc: Doc, entities: dict[Span, bool], states: Floats) -> dict[Span, bool]:
+        corrected: dict[Span, bool] = {}
+        for first, reading in self._readings(doc, entities, states):
+            tags = [self.tags[tag] for tag in reading.logits.argmax(axis=1).tolist()]
+            corrected |= {_shifted(span, first): True for span in reading.ruled}
+            for span in tags_to_spans(tags):
+                shifted = _shifted(span, first)
+                is_blank = doc[shifted.start : shifted.end].text.isspace()
+                if not (is_blank or any(map(span.overlaps, reading.ruled))):
+                    corrected[shifted] = False
+        return dict(sorted(corrected.items()))
+
+
+def _shifted(span: Span, by: int) -> Span:
+    return Span(span.start + by, span.end + by, span.label)
+
+
+def _spelling(token: Token) -> Floats:
+    return np.concatenate([_signs(token.lower_, 64), _signs(token.shape_, 16)])
+
+
+@lru_cache(maxsize=50_000)
+def _signs(text: str, count: int) -> Floats:
+    """Like random numbers, so that unlike texts are nearly at right angles."""
+    digest = blake2b(text.encode(), digest_size=count // 8).digest()
+    return np.unpackbits(np.frombuffer(digest, np.uint8)).astype(np.float32) * 2 - 1
 
 
 def find_pipeline_folder(name: str) -> Path | None:

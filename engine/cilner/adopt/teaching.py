@@ -12,9 +12,17 @@ def background_text(lang: str) -> list[Document]:
 
     Without them, a kind of person that is learnt from text full of it claims all other people too.
     """
-    path = Path(__file__).with_name(f"background-{lang}.txt")
-    lines = path.read_text("utf-8").splitlines() if lang.isalpha() and path.is_file() else []
-    return [Document(line) for line in lines]
+    return [Document(line) for line in _sentences("background", lang)]
+
+
+def general_text(lang: str) -> list[str]:
+    """Made-up sentences that a correction should leave alone. Most taggers learnt from news."""
+    return [*_sentences("background", lang), *_sentences("news", lang)]
+
+
+def _sentences(kind: str, lang: str) -> list[str]:
+    path = Path(__file__).with_name(f"{kind}-{lang}.txt")
+    return path.read_text("utf-8").splitlines() if lang.isalpha() and path.is_file() else []
 
 
 def with_adopted_entities(

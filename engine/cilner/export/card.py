@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from cilner.about import __version__
+from cilner.adopt.corrections import is_correction
 from cilner.drift import wording
 from cilner.drift.report import DriftReport
 from cilner.export.reports import report_in
@@ -65,6 +66,11 @@ def write_card(
         blocks.append(
             f"It also holds {_escape(adoption.name)}, {form}. Its licence is {_escape(terms)}."
         )
+        if any(map(is_correction, manifest.parts)):
+            blocks.append(
+                "Corrections are added to that model's answers. They hold vectors of single words "
+                "of the marked text, from which those words could be recovered."
+            )
     path.write_text("\n\n".join(blocks) + "\n", encoding="utf-8", newline="\n")
 
 

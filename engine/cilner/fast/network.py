@@ -17,8 +17,12 @@ def write_network(
     *,
     quantised: bool,
     embeddings_in_bytes: bool = False,
+    also: int | None = None,
 ) -> bytes:
-    """The graph gives a row for each piece: the `last_layer`'s output, or else the states."""
+    """The graph gives a row for each piece: the `last_layer`'s output, or else the states.
+
+    The input of layer `also`, if any, follows in each row.
+    """
     network = _Network(stack, Graph(quantised=quantised), embeddings_in_bytes)
     inputs = []
     for layer, shortcut in zip(stack.layers, shortcuts, strict=True):
@@ -30,7 +34,10 @@ def write_network(
     network.states = network.graph(
         "Concat", *pick_depths(stack.tap, inputs, network.states), axis=1
     )
-    return network.graph.serialise(network.finish(last_layer) if last_layer else network.states)
+    output = network.finish(last_layer) if last_layer else network.states
+    if also is not None:
+        output = network.graph("Concat", output, inputs[also], axis=1)
+    return network.graph.serialise(output)
 
 
 class _Network:

@@ -48,7 +48,9 @@ def make_forms(teacher: Teacher, texts: Sequence[str], on_progress: OnProgress) 
 
     def model(shortcuts: Sequence[Gate | Exit | None], *, quantised: bool) -> FastModel:
         Stage(on_progress, "Writing the network")
-        graph = write_network(calibrated, shortcuts, last_layer, quantised=quantised)
+        graph = write_network(
+            calibrated, shortcuts, last_layer, quantised=quantised, also=teacher.tap
+        )
         return teacher.imitate(Network(graph, NO_SHORTCUTS))
 
     if _count_pieces(windows) >= LEAST_PIECES_A_CHANNEL * stack.width:
@@ -105,14 +107,17 @@ def _read(teacher: Teacher, windows: Sequence[Window], on_progress: OnProgress) 
     kept = torch.empty(len(stack.layers), total, stack.width, dtype=torch.float16)
     stage = Stage(on_progress, "Reading the project's text", total)
     verdicts: list[tuple[Tensor, Tensor]] = []
+    tapped: list[Tensor] = []
     start = 0
 
     def keep(index: int, states: Tensor, mixed: Tensor) -> None:
         kept[index, start : start + len(states)] = mixed if index < exits else states
+        if index == teacher.tap:
+            tapped[:] = [states]
 
     for batch in batches:
         states = stack.read(batch, on_layer=keep)
-        verdicts.append(teacher.judge(states, batch))
+        verdicts.append(teacher.judge(torch.cat([states, *tapped], dim=1), batch))
         start += len(states)
         stage.advance(len(states))
     doubt, tags = map(torch.cat, zip(*verdicts, strict=True))

@@ -7,6 +7,7 @@ from typing import Any, NoReturn, Self
 import numpy as np
 import safetensors.numpy
 
+from cilner.adopt.corrections import Ranges, corrections_in
 from cilner.adopt.first_pieces import FirstPieceTagger
 from cilner.baselines.heads import numpy_heads
 from cilner.data import Span
@@ -55,11 +56,31 @@ class FastClassifier(FastModel, FirstPieceTagger):
 
     def __init__(self, network: Network, windower: Windower, settings: Mapping[str, Any]) -> None:
         FastModel.__init__(self, network, windower, settings)
-        FirstPieceTagger.__init__(self, windower, settings["tags"], self._find_logits)
+        FirstPieceTagger.__init__(self, windower, settings["tags"])
+
+    @classmethod
+    def from_parts(cls, parts: Mapping[str, bytes], device: str | None = None) -> Self:
+        return super().from_parts(parts, device).with_corrections(corrections_in(parts))
+
+    def to_parts(self) -> dict[str, bytes]:
+        return super().to_parts() | self.correction_parts()
+
+    def read(self, texts: Sequence[str], ranges: Sequence[Ranges]) -> NoReturn:
+        raise ModelError("A fast export cannot learn. Use the project, or a usual export.")
 
     def _find_logits(self, windows: Sequence[Window]) -> Floats:
-        logits = self.network.read(windows, rows_by_window)
-        return np.vstack([logits[window][window.bounds[window.owned]] for window in windows])
+        def of_words(rows: Floats, window: Window) -> Floats:
+            logits, states = (
+                rows[window.bounds[window.owned], : len(self.tags)],
+                rows[:, len(self.tags) :],
+            )
+            return self.to_reading(window, logits, states).logits if self.corrections else logits
+
+        def use(outputs: Floats, batch: Sequence[Window]) -> list[Floats]:
+            return [*map(of_words, rows_by_window(outputs, batch), batch)]
+
+        logits = self.network.read(windows, use)
+        return np.vstack([logits[window] for window in windows])
 
 
 class FastScorer(FastModel):

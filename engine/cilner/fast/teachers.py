@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from cilner.adopt.hugging_face import TokenClassifier
+from cilner.adopt.hugging_face import TokenClassifier, tap_of
 from cilner.errors import ModelError
-from cilner.fast.runtime import Network
+from cilner.fast.runtime import Network, rows_by_window
 from cilner.fast.taggers import HEADS, FastClassifier, FastModel, FastScorer
 from cilner.messages import Message, Remedy
 from cilner.model.bundle import Manifest
@@ -27,6 +27,8 @@ _USUAL = Remedy("Export", "export", {"fast": False})
 class Teacher(ABC):
     title: str
     is_tagger = False
+    tap: int | None = None
+    """A layer whose input the model needs too. It follows the last states in what is judged."""
 
     def __init__(self, stack: Stack[Affine] | None, name: str, labels: Collection[str]) -> None:
         if stack is None:
@@ -60,6 +62,7 @@ class AdoptedTeacher(Teacher):
         labels = {row.name for row in manifest.rows if row.adopted}
         super().__init__(source.to_stack(), manifest.adoption.name, labels)
         self._source = source
+        self.tap = tap_of(len(self.stack.layers)) if source.corrections else None
 
     @property
     def last_layer(self) -> Affine:
@@ -69,11 +72,23 @@ class AdoptedTeacher(Teacher):
         return self._source.cut(text)
 
     def judge(self, states: Tensor, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
-        tags = self.last_layer(states).softmax(dim=1)
-        return _doubt(1 - tags[:, self._source.tags.index("O")], 1 - tags.amax(dim=1)), tags
+        """The tags are without corrections, as the fast model applies those to what it finds."""
+        logits = self.last_layer(states[:, : self.stack.width])
+        tags, corrected = logits.softmax(dim=1), logits.numpy().copy()
+        if self._source.corrections:
+            tapped = rows_by_window(states[:, self.stack.width :].numpy(), windows)
+            for window, own, below in zip(
+                windows, rows_by_window(corrected, windows), tapped, strict=True
+            ):
+                leads = window.bounds[window.owned]
+                own[leads] = self._source.to_reading(window, own[leads], below).logits
+        both = torch.stack([tags, torch.from_numpy(corrected).softmax(dim=1)])
+        doubts = _doubt(1 - both[..., self._source.tags.index("O")], 1 - both.amax(dim=2))
+        return doubts.amax(dim=0), tags
 
     def imitate(self, network: Network) -> FastModel:
-        return FastClassifier(network, self._source.windower, {"tags": self._source.tags})
+        fast = FastClassifier(network, self._source.windower, {"tags": self._source.tags})
+        return fast.with_corrections(self._source.corrections)
 
 
 class TrainedTeacher(Teacher):

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     import numpy as np
     from numpy.typing import NDArray
 
+    from cilner.adopt.corrections import Correction, Ranges, Reading
+
 Found = tuple[int, int, int, float]
 """A span's start and end in its text, its row and its score."""
 
@@ -59,6 +61,8 @@ class AdoptedModel(Protocol):
 
     kind: str
     labels: list[str]
+    tags: list[str]
+    corrections: "Sequence[Correction]"
 
     @property
     def lang(self) -> str | None: ...
@@ -68,6 +72,13 @@ class AdoptedModel(Protocol):
 
     def find_entities(self, texts: Sequence[str]) -> list[dict[Span, bool]]:
         """Each text's entities, and for each whether a rule made it, which nothing overrules."""
+
+    def read(self, texts: Sequence[str], ranges: "Sequence[Ranges]") -> "list[list[Reading]]":
+        """For each text, the stretches that touch its ranges, as `find_entities` reads them."""
+
+    def with_corrections(self, corrections: "Iterable[Correction]") -> Self: ...
+
+    def correction_parts(self) -> dict[str, bytes]: ...
 
     def to_parts(self) -> dict[str, bytes]: ...
 
@@ -101,11 +112,7 @@ class Tagger:
 
     @classmethod
     def from_bundle(cls, bundle: Bundle, device: str | None = None) -> Self:
-        family = bundle.manifest.family
-        scorer = None if family == NO_FAMILY else _load(FAMILIES, family, bundle, device)
-        if scorer is not None and hasattr(scorer, "only_predict"):
-            scorer.only_predict()
-        return cls(bundle.manifest, scorer, load_adopted(bundle, device))
+        return cls(bundle.manifest, load_scorer(bundle, device), load_adopted(bundle, device))
 
     def to_bundle(self) -> Bundle:
         """All of this tagger, from memory: the folder that it came from may be gone."""
@@ -186,6 +193,14 @@ class Tagger:
             return not any(ruled[ordered[i]] for i in words_touched(places, span.start, span.end))
 
         return [*ordered, *filter(stands, learnt)]
+
+
+def load_scorer(bundle: Bundle, device: str | None) -> Scorer | None:
+    family = bundle.manifest.family
+    scorer = None if family == NO_FAMILY else _load(FAMILIES, family, bundle, device)
+    if scorer is not None and hasattr(scorer, "only_predict"):
+        scorer.only_predict()
+    return scorer
 
 
 def load_adopted(bundle: Bundle, device: str | None) -> AdoptedModel | None:

@@ -19,11 +19,13 @@ from cilner.model.tagger import NO_FAMILY
 from cilner.progress import OnProgress
 from cilner.train.methods import USUAL_EXEMPLARS, Method, find_method, methods_of
 from cilner.train.settings import Value, either
+from cilner.update.correcting import Evidence, find_evidence
 from cilner.update.exemplars import Exemplar, pick_exemplars, recall_exemplars
 from cilner.update.material import Material, Memory, count_marks, gather, parse_memory
 from cilner.update.merged import PartialChecks, complete_checks, find_partial_checks
 from cilner.update.pending import Backlog, find_backlog
 from cilner.update.readiness import (
+    READ_ALL,
     THIN_MARKS,
     lack_of_checks,
     lack_of_context,
@@ -94,6 +96,14 @@ class Plan:
     """How many the project had."""
     withdrawn: Mapping[str, int]
     """By type, how many withdrawn marks and checks the candidate will still have learnt from."""
+    evidence: Evidence | None = None
+    """For the adopted model, if its corrections must change."""
+
+    @property
+    def trains(self) -> bool:
+        """Whether cilner's own model has anything to learn."""
+        learnt = {t.name for t in self.types if not t.retired}.difference(self.adopted)
+        return bool(self.afresh or self.material.spoken_of & learnt)
 
     @property
     def withdrawn_warnings(self) -> list[Message]:
@@ -117,22 +127,63 @@ def make_plan(database: Database, settings: UpdateSettings) -> Plan:
     """A type that is not ready to be learnt afresh is kept as it is, if there is more to learn."""
     plan = _draft(database, settings, {})
     if unready := _find_unready(database, settings, plan):
-        asked = {Types(database)[name].name for name in settings.relearn}
+        asked = _asked_to_relearn(database, settings)
         for name, reason in unready.items():
             if name in asked or not settings.method.continues or _is_newly_merged(database, name):
                 raise NothingToLearnError(reason)
         plan = _draft(database, settings, unready)
+    plan = _with_evidence(database, settings, plan)
     active = {t.name for t in plan.types if not t.retired}
-    if not (plan.afresh or plan.material.spoken_of & active):
+    if not (plan.afresh or plan.evidence or plan.material.spoken_of & active):
         raise NothingToLearnError(
             Message.joined([*unready.values(), *plan.withdrawn_warnings])
             or _nothing_to_learn(database, plan.parent)
         )
-    if settings.memory != "all" and "all" in settings.method.memories and not plan.afresh:
+    is_narrowed = settings.memory != "all" and "all" in settings.method.memories
+    if is_narrowed and plan.trains and not plan.afresh:
         stored = Documents(database).count_marks(held_out=False, of=active)
         if lack := lack_of_context(plan.material, stored):
             raise NothingToLearnError(lack)
     return _complete(database, settings, plan)
+
+
+def _with_evidence(database: Database, settings: UpdateSettings, plan: Plan) -> Plan:
+    """To relearn an adopted type is to fit its corrections afresh. The model itself stays."""
+    if not (plan.parent and plan.adopted):
+        return plan
+    asked = [name for name in _asked_to_relearn(database, settings) if name in plan.adopted]
+    if asked and settings.memory != "all":
+        raise NothingToLearnError(
+            Message(
+                Flag("relearn", asked),
+                ": an adopted type's corrections are fitted afresh to all its marks, so ",
+                READ_ALL,
+                ".",
+            )
+        )
+    evidence = find_evidence(
+        database, plan.parent, plan.adopted, settings.memory, forced=any(asked)
+    )
+    if asked and not (evidence or plan.trains):
+        raise NothingToLearnError(
+            Message(
+                Flag("relearn", asked),
+                ": the adopted model finds that, and no training text corrects it yet. ",
+                Remedy("Correct some passages", "annotate", {"types": asked}),
+                ", and update.",
+            )
+        )
+    forgotten = plan.adopted if settings.memory == "all" else ()
+    withdrawn = {name: count for name, count in plan.withdrawn.items() if name not in forgotten}
+    plan = replace(plan, evidence=evidence, withdrawn=withdrawn)
+    if not plan.trains:
+        plan.material.earlier_ids.clear()
+    plan.material.earlier_ids.update(evidence.replayed if evidence else ())
+    return plan
+
+
+def _asked_to_relearn(database: Database, settings: UpdateSettings) -> list[str]:
+    return [Types(database)[name].name for name in settings.relearn]
 
 
 def _draft(database: Database, settings: UpdateSettings, waiting: Mapping[str, Message]) -> Plan:
@@ -146,7 +197,8 @@ def _draft(database: Database, settings: UpdateSettings, waiting: Mapping[str, M
     rows = bundle.manifest.rows if bundle else ()
     old = [types.find(row.name) or removed_type(row.type_id) for row in rows]
     known = [t.name for t in old if not t.retired and t.name not in waiting]
-    asked = {*backlog.outdated, *(types[name].name for name in settings.relearn)}
+    adopted = {row.name for row in rows if row.adopted}
+    asked = {*_asked_to_relearn(database, settings)} - adopted | {*backlog.outdated}
     withdrawn = count_withdrawn(database, parent)
     if memory == "all":
         asked.update(find_relearnable(database, withdrawn, rows))
@@ -196,9 +248,10 @@ def _draft(database: Database, settings: UpdateSettings, waiting: Mapping[str, M
 
 def _find_unready(database: Database, settings: UpdateSettings, plan: Plan) -> dict[str, Message]:
     """The types that this plan would learn afresh and ruin, each with the cause and the remedy."""
-    types, material, unready = Types(database), plan.material, {}
+    material, unready = plan.material, {}
     read = count_marks(material.new.values() if _count_exemplars(settings) else material.documents)
-    relearn = list(dict.fromkeys([*plan.relearn, *(types[n].name for n in settings.relearn)]))
+    asked = [name for name in _asked_to_relearn(database, settings) if name not in plan.adopted]
+    relearn = list(dict.fromkeys([*plan.relearn, *asked]))
     stored = Documents(database).count_marks(held_out=False, of=relearn)
     can_widen = "all" in settings.method.memories and settings.memory != "all"
     for name in relearn:
@@ -307,16 +360,6 @@ def describe(plan: Plan, settings: UpdateSettings) -> dict[str, Any]:
     checked.update(plan.partial_checks.merged_as.values())
     if unchecked := [name for name in (*new_types, *plan.relearn) if name not in checked]:
         warnings.append(warn_unchecked(unchecked))
-    corrected = {s.label for d in plan.material.new.values() for s in (*d.spans, *d.rejected)}
-    if unmoved := [name for name in plan.adopted if name in corrected]:
-        warnings.append(
-            Message(
-                f"The adopted model still answers for {', '.join(unmoved)}, whatever is marked. "
-                "To go by your marks instead, ",
-                Remedy("learn them afresh", "update", {"relearn": unmoved}),
-                ".",
-            )
-        )
     return {
         "memory": settings.memory,
         "seed": settings.seed,

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import repeat
 from time import monotonic
-from typing import Any
+from typing import TYPE_CHECKING, Any, cast
 
+from cilner.adopt.corrections import is_correction
 from cilner.adopt.teaching import background_text, with_adopted_entities
 from cilner.data import Span
 from cilner.documents.database import Database
@@ -15,10 +16,11 @@ from cilner.drift.sample import SCORE_FLOOR, Observation, observations_to_json
 from cilner.model.bundle import Bundle, LabelSpec, Manifest
 from cilner.model.decode import NESTED_SCORE
 from cilner.model.runtime.memory import return_freed_memory
-from cilner.model.tagger import NO_FAMILY, Tagger, load_adopted
+from cilner.model.tagger import NO_FAMILY, AdoptedModel, Scorer, Tagger, load_adopted, load_scorer
 from cilner.progress import OnProgress, Stage
 from cilner.train.methods import Method
-from cilner.train.task import Task
+from cilner.train.task import Learnt, Task
+from cilner.update.correcting import correct, save_record
 from cilner.update.exemplars import save_exemplars
 from cilner.update.nesting import with_nesting
 from cilner.update.plan import Plan, UpdateSettings, describe, make_plan, with_merged_checks
@@ -26,6 +28,9 @@ from cilner.update.warm_start import count_pending, find_warm_start
 from cilner.user import cache_folder
 from cilner.versions.history import Version, Versions
 from cilner.versions.reports import SAMPLE, read_observations
+
+if TYPE_CHECKING:
+    from cilner.model.family import Family
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,27 +74,37 @@ def _run(database: Database, settings: UpdateSettings, on_progress: OnProgress) 
         plan = with_merged_checks(plan, settings.device, on_progress)
 
         Stage(on_progress, "Loading the model")
-        from cilner.train.trainer import load_model, train
+        from cilner.model.runtime.devices import choose_device
 
+        adopted = load_adopted(plan.bundle, settings.device) if plan.bundle else None
         start = _continued_from(plan, method)
-        model = load_model(method, start or database.get("encoder"), settings.device, settings.seed)
-        model.encoder.keep_states_in(cache_folder(database.path.parent))
-        parent = None
-        if start:
-            parent = Tagger(start.manifest, model, load_adopted(start, settings.device))
-        elif plan.bundle:
-            parent = Tagger.from_bundle(plan.bundle, settings.device)
+        model = _load_model(database, start, settings) if plan.trains else None
+        parent = _load_parent(plan, model if start else None, adopted, settings.device)
         # Training changes the model in place, so the parent answers first.
         before = _recall(database, plan, parent, on_progress)
-        task = _make_task(plan, start, warm_start)
-        if parent and plan.adopted and (method.relabel or not method.continues):
-            # A model that cilner has trained already has the background in its profiles.
-            task = replace(task, background=() if start else background_text(database.get("lang")))
-            task = _taught_by(Tagger(parent.manifest, None, parent.adopted), task, on_progress)
+        record = None
+        if adopted and plan.evidence:
+            lang = database.get("lang")
+            adopted, record, warnings = correct(adopted, plan.evidence, lang, on_progress)
+            details["warnings"] += warnings
 
-        learnt = train(model, task, method, settings.seed, on_progress)
+        if model:
+            from cilner.train.trainer import train
+
+            task = _make_task(plan, start, warm_start)
+            if parent and plan.adopted and (method.relabel or not method.continues):
+                # A model that cilner has trained already has the background in its profiles.
+                background = () if start else background_text(database.get("lang"))
+                teacher = Tagger(parent.manifest, None, adopted)
+                task = _taught_by(teacher, replace(task, background=background), on_progress)
+            learnt = train(model, task, method, settings.seed, on_progress)
+            family, scorer = method.family, cast("Scorer | None", model)
+        else:
+            assert parent
+            learnt = Learnt([row.threshold for row in parent.manifest.rows], (), ())
+            family, scorer = parent.manifest.family, parent.scorer
         manifest = Manifest(
-            method.family,
+            family,
             versions.next_number(),
             database.get("encoder"),
             database.get("lang"),
@@ -97,7 +112,7 @@ def _run(database: Database, settings: UpdateSettings, on_progress: OnProgress) 
             adoption=parent.manifest.adoption if parent else None,
             nested_score=NESTED_SCORE,
         )
-        tagger = Tagger(manifest, model, parent.adopted if parent else None)
+        tagger = Tagger(manifest, scorer, adopted)
         texts = [passage.content.text for passage in plan.sample]
         candidates = _find(tagger, texts, Stage(on_progress, "Measuring drift", len(texts)))
         observations = [
@@ -106,21 +121,48 @@ def _run(database: Database, settings: UpdateSettings, on_progress: OnProgress) 
         ]
 
         Stage(on_progress, "Saving")
-        bundle = tagger.to_bundle()
+        bundle = tagger.to_bundle() if model else _with_adopted(manifest, plan, adopted)
         versions.write_files(bundle, {SAMPLE: observations_to_json(observations, plan.type_ids)})
         details |= {
-            "head_start": warm_start.manifest.version if warm_start else None,
-            "device": str(model.device),
+            "head_start": warm_start.manifest.version if model and warm_start else None,
+            "device": str(model.device if model else choose_device(settings.device)),
             "relabeled": sum(map(len, learnt.relabeled)),
             "seconds": round(monotonic() - started, 1),
         }
         details["warnings"] += learnt.warnings
         with database.writing():
             save_exemplars(database, manifest.version, plan.exemplars, plan.type_ids)
-            if plan.parent:
+            if record:
+                save_record(database, manifest.version, record)
+            if plan.parent and model:
                 guesses = dict(zip(plan.material.new, learnt.relabeled or repeat(()), strict=False))
                 Guesses(database).save(plan.parent.number, guesses, plan.type_ids)
             return versions.register(bundle, plan.parent, plan.revision, method.name, details)
+
+
+def _load_model(database: Database, start: Bundle | None, settings: UpdateSettings) -> "Family":
+    from cilner.train.trainer import load_model
+
+    source = start or database.get("encoder")
+    model = load_model(settings.method, source, settings.device, settings.seed)
+    model.encoder.keep_states_in(cache_folder(database.path.parent))
+    return model
+
+
+def _load_parent(
+    plan: Plan, scorer: Scorer | None, adopted: AdoptedModel | None, device: str | None
+) -> Tagger | None:
+    """The accepted version, round the models that are loaded already."""
+    if plan.bundle is None:
+        return None
+    return Tagger(plan.bundle.manifest, scorer or load_scorer(plan.bundle, device), adopted)
+
+
+def _with_adopted(manifest: Manifest, plan: Plan, adopted: AdoptedModel | None) -> Bundle:
+    """The accepted version's parts, with other corrections."""
+    assert plan.bundle and adopted
+    kept = {name: part for name, part in plan.bundle.parts.items() if not is_correction(name)}
+    return Bundle.of(manifest, kept | adopted.correction_parts())
 
 
 def _continued_from(plan: Plan, method: Method) -> Bundle | None:

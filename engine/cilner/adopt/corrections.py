@@ -1,0 +1,207 @@
+"""What people's corrections add to an adopted model's logits. Applying them needs only numpy.
+
+A correction is a sum of Gaussian kernels round words that people checked, so it fades with the
+distance from them. A gate also turns it off in text of another kind.
+"""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from copy import copy
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from itertools import count, takewhile
+from typing import NamedTuple, Self
+
+import numpy as np
+import safetensors.numpy
+
+from cilner.data import Span
+from cilner.model.numpy_head import Floats
+from cilner.model.windows import Flags, Indices
+from cilner.text.tags import OUTSIDE, split_tag
+
+_PREFIX = "adopted-correction-"
+_PART = _PREFIX + "{}.safetensors"
+Ranges = Sequence[tuple[int, int]]
+
+
+class Reading(NamedTuple):
+    """What an adopted model makes of a stretch of words, with a line for each."""
+
+    offsets: Indices
+    logits: Floats
+    states: Floats
+    is_start: bool = True
+    """False if an entity may go on from the stretch before."""
+    ruled: Sequence[Span] = ()
+    """The entities that a ruler made, by their words. No correction changes those."""
+
+
+@dataclass(frozen=True, slots=True)
+class Space:
+    """Where words are compared: by their state, their tags and their neighbours' tags."""
+
+    mean: Floats
+    deviation: Floats
+    scales: Floats
+    """Of the state, of the tags' probabilities, and of the logits that give those."""
+    gate_words: Indices
+    """The gate judges about this many words at a time."""
+
+    def place(self, reading: Reading, outside: int) -> Floats:
+        of_state, of_tags, of_logits = self.scales
+        tags = softmax(of_logits * reading.logits)
+        edge = np.eye(1, tags.shape[1], outside, dtype=np.float32)
+        tags = of_tags * np.vstack([edge, tags, edge])
+        states = of_state * unit((reading.states - self.mean) / self.deviation)
+        return np.hstack([states, tags[:-2], tags[1:-1], tags[2:]])
+
+    def summarise(self, reading: Reading) -> tuple[Floats, Indices]:
+        """The mean state of each part that the gate judges, and the part that each word is in."""
+        words = len(reading.states)
+        number = math.ceil(words / self.gate_words[0])
+        parts = np.arange(words) * number // words
+        means = [
+            own.mean(axis=0)
+            for own in np.split(reading.states, parts.searchsorted(range(1, number)))
+        ]
+        return np.stack(means), parts
+
+
+@dataclass(frozen=True, slots=True)
+class Gate:
+    """A linear classifier of mean states, which gives 1 for like text and 0 for other text."""
+
+    mean: Floats
+    deviation: Floats
+    direction: Floats
+    ramp: Floats
+    """The scores at which it starts to open, and at which it is open."""
+
+    def __call__(self, means: Floats) -> Floats:
+        scores = unit((means - self.mean) / self.deviation) @ self.direction
+        return np.interp(scores, self.ramp, [0, 1]).astype(np.float32)
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    space: Space
+    gate: Gate
+    centres: Floats
+    weights: Floats
+    """What each centre adds to each tag's logit."""
+    penalty: Floats
+    """For an inner tag that continues no entity."""
+
+    def apply(self, reading: Reading, tags: Sequence[str]) -> Reading:
+        means, parts = self.space.summarise(reading)
+        likeness = self.gate(means)[parts]
+        if not likeness.any():
+            return reading
+        nearness = kernel(self.space.place(reading, tags.index(OUTSIDE)), self.centres)
+        logits = reading.logits + likeness[:, None] * (nearness @ self.weights)
+        _mend(logits, self.penalty * likeness, tuple(tags), is_start=reading.is_start)
+        return reading._replace(logits=logits)
+
+    def to_bytes(self) -> bytes:
+        groups = {"space": self.space, "gate": self.gate}
+        arrays = {
+            f"{n}.{f.name}": getattr(own, f.name) for n, own in groups.items() for f in fields(own)
+        }
+        arrays |= {
+            "centres": self.centres.astype(np.float16),
+            "weights": self.weights,
+            "penalty": self.penalty,
+        }
+        return safetensors.numpy.save({n: np.ascontiguousarray(own) for n, own in arrays.items()})
+
+    @classmethod
+    def from_bytes(cls, content: bytes) -> Self:
+        arrays = safetensors.numpy.load(content)
+        space = Space(*(arrays[f"space.{field.name}"] for field in fields(Space)))
+        gate = Gate(*(arrays[f"gate.{field.name}"] for field in fields(Gate)))
+        centres = arrays["centres"].astype(np.float32)
+        return cls(space, gate, centres, arrays["weights"], arrays["penalty"])
+
+
+class Correctable:
+    """The part of an adopted model that holds its corrections, which apply in order."""
+
+    tags: list[str]
+    corrections: Sequence[Correction] = ()
+
+    def with_corrections(self, corrections: Iterable[Correction]) -> Self:
+        """The same model, sharing its weights."""
+        other = copy(self)
+        other.corrections = tuple(corrections)
+        return other
+
+    def correct(self, reading: Reading) -> Reading:
+        for correction in self.corrections:
+            reading = correction.apply(reading, self.tags)
+        return reading
+
+    def correction_parts(self) -> dict[str, bytes]:
+        return {_PART.format(i): own.to_bytes() for i, own in enumerate(self.corrections, 1)}
+
+
+def corrections_in(parts: Mapping[str, bytes]) -> tuple[Correction, ...]:
+    names = takewhile(parts.__contains__, map(_PART.format, count(1)))
+    return tuple(Correction.from_bytes(parts[name]) for name in names)
+
+
+def is_correction(part: str) -> bool:
+    return part.startswith(_PREFIX)
+
+
+def touches(start: int, end: int, ranges: Ranges) -> bool:
+    return any(start < last and first < end for first, last in ranges)
+
+
+def kernel(points: Floats, centres: Floats) -> Floats:
+    products = points @ centres.T
+    products -= np.einsum("ij,ij->i", points, points)[:, None] / 2
+    products -= np.einsum("ij,ij->i", centres, centres) / 2
+    return np.exp(products, out=products)
+
+
+def softmax(logits: Floats) -> Floats:
+    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return odds / odds.sum(axis=1, keepdims=True)
+
+
+def unit(rows: Floats) -> Floats:
+    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-6)
+
+
+@lru_cache(maxsize=8)
+def continues_nothing(tags: tuple[str, ...]) -> Flags:
+    """[a, b]: tag b is an inner or last one, and cannot follow a."""
+    split = [*map(split_tag, tags)]
+    return np.array(
+        [
+            [
+                role in ("I", "L") and before not in (("B", label), ("I", label))
+                for role, label in split
+            ]
+            for before in split
+        ]
+    )
+
+
+def _mend(logits: Floats, penalties: Floats, tags: tuple[str, ...], *, is_start: bool) -> None:
+    """Finds the best path by Viterbi, and gives its tags their words' highest logits."""
+    broken, best = continues_nothing(tags), logits.argmax(axis=1)
+    first = broken[tags.index(OUTSIDE)] & is_start
+    if not (penalties.any() and (first[best[0]] or broken[best[:-1], best[1:]].any())):
+        return
+    totals, choices = logits[0] - penalties[0] * first, []
+    for line, penalty in zip(logits[1:], penalties[1:], strict=True):
+        paths = totals[:, None] - penalty * broken
+        choices.append(paths.argmax(axis=0))
+        totals = paths.max(axis=0) + line
+    path = [totals.argmax()]
+    for choice in reversed(choices):
+        path.append(choice[path[-1]])
+    words, chosen = np.arange(len(best)), path[::-1]
+    logits[words, chosen], logits[words, best] = logits[words, best], logits[words, chosen]

@@ -92,9 +92,9 @@ def test_corrections_and_added_types_hold_together(tagger):
     assert entities(tagger, UNSEEN) == CORRECTED
     learnt = tagger.bundle().manifest.parts
 
-    reject(tagger, "It rained in Lima.", "Lima", "LOC")
+    reject(tagger, "The clinic ran out of Lima.", "Lima", "LOC")
     tagger.update(accept=True)
-    assert entities(tagger, "It rained in Lima.") == []
+    assert entities(tagger, "The clinic ran out of Lima.") == []
     assert entities(tagger, UNSEEN) == CORRECTED
     assert entities(tagger, "The Bank of Kyoto closed today.") == [("Bank of Kyoto", "BANK")]
     parts = tagger.bundle().manifest.parts

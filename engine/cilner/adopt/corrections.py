@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, fields
 from functools import lru_cache
+from hashlib import blake2b
 from itertools import count, takewhile
 from typing import NamedTuple, Self
 
@@ -22,6 +23,8 @@ from cilner.text.tags import OUTSIDE, split_tag
 
 _PREFIX = "adopted-correction-"
 _PART = _PREFIX + "{}.safetensors"
+# A word's state starts with a hash of it, as a model may give all places nearly one state.
+SPELLING_WIDTH = 64
 Ranges = Sequence[tuple[int, int]]
 
 
@@ -39,22 +42,34 @@ class Reading(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Space:
-    """Where words are compared: by their state, their tags and their neighbours' tags."""
+    """Where words are compared: by their state, their tags, and the words on both sides."""
 
     mean: Floats
     deviation: Floats
     scales: Floats
-    """Of the state, of the tags' probabilities, and of the logits that give those."""
+    """Of the state, the three words' spelling, the tags' probabilities, and their logits."""
     gate_words: Indices
     """The gate judges about this many words at a time."""
+    narrow: Floats
+    """The narrow kernel's weight, and the power of the broad one that it is."""
+
+    def kernel(self, points: Floats, centres: Floats) -> Floats:
+        """The broad part learns what mistakes share. The narrow part holds the exceptions."""
+        logs = points @ centres.T
+        logs -= np.einsum("ij,ij->i", points, points)[:, None] / 2
+        logs -= np.einsum("ij,ij->i", centres, centres) / 2
+        weight, power = self.narrow
+        return np.asarray(np.exp(logs) + weight * np.exp(power * logs))
 
     def place(self, reading: Reading, outside: int) -> Floats:
-        of_state, of_tags, of_logits = self.scales
+        of_state, of_phrase, of_tags, of_logits = self.scales
         tags = softmax(of_logits * reading.logits)
         edge = np.eye(1, tags.shape[1], outside, dtype=np.float32)
         tags = of_tags * np.vstack([edge, tags, edge])
         states = of_state * unit((reading.states - self.mean) / self.deviation)
-        return np.hstack([states, tags[:-2], tags[1:-1], tags[2:]])
+        hashes = np.pad(reading.states[:, :SPELLING_WIDTH], ((1, 1), (0, 0)), constant_values=1)
+        phrases = of_phrase * unit(hashes[:-2] * hashes[1:-1] * hashes[2:])
+        return np.hstack([states, phrases, tags[:-2], tags[1:-1], tags[2:]])
 
     def summarise(self, reading: Reading) -> tuple[Floats, Indices]:
         """The mean state of each part that the gate judges, and the part that each word is in."""
@@ -98,7 +113,7 @@ class Correction:
         likeness = self.gate(means)[parts]
         if not likeness.any():
             return reading
-        nearness = kernel(self.space.place(reading, tags.index(OUTSIDE)), self.centres)
+        nearness = self.space.kernel(self.space.place(reading, tags.index(OUTSIDE)), self.centres)
         logits = reading.logits + likeness[:, None] * (nearness @ self.weights)
         _mend(logits, self.penalty * likeness, tuple(tags), is_start=reading.is_start)
         return reading._replace(logits=logits)
@@ -158,11 +173,11 @@ def touches(start: int, end: int, ranges: Ranges) -> bool:
     return any(start < last and first < end for first, last in ranges)
 
 
-def kernel(points: Floats, centres: Floats) -> Floats:
-    products = points @ centres.T
-    products -= np.einsum("ij,ij->i", points, points)[:, None] / 2
-    products -= np.einsum("ij,ij->i", centres, centres) / 2
-    return np.exp(products, out=products)
+@lru_cache(maxsize=50_000)
+def signs(text: str, count: int) -> Floats:
+    """Like random numbers, so that unlike texts are nearly at right angles."""
+    digest = blake2b(text.encode(), digest_size=count // 8).digest()
+    return np.unpackbits(np.frombuffer(digest, np.uint8)).astype(np.float32) * 2 - 1
 
 
 def softmax(logits: Floats) -> Floats:

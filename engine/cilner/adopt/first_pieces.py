@@ -4,11 +4,12 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from itertools import pairwise
 
 import numpy as np
 from tokenizers import Encoding
 
-from cilner.adopt.corrections import Correctable, Reading
+from cilner.adopt.corrections import SPELLING_WIDTH, Correctable, Reading, signs
 from cilner.data import Span
 from cilner.model.numpy_head import Floats
 from cilner.model.windows import Window, Windower, encodable
@@ -34,8 +35,10 @@ class FirstPieceTagger(Correctable, ABC):
         bounds = window.bounds[window.owned.start : window.owned.stop + 1]
         sums = np.add.reduceat(states[: bounds[-1]], bounds[:-1])
         means = sums / np.diff(bounds)[:, None].astype(np.float32)
-        offsets = window.offsets[window.owned]
-        return self.correct(Reading(offsets, logits, means, window.owned.start == 0))
+        pieces = window.pieces.tolist()
+        spellings = [signs(str(pieces[a:b]), SPELLING_WIDTH) for a, b in pairwise(bounds.tolist())]
+        offsets, words = window.offsets[window.owned], np.hstack([spellings, means])
+        return self.correct(Reading(offsets, logits, words, window.owned.start == 0))
 
     def find_entities(self, texts: Sequence[str]) -> list[dict[Span, bool]]:
         found: list[dict[Span, bool]] = []

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from cilner.adopt.corrections import Correction, Gate, Ranges, Reading, Space, kernel, unit
+from cilner.adopt.corrections import Correction, Gate, Ranges, Reading, Space, unit
 from cilner.adopt.targets import Scheme, Targets
 from cilner.data import Document
 from cilner.model.numpy_head import Floats
@@ -19,6 +19,8 @@ from cilner.text.tags import OUTSIDE
 # A kernel is exp(-STATE_WEIGHT (1 - cosine)) between two states, less for unlike tags.
 STATE_WEIGHT = 2.0
 TAG_WEIGHT = 0.5
+PHRASE_WEIGHT = 0.1
+NARROW_WEIGHT, NARROW_POWER = 2.0, 8.0
 # Taggers are far surer than they are right, most of all on text of a new kind.
 TEMPERATURE = 2.0
 RIDGE = 0.03
@@ -90,8 +92,11 @@ def _fit(
     readings, outside = [*like, *other], tags.index(OUTSIDE)
     space = Space(
         *_moments(np.vstack([reading.states for reading in readings])),
-        np.array([STATE_WEIGHT**0.5, TAG_WEIGHT**0.5, 1 / TEMPERATURE], np.float32),
+        np.array(
+            [*np.sqrt([STATE_WEIGHT, PHRASE_WEIGHT, TAG_WEIGHT]), 1 / TEMPERATURE], np.float32
+        ),
         np.array([GATE_WORDS]),
+        np.array([NARROW_WEIGHT, NARROW_POWER], np.float32),
     )
     points = np.vstack([space.place(reading, outside) for reading in readings])
     logits = torch.from_numpy(np.vstack([reading.logits for reading in readings])) / TEMPERATURE
@@ -111,7 +116,7 @@ def _fit(
     # Rounded as they will be saved, so that the saved version answers as this one does.
     centres = points[np.argsort(-priority - 0.05 * chance)[:count]].astype("f2").astype("f4")
 
-    solved = _solve(points, centres, logits, wanted, torch.from_numpy(weights))
+    solved = _solve(space, points, centres, logits, wanted, torch.from_numpy(weights))
     broken = (said.broken & said.wrong).sum()
     penalty = np.array([MOST_PENALTY * broken / (broken + HALF_PENALTY_AT)], np.float32)
     gate = _fit_gate(space, like, [target.wrong for target in targets], other)
@@ -119,6 +124,7 @@ def _fit(
 
 
 def _solve(
+    space: Space,
     points: Floats,
     centres: Floats,
     logits: torch.Tensor,
@@ -126,9 +132,11 @@ def _solve(
     weights: torch.Tensor,
 ) -> Floats:
     """Each centre's weights. In Nyström's features the kernel's norm is a plain ridge."""
-    gram = torch.from_numpy(kernel(centres, centres)).double() + 1e-3 * torch.eye(len(centres))
+    gram = torch.from_numpy(space.kernel(centres, centres)).double() + 1e-3 * torch.eye(
+        len(centres)
+    )
     whitening = torch.linalg.inv(torch.linalg.cholesky(gram)).T.float()
-    features = torch.from_numpy(kernel(points, centres)) @ whitening
+    features = torch.from_numpy(space.kernel(points, centres)) @ whitening
     solution = torch.zeros(len(centres), logits.shape[1], requires_grad=True)
     optimiser = torch.optim.LBFGS(
         [solution], max_iter=STEPS, history_size=10, line_search_fn="strong_wolfe"

@@ -1,8 +1,6 @@
 """A spaCy pipeline as an adopted model."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from functools import lru_cache
-from hashlib import blake2b
 from importlib.util import find_spec
 from io import BytesIO
 from itertools import pairwise
@@ -19,7 +17,15 @@ from spacy.pipeline import EntityRuler, SpanRuler
 from spacy.tokens import Doc, Token
 from thinc.util import to_numpy
 
-from cilner.adopt.corrections import Correctable, Ranges, Reading, corrections_in, touches
+from cilner.adopt.corrections import (
+    SPELLING_WIDTH,
+    Correctable,
+    Ranges,
+    Reading,
+    corrections_in,
+    signs,
+    touches,
+)
 from cilner.data import Span
 from cilner.errors import ModelError
 from cilner.model.numpy_head import Floats
@@ -181,14 +187,7 @@ def _shifted(span: Span, by: int) -> Span:
 
 
 def _spelling(token: Token) -> Floats:
-    return np.concatenate([_signs(token.lower_, 64), _signs(token.shape_, 16)])
-
-
-@lru_cache(maxsize=50_000)
-def _signs(text: str, count: int) -> Floats:
-    """Like random numbers, so that unlike texts are nearly at right angles."""
-    digest = blake2b(text.encode(), digest_size=count // 8).digest()
-    return np.unpackbits(np.frombuffer(digest, np.uint8)).astype(np.float32) * 2 - 1
+    return np.concatenate([signs(token.lower_, SPELLING_WIDTH), signs(token.shape_, 16)])
 
 
 def find_pipeline_folder(name: str) -> Path | None:

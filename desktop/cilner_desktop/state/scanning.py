@@ -25,8 +25,8 @@ class Backlog:
 
     @classmethod
     def of(cls, project: Project) -> "Backlog":
-        listing = project.mentions.listing
-        return cls(len(project.documents), len(listing.unread()) + len(listing.outdated()))
+        listed, documents = project.mentions.listing.count_listed(), len(project.documents)
+        return cls(documents, max(documents - listed, 0))
 
 
 class Scan(QObject):

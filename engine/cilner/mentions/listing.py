@@ -42,6 +42,13 @@ class Listing:
             ids = self._database.column(f"select id from documents where {where}")
             return sorted(set(ids).difference(self.unread())) if ids else []
 
+    def count_listed(self) -> int:
+        """How many documents are neither unread nor outdated."""
+        with self._database.reading():
+            if self._database.get(_MADE_WITH) != self._state():
+                return 0
+            return int(self._database.column("select count(*) from listed")[0])
+
     def refresh(self, on_progress: OnProgress, limit: int | None = None) -> None:
         """Lists the outdated documents, or the first `limit`. Work is saved as it goes."""
         self._clear_if_state_changed()

@@ -1,6 +1,8 @@
 import json
 from pathlib import Path
 
+from PySide6.QtWidgets import QComboBox
+
 from cilner_desktop.pages.importing import ImportDialog
 
 CASES = Path(__file__).parents[1] / "formats" / "cases"
@@ -50,6 +52,16 @@ def test_the_preview_names_the_columns_and_takes_others(analyst, project, tmp_pa
     analyst.confirm(dialog)
     analyst.settle()
     assert [(d.id, d.spans[0].key) for d in project.dump()] == [("T-7", (0, 7, "PER"))]
+
+
+def test_no_drop_down_is_clipped(analyst, project):
+    analyst.open(project)
+    dialog = previewed(analyst, CASES / "conll-bare-bio.conll")
+    dialog.reading.mapping.setChecked(True)
+    analyst.settle()
+    boxes = dialog.findChildren(QComboBox)
+    assert boxes and all(box.width() >= box.sizeHint().width() for box in boxes)
+    assert dialog.width() <= analyst.window.width()
 
 
 def test_a_remedy_leads_to_the_field_that_must_be_filled(analyst, project):

@@ -4,10 +4,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import partial
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPointF, QRectF
 
 from cilner.drift import DriftReport, fate, in_context
 from cilner_desktop.charts.chart import SYMBOLS, Chart, Spot
@@ -16,6 +17,8 @@ from cilner_desktop.theme import theme
 from cilner_desktop.widgets.basics import one_line
 
 NEIGHBOURS_OPENED = 30
+# Where a type's name may stand, in order of choice: above its centre, below, and then further off.
+ANCHORS = [(0.5, 1.3), (0.5, -0.3), (-0.15, 0.5), (1.15, 0.5), (0.5, 2.3), (0.5, -1.3)]
 
 
 class MapChart(Chart):
@@ -23,6 +26,8 @@ class MapChart(Chart):
         super().__init__("Map of entities")
         self._report: DriftReport | None = None
         self._points: Sequence[MapPoint] = ()
+        self._captions: list[Any] = []
+        self.getViewBox().sigTransformChanged.connect(self._part_captions)
         self.hideAxis("left")
         self.hideAxis("bottom")
 
@@ -33,6 +38,7 @@ class MapChart(Chart):
         self.redraw()
 
     def draw(self) -> None:
+        self._captions = []
         if not (self._report and self._points):
             return
         by_type = defaultdict(list)
@@ -48,6 +54,7 @@ class MapChart(Chart):
         places = np.array([p for point in self._points for p in (point.before, point.after) if p])
         low, high = places.min(axis=0), places.max(axis=0)
         self.setRange(xRange=(low[0], high[0]), yRange=(low[1], high[1]), padding=0.08)
+        self._part_captions()
 
     def _draw_type(self, name: str, points: Sequence[MapPoint], symbol: str) -> None:
         text = theme().colours.text
@@ -67,9 +74,24 @@ class MapChart(Chart):
             for item in (line, pg.ScatterPlotItem(pos=ends, size=7, pen=text, brush=fills)):
                 item.setZValue(5)
                 self.addItem(item)
-        caption = self.write(self.shorten(name), centre[0], centre[1], (0.5, 1.3))
+        caption = self.write(self.shorten(name), centre[0], centre[1], ANCHORS[0])
         caption.fill = pg.mkBrush(pg.mkColor(f"{theme().colours.card}b0"))
         caption.setZValue(4)
+        self._captions.append(caption)
+
+    def _part_captions(self) -> None:
+        """Types that lie close together must not hide each other's names."""
+        taken: list[QRectF] = []
+        for caption in self._captions:
+            centre = self.getViewBox().mapViewToScene(caption.pos())
+            size = caption.textItem.boundingRect().size()
+            boxes = {
+                (x, y): QRectF(centre - QPointF(x * size.width(), y * size.height()), size)
+                for x, y in ANCHORS
+            }
+            anchor = min(boxes, key=lambda at: sum(map(boxes[at].intersects, taken)))
+            caption.setAnchor(anchor)
+            taken.append(boxes[anchor])
 
     def _near(self, report: DriftReport, point: MapPoint) -> Sentences:
         def distance(other: MapPoint) -> tuple[bool, float]:

@@ -63,7 +63,7 @@ class CheckPage(Page):
         self._spare = panel(column(STRETCH))
         passage = card(self.why, (self.editor, 1), (self._spare, 1), margin=14)
         detail = column((passage, 1), row(STRETCH, self.remedies, self.mend), spacing=10)
-        self.vacancy = Vacancy(panel(row((self.table, 2), (detail, 3), spacing=12)))
+        self.vacancy = Vacancy(panel(row((self.table, 1), (detail, 1), spacing=12)))
         about = "Damage, and marks that deserve a second look. The likeliest come first."
         tabs = row(self.tabs, STRETCH)
         self.arrange("Check", about, tabs, (self.vacancy, 1), tools=(self.again,))

@@ -264,7 +264,7 @@ class QualityPage(Page):
 def _summarise(estimate: Estimate, against: int | None) -> str:
     summary = (
         f"From {plural(estimate.marks, 'mark')} in {plural(estimate.passages, 'passage')}. "
-        f"The corpus holds about {estimate_cells(estimate)[5]} mentions."
+        f"Text that it never learnt from holds about {estimate_cells(estimate)[5]} mentions."
     )
     if estimate.change:
         summary += f" Against version {against}: {', '.join(change_cells(estimate.change))}."

@@ -85,6 +85,8 @@ class ReadOptionsForm(QWidget):
     def _choice(self, name: str, title: str, values: tuple[str, ...]) -> tuple[str, QWidget]:
         options = [(_AUTOMATIC, None), *((value, value) for value in values)]
         box = self.controls[name] = choice(title.replace("&", ""), options)
+        # Its options are fixed and short, so the fields beside it give way instead.
+        box.setMinimumWidth(0)
         box.currentIndexChanged.connect(self.changed)
         return title, box
 

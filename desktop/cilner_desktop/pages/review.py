@@ -62,7 +62,7 @@ class ReviewPage(Page):
             "Spans to decide on",
             Column("Span", lambda doubt: one_line(doubt.words)),
             Column("Type", lambda doubt: doubt.span.label, 130, colour=self._colour),
-            Column("", self._verdict, 86, right=True),
+            Column("Score", self._verdict, 86, right=True),
         )
         self.table.chosen.connect(self._show)
         self.editor = PassageEditor(session, "Passage", scale=1.3)

@@ -122,3 +122,24 @@ def test_a_preview_says_what_it_took_for_what_and_stores_nothing(cli, project):
         line.split() for line in shown.splitlines()
     ]
     assert stored(project) == []
+
+
+@pytest.mark.parametrize("typed", [str.lower, "{}.".format, lambda s: s.replace("E", "Ｅ")])
+def test_a_label_typed_another_way_is_the_same_label(marks, typed):
+    tags = ["PER", "OTHER", typed("OTHER"), typed("PER"), "OTHER", "OTHER"]
+    words = ["Ann", "ran", "to", "Bo", "today", "."]
+    rows = "".join(f"{word},{tag}\n" for word, tag in zip(words, tags, strict=True))
+    assert marks(f"word,tag\n{rows}") == [
+        ("Ann ran to Bo today .", [("Ann", "PER"), ("Bo", "PER")])
+    ]
+
+
+def test_a_quote_may_have_straight_apostrophes(marks):
+    span = {"start": 4, "end": 9, "label": "PER", "text": "O'Dea"}
+    assert marks([{"text": "Ask O’Dea", "spans": [span]}]) == [("Ask O’Dea", [("O’Dea", "PER")])]
+
+
+def test_a_row_of_units_under_the_header_is_no_document(marks):
+    assert marks("text,start,end,label\n,-,-,\nAnn ran,0,3,PER\n") == [
+        ("Ann ran", [("Ann", "PER")])
+    ]

@@ -21,6 +21,7 @@ _FEW_LINES = 10
 _SEPARATORS = ("\t", ",", ";", "|", None)
 _TIGHT_SEPARATORS = ("\u3000", "::", ":", "/", "\\", "_")
 """Among spaces, these join each of a sentence's words to its tag."""
+_SIGN_OF_COLUMNS = re.compile(r"\t|[BI]-\w|[,;|]O\b")
 _SPACES = re.compile(r"[ \t]+")
 _TREEBANK_ROW = re.compile(r"^\d+(?:\t[^\t\n]+){5}\t(?:\d+|_)(?:\t[^\t\n]+){3}$", re.MULTILINE)
 _CHUNK_LABELS = {"NP", "VP", "PP", "ADJP", "ADVP", "SBAR", "PRT", "CONJP", "INTJ", "LST", "UCP"}
@@ -95,6 +96,8 @@ def find_layout(sample: str, expected: bool = False) -> Layout | None:
     if len(_TREEBANK_ROW.findall(sample)) > sample.count("\n") / 5:
         return Layout("\t", width=10, word=1, tags=(9,), numbered=True, treebank=True)
     lines = sample.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES]
+    if _is_prose(lines[:200]):
+        return None
     for separator in _SEPARATORS if " " in sample else (*_SEPARATORS, *_TIGHT_SEPARATORS):
         if separator and separator not in sample:
             continue
@@ -105,6 +108,14 @@ def find_layout(sample: str, expected: bool = False) -> Layout | None:
         if found := _with_rows(layout, lines, expected):
             return _with_top(found, lines)
     return None
+
+
+def _is_prose(lines: Sequence[str]) -> bool:
+    """A quick look that saves most plain text the search: long lines, no header, no tags."""
+    rows = [line.split() for line in lines if line.strip()]
+    long = sum(len(row) > 10 and row[0][0] != "#" and OUTSIDE not in row for row in rows)
+    is_table = _SIGN_OF_COLUMNS.search("\n".join(lines)) is not None
+    return 2 * long > len(rows) and len(rows[0]) > 5 and not is_table
 
 
 def _with_rows(layout: Layout, lines: Sequence[str], expected: bool) -> Layout | None:
@@ -171,11 +182,12 @@ def _are_sentences(rows: Sequence[Sequence[str]]) -> bool:
 def _with_header(layout: Layout, lines: Sequence[str]) -> Layout:
     for number, line in enumerate(lines[:_TITLE_LINES], 1):
         names = layout.cells(line)
+        if not layout.separator and len(names) > 5:
+            continue  # a sentence
         if any(split_tag(cell)[0] for cell in names[1:]):
             break
         words = [n for n, name in enumerate(names) if name.casefold() in _WORD_NAMES]
-        tags = [n for n, name in enumerate(names) if _names_tags(name)]
-        if words and tags and (layout.separator or len(names) < 6):
+        if words and (tags := [n for n, name in enumerate(names) if _names_tags(name)]):
             ids = {n: name.casefold() for n, name in enumerate(names)}
             sentence = [n for n, name in ids.items() if name.startswith("sent")][:1]
             sentence += [n for n, name in ids.items() if name.startswith("doc") and sentence]

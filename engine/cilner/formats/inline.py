@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import NamedTuple
 
 from cilner.data import Document, Span
@@ -84,6 +85,7 @@ _NOT_TEXT = re.compile(r"\s*(?:<\?xml[^>]*>|<(DOCNO|DOCID)>[^<]*</\w+>)\s*")
 _REMARKS = re.compile(r"INFO|WARN\w*|ERROR|DEBUG|TRACE|FATAL|NOTE|TODO|EDIT|UPDATE|RE|FWD?|PS")
 _SLASHES = ("//", "||", "/", "|", "_", ":", "\\")
 _SIGNS = r"(?!:\w)(?:[][(){}<>/\\|#*=:]|&[lg]t;){1,3}+"
+_SIGN_ON_WORD = re.compile(r"[][(){}<>/\\|#*=:_;](?:\w|(?<=\w.))")
 _FIXED_TYPES = [
     rf"\b(?P<word>[^\W_]{{1,40}}+)[_:](?:[BI]-)?(?P<type>{_CAPITALS})\b",  # Ann_PER
     *(
@@ -253,7 +255,7 @@ def find_markup(texts: Sequence[str], asked: bool = False) -> Markup | None:
     candidates = []
     plain = Markup("tags", "", wrappers=_wrappers(texts) if "</" in whole else frozenset())
     for style in (style for style in _STYLES if _may_have(whole, style)):
-        found = [(text, pair) for text in texts for pair in _pairs(text, style)[0]]
+        found = [(t, pair) for t in texts if _may_have(t, style) for pair in _pairs(t, style)[0]]
         found = [(t, p) for t, p in found if style != "tags" or not plain.wraps(p.opening["name"])]
         if found and (asked or _are_marks(found, texts, style)):
             is_certain = asked or _are_certain(found, style)
@@ -347,15 +349,16 @@ def markup_note(place: str, markup: Markup, remedy: Remedy) -> Note:
 
 def unknown_markup(texts: Sequence[str]) -> str | None:
     """An example, if a few names are fixed to many different words, in a style that is not read."""
-    texts = [re.sub(r"://\S+", "", text[:2000]) for text in texts if text.strip()]
-    words = sum(text.count(" ") for text in texts)
+    texts = [text[:2000] for text in texts if text.strip()]
+    fewest = max(len(texts) / 3, sum(text.count(" ") for text in texts) / 50)
+    texts = [re.sub(r"://\S+", "", text) for text in texts if _SIGN_ON_WORD.search(text)]
     for pattern in _FIXED_TYPES:
         found = [match for text in texts for match in re.finditer(pattern, text)]
         found = [m for m in found if len(m["type"]) > 2 and m["type"].lower() not in _HTML]
         examples = {match[0]: match["type"] for match in found}
         if (
             len(examples) >= max(len({*examples.values()}) ** 1.2, 3)
-            and len(found) >= max(len(texts) / 3, words / 50)
+            and len(found) >= fewest
             # A placeholder, as in "to [NAME]", mostly follows a short word.
             and sum(len(match["word"]) for match in found) >= 4 * len(found)
         ):
@@ -377,7 +380,12 @@ def kept_markup(source: Source) -> Note | None:
 
 
 def sample_markup(source: Source, asked: bool = False) -> Markup | None:
-    return find_markup(source.sample.split("\n", 500)[:500], asked)
+    return _markup_of(source.sample, asked)
+
+
+@lru_cache(maxsize=1)  # a file is recognised, and then read
+def _markup_of(sample: str, asked: bool) -> Markup | None:
+    return find_markup(sample.split("\n", 500)[:500], asked)
 
 
 def read_inline(source: Source, options: ReadOptions, on_note: OnNote) -> Iterator[Record]:

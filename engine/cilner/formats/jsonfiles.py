@@ -50,7 +50,7 @@ def _members(record: Any, text_key: str) -> list[Any] | None:
         return None
     if isinstance(texts, list):
         return _side_by_side(record, texts)
-    if not isinstance(texts, dict):
+    if not isinstance(texts, dict) or isinstance(record.get("data"), dict):  # a Label Studio task
         return None
     members = _keyed(record) or _listed(record)
     return members if members is not None else _by_text(record) or _deeper(record) or None

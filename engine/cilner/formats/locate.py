@@ -17,6 +17,7 @@ Counting = Callable[[int], int]
 
 # With the punctuation and the long-vowel mark that those scripts use.
 _UNSPACED = regex.compile(rf"[{UNSPACED}\u3000-\u303f\u30fb\u30fc\uff00-\uffef]")
+_STRAIGHT = str.maketrans("‘’“”–—", "''\"\"--")
 _WITH_PARTICLES = regex.compile(r"[\p{Hangul}\p{Arabic}\p{Hebrew}]")
 
 
@@ -89,7 +90,7 @@ class Locator:
         return (self.words[touched[0]][0], self.words[touched[-1]][1]) if touched else None
 
     def reads(self, start: int, end: int, quote: str) -> bool:
-        """Whether a range holds the quoted words. Tools do not quote white space faithfully."""
+        """Whether a range holds the quoted words. Spaces, dashes and quotes may differ."""
         if not self.holds(start, end):
             return False
         found = self.text[start:end]
@@ -128,4 +129,5 @@ class Locator:
 
 def _loosely(text: str) -> str:
     # Label Studio quotes a line break as a backslash and an n.
-    return "".join(unicodedata.normalize("NFC", text).replace("\\n", "").split())
+    text = unicodedata.normalize("NFC", text).replace("\\n", "")
+    return "".join(text.translate(_STRAIGHT).split())

@@ -104,7 +104,10 @@ def read_mark_rows(
         said = {repr([_mark(m[4], fields) for m in group]) for group in by_id.values()}
         for group in by_id.values() if len(said) == 1 else [members]:
             marks = _marks(Text(text, tokens), [(m[2], m[4]) for m in group], fields, context)
-            yield read_native({"id": group[0][3]}, marks, False)
+            if text.strip() or marks.spans:
+                yield read_native({"id": group[0][3]}, marks, False)
+            else:
+                context.skip("the row has no text")
 
 
 def _mark(item: Item, fields: Fields) -> list[Any]:

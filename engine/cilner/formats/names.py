@@ -1,6 +1,7 @@
 """What the name of a column or key suggests. Values decide; a name only guides the search."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 TEXT_NAMES = ("text", "sentence", "content", "body", "texts", "sentences", "paragraph", "document")
@@ -65,6 +66,12 @@ def label_rank(name: str) -> int | None:
 def is_label_name(name: str) -> bool:
     """Whether it is "label", "type", "tag" or the like, with nothing added."""
     return label_rank(name) in (0, 4, 6)
+
+
+@lru_cache(maxsize=4096)
+def loose_label(label: str) -> str:
+    """The same in any case, in full-width letters, and with a full stop after it."""
+    return unicodedata.normalize("NFKC", label).casefold().rstrip(".")
 
 
 def plain_name(name: str) -> str:

@@ -10,6 +10,7 @@ from cilner.data import Check, Document, Span
 from cilner.errors import InputError
 from cilner.formats import limits
 from cilner.formats.locate import Locator, takes_particles
+from cilner.formats.names import loose_label
 from cilner.formats.options import Note, OnNote, ignore_note
 from cilner.formats.record import describe, excerpt
 from cilner.formats.storable import SURROGATE, storable
@@ -32,7 +33,8 @@ def repair(
     if len(document.text) > limits.RECORD_CHARACTERS:
         raise limits.too_long(place)
     document = storable(document, place, on_note)
-    if not (document.spans or document.rejected or document.unsure or document.checks):
+    has_only_spans = not (document.rejected or document.unsure or document.checks)
+    if has_only_spans and (not document.spans or _are_sound(document, quotes, spellings or {})):
         return document
     rules = _Rules(document.text, place, on_note, quotes or {}, spellings)
     spans = rules.mend(document.spans)
@@ -43,6 +45,23 @@ def repair(
     if mended == (document.spans, document.rejected, document.unsure, document.checks):
         return document
     return replace(document, spans=spans, rejected=rejected, unsure=unsure, checks=checks)
+
+
+def _are_sound(
+    document: Document, quotes: Mapping[Span, str] | None, spellings: dict[str, str]
+) -> bool:
+    """Nearly all marks need no rule, and this one look tells."""
+    text, on_words = document.text, Locator(document.text).on_words
+    ranges = set()
+    for span in document.spans:
+        start, end, label = span.start, span.end, span.label
+        if not (type(start) is type(end) is int and type(label) is str and span.score is None):
+            return False
+        if spellings.get(loose_label(label)) != label or not on_words(start, end):
+            return False
+        ranges.add((start, end))
+    is_quoted = not quotes or all(text[s.start : s.end] == quote for s, quote in quotes.items())
+    return is_quoted and len(ranges) == len(document.spans)
 
 
 class _Rules:
@@ -64,7 +83,6 @@ class _Rules:
         spans = list(spans)
         for span in spans:
             self._check_numbers(span)
-        # Nearly every span is sound, and needs only this one look.
         sound = {span for span in spans if self.locator.on_words(span.start, span.end)}
         counting = None if len(sound) == len(spans) else self._counting(spans, sound)
         kept: dict[tuple[int, int, str], Span] = {}
@@ -188,7 +206,7 @@ class _Rules:
     def _spelling(self, label: str) -> str:
         if not isinstance(label, str):
             raise InputError(f"{self.place}: the label {excerpt(label)} must be a string.")
-        if self.spellings.get(label.casefold()) == label:
+        if self.spellings.get(loose_label(label)) == label:
             return label
         name = " ".join(label.split())
         if not name or len(name) > limits.LABEL_CHARACTERS or _UNPRINTABLE.search(name):
@@ -196,7 +214,7 @@ class _Rules:
                 f"{self.place}: {excerpt(label)} cannot be a label. Use a name of 1 to "
                 f"{limits.LABEL_CHARACTERS} printable characters."
             )
-        return self.spellings.setdefault(name.casefold(), name)
+        return self.spellings.setdefault(loose_label(name), name)
 
     def _check_numbers(self, span: Span) -> None:
         if type(span.start) is not int or type(span.end) is not int:

@@ -15,7 +15,9 @@ def storable(document: Document, place: str, on_note: OnNote) -> Document:
     """Replace lone surrogates, the halves of an emoji that was cut in two, keeping offsets."""
     for field in ("text", "id", "meta", "author", "time", "ref"):
         value = getattr(document, field)
-        if value is not None and _has_surrogate(value, place):
+        if value is None or type(value) is int or (type(value) is str and value.isascii()):
+            continue
+        if _has_surrogate(value, place):
             message = f"half a character in its {field} was replaced by U+FFFD"
             on_note(Note(place, "repaired", message))
             document = replace(document, **{field: _without_surrogates(value)})

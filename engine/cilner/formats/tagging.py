@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from cilner.errors import InputError
+from cilner.formats.names import loose_label
 from cilner.formats.options import NAME_THE_TYPE, TO_BE_NAMED, ReadOptions, option
 from cilner.formats.record import excerpt
 from cilner.messages import Message
@@ -64,7 +65,7 @@ def _bare_role(tag: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _standard(outside: str, style: str, tag: str) -> str:
-    if tag in (outside, "o"):
+    if loose_label(tag) in (loose_label(outside), "o"):
         return OUTSIDE
     if style == "untyped" and (role := _bare_role(tag)):
         return f"{role}-?"

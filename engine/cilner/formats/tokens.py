@@ -55,6 +55,8 @@ def aligned(
     text: str, words: Sequence[str], spans: Sequence[Span], place: str, on_note: OnNote
 ) -> Document:
     """Spans over words, placed in the text that the words were cut from."""
+    if not spans or (text.isascii() and text == " ".join(words) and " " not in words):
+        return joined(words, spans) if spans else Document(text)
     offsets = word_offsets(text, words)
     edges = [(offsets[span.start][0], offsets[span.end - 1][1], span.label) for span in spans]
     if all(start >= 0 and end >= 0 for start, end, _ in edges):

@@ -10,12 +10,15 @@ from cilner.formats.options import option
 from cilner.formats.record import Record, describe, excerpt
 from cilner.formats.shapes.fields import Context, Json, as_name, first_of, without_nulls
 from cilner.formats.spans.entries import text_key
+from cilner.formats.spans.fields import Fields
 from cilner.formats.spans.marks import Marks
+from cilner.formats.spans.offsets import Offsets
 
 _ADDRESS = re.compile(
     r"(?:[a-z][a-z3-]+://|[\w.:~-]*[/\\]).{0,2000}\.(?:txt|html?|md)(?:\?\S*)?\s*|\S+\.txt"
     r"|(?:/data/|/storage-data/|(?:https?|s3|gs|azure-blob|file)://)\S*\s*"
 )
+_FIELDS = Fields(Offsets("start", "end"), "labels", "text", "score")
 _UNSCORED = 0.5
 """The score of a predicted span that came without one."""
 _EXPORT_KEYS = {"id", "annotator", "annotation_id", "created_at", "updated_at", "lead_time"}
@@ -48,9 +51,10 @@ def read_task(task: Json, context: Context) -> Iterator[Record]:
     )
     submitted = [each for each in annotations if not first_of(each, ("was_cancelled", "skipped"))]
     for annotation in annotations:
-        marks = Marks(data[key], context).add(_regions(annotation, context), confirmed=True)
+        marks = Marks(data[key], context).add(_regions(annotation, context), _FIELDS, True)
         require_text(marks)
-        _require_marked_key(marks, data)
+        if len(data) > 1:
+            _require_marked_key(marks, data)
         if annotation in submitted:
             time = as_name(first_of(annotation, ("updated_at", "created_at")))
             author = _author(annotation.get("completed_by"))
@@ -90,6 +94,8 @@ def _require_marked_key(marks: Marks, data: Json) -> None:
 
 def data_key(data: Json, context: Context) -> str:
     """A labelling config may call the text anything."""
+    if isinstance(data.get("text"), str) and not context.options.text_column:
+        return "text"
     strings = [key for key, value in data.items() if isinstance(value, str)]
     strings = [key for key in strings if key not in _EXPORT_KEYS and key != "meta"]
     if len(strings) == 1 and not context.options.text_column and not data.keys() & TEXT_NAMES:

@@ -8,6 +8,8 @@ from cilner.formats.shapes.fields import Context, Json, as_name
 from cilner.formats.spans.items import items_in
 from cilner.formats.spans.marks import Marks
 
+_FURTHER_KEYS = frozenset(("checked_for", "checks", "rejected", "unsure", "author", "time"))
+
 
 def to_json(document: Document) -> Json:
     """A document as cilner's JSON line. Keys beyond the first three appear only when needed."""
@@ -35,6 +37,9 @@ def read_native(fields: Json, marks: Marks, explicit: bool) -> Record:
     identity: Json = {"id": fields.get("id"), "meta": fields.get("meta")}
     if marks.context.options.texts_only:
         return marks.record(**identity)
+    guesses = [span for span in marks.spans if span.score is not None]
+    if _FURTHER_KEYS.isdisjoint(fields) and not (guesses or marks.is_untagged):
+        return marks.record(explicit, **identity)
     rejected, unsure = (
         [span for item in items_in(fields[key]) for span in marks.parse(item)]
         if isinstance(fields.get(key), list)
@@ -42,7 +47,6 @@ def read_native(fields: Json, marks: Marks, explicit: bool) -> Record:
         for key in ("rejected", "unsure")
     )
     checks = _checks(fields, marks)
-    guesses = [span for span in marks.spans if span.score is not None]
     if checks is None and guesses:
         if len(guesses) == len(marks.spans):
             checks = ()

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from cilner.formats.names import TEXT_NAMES, plain_name, suggests
@@ -162,8 +163,9 @@ def _prose_key(fields: Json, words: Sequence[str] | None = None) -> str | None:
     return found[0] if len(found) == 1 else None
 
 
+@lru_cache(maxsize=4096)
 def _is_word_key(name: Any) -> bool:
-    return name == "tokens" or _WORD_KEYS.fullmatch(str(name)) is not None
+    return _WORD_KEYS.fullmatch(str(name)) is not None
 
 
 def _unnamed_words(fields: Json) -> list[str]:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import permutations
 from typing import Any
 
@@ -60,7 +60,7 @@ class Unlabelled(Unreadable):
         super().__init__(cause, NAME_THE_TYPE, ", or ", NAME_THE_LABEL, fits=True)
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Fields:
     offsets: Offsets | None
     """None for mentions, which give only their words."""
@@ -71,6 +71,19 @@ class Fields:
     """The type of all items, where they have no `label`."""
     verdicts: tuple[str, ...] = ()
     """The fields, such as "deleted", that say whether a mark stands."""
+
+    @cached_property
+    def plain_names(self) -> tuple[str, str, str] | None:
+        """The fields with the start, the end and the label, if they need no conversion."""
+        offsets = self.offsets
+        if (
+            offsets
+            and offsets.end
+            and self.label
+            and offsets == Offsets(offsets.start, offsets.end)
+        ):
+            return offsets.start, offsets.end, self.label
+        return None
 
     def describe(self) -> str:
         offsets = self.offsets

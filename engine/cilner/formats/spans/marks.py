@@ -47,9 +47,16 @@ class Marks:
         """A span that a person `confirmed` is their mark, whatever score a model once gave it."""
         if fields and not fields.offsets:
             self._add_mentions(items, fields)
-        else:
-            for item in items:
-                self.spans += self.parse(item, fields, confirmed)
+            return self
+        names = fields.plain_names if fields and not self.context.options.tag_names else None
+        for item in items:
+            # Most marks are two numbers and a label, and nothing else.
+            if names and len(item) == 3:
+                start, end, label = map(item.get, names)
+                if type(start) is int and type(end) is int and type(label) is str and label:
+                    self.spans.append(Span(start, end, label))
+                    continue
+            self.spans += self.parse(item, fields, confirmed)
         return self
 
     def parse(
@@ -57,7 +64,7 @@ class Marks:
     ) -> list[Span]:
         fields = fields or fields_by_name(tuple(map(str, item)))
         quote = item.get(fields.quote or "text")
-        quote = quote if type(quote) is str else quoted(quote)
+        quote = quote if quote is None or type(quote) is str else quoted(quote)
         start, end = self.range_of(item, fields, quote)
         if quote and fields.offsets and fields.offsets.unit == "words":
             start, end = self._without_punctuation(start, end, quote)
@@ -193,8 +200,8 @@ class Marks:
         return [self._name(label) for label in labels if label is not None and label != ""]
 
     def _name(self, label: Any) -> str:
-        names, number = self.context.options.tag_names, integer(label)
-        if names and number is not None and 0 <= number < len(names):
+        names = self.context.options.tag_names
+        if names and (number := integer(label)) is not None and 0 <= number < len(names):
             return names[number]
         if not isinstance(label, str) and type(label) is not int:
             raise self.context.error(f"the label {excerpt(label)} is not a name. Make it a string.")

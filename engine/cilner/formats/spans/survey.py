@@ -1,5 +1,6 @@
 """Looks at every key of a file's records, so that no annotation is passed over in silence."""
 
+import re
 from collections.abc import Sequence
 from itertools import accumulate, islice
 from typing import Any
@@ -134,14 +135,14 @@ class Survey:
             texts = accumulate((e.text for e in sample), lambda a, b: b if b.text.strip() else a)
             rows = list(zip(map(self.item_of, sample), texts, strict=True))
             self._verdicts[_ROWS] = judge_rows(rows, options), sample[0]
-        is_plain = not any(suggests(str(key), "annotation") for key in self._keys)
+        is_plain = not any(suggests(str(k), "annotation") for k in {*self._keys} - {entries[0].key})
         if (is_plain or self._asked) and not self._found() and not entries[0].text.is_joined:
             self._look_at_texts(entries[: 2 * _VALUES])
 
     def _look_at_texts(self, entries: Sequence[Entry]) -> None:
         key, texts = (entries[0].key,), [entry.text.text for entry in entries]
         markup = find_markup(texts, asked=plain_name(key[0]) in self._asked)
-        data = [text for text in texts if isinstance(as_data(text), dict) and len(text) > 2]
+        data = [t for t in texts if re.match(r"\s*\[?\{.{2}", t) and as_data(t) != t]
         if markup and markup.is_certain:
             self._verdicts[key] = MarkupFinder(key, markup, True), entries[0]
             self._say(markup_note(self._name, markup, AS_TEXTS))

@@ -192,6 +192,37 @@ def test_nobody_waits_for_a_slow_queue(analyst, project, monkeypatch):
     answer.set()
 
 
+@pytest.mark.parametrize("is_slow", [False, True])
+def test_a_new_type_begins_on_an_example_term(analyst, project, monkeypatch, is_slow):
+    page, answer = analyst.annotate(project, "One", "A spot.", "Some pot."), threading.Event()
+    page.present(Filter())
+    analyst.settle()
+    if is_slow:
+        monkeypatch.setattr(tasks, "queue", lambda *arguments: answer.wait(30) and [])
+    analyst.click(analyst.turn_to("Types").add)
+    dialog = analyst.dialog()
+    analyst.type(dialog.name, "PLANT")
+    dialog.terms.setPlainText("weed\npot")
+    analyst.confirm(dialog)
+    analyst.settle()
+    analyst.window.workspace.turn_to("Annotate")
+    first = analyst.wait_for(lambda: page.editor.text)
+    answer.set()
+    assert first == "Some pot."
+
+
+def test_ticking_a_type_keeps_the_passage_on_show(analyst, project):
+    project.types.add("PLANT", terms=["pot"])
+    page = analyst.annotate(project, "One", "Some pot.")
+    analyst.session.check_for(["DRUG"])
+    analyst.settle()
+    assert page.editor.text == "One"
+    page.filters.set_filter(Filter())
+    analyst.session.check_for(["DRUG", "PLANT"])
+    analyst.settle()
+    assert (page.feed.filter, page.editor.text) == (Filter(), "One")
+
+
 def test_a_tenth_type_borrows_a_key(analyst, project):
     analyst.annotate(project, "aspirin", types=[f"T{number}" for number in range(1, 11)])
     analyst.press("Home", "Q")

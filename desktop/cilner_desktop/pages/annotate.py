@@ -57,6 +57,8 @@ class AnnotatePage(Page):
         self.editor = PassageEditor(session, "Passage", scale=1.6)
         self._finished: dict[Place, str] = {}
         self._types_served: list[EntityType] | None = None
+        self._is_on_show = False
+        """False also during the refresh that a turn to this page brings."""
         self.filters = FilterBar(session, SCOPES)
         self.arrange(
             "Annotate",
@@ -170,12 +172,14 @@ class AnnotatePage(Page):
         self.progress.recount()
         served, self._types_served = self._types_served, [t for t in types if t.name in in_hand]
         if not (self.feed.current and self.editor.text) or served != self._types_served:
-            is_begun = self.editor.marking.place if served and self.editor.text else None
+            # A type that is ticked here is wanted for this passage. A new one starts its own queue.
+            is_begun = self._is_on_show and served and self.editor.text
+            place = self.editor.marking.place if is_begun else None
             self.feed.restart(
                 self.feed.filter if self.feed.filter.document_id else self.filters.filter
             )
-            if is_begun:
-                self.feed.visit(is_begun)
+            if place:
+                self.feed.visit(place)
         else:
             self.feed.reorder()
             self._look_ahead()
@@ -205,9 +209,11 @@ class AnnotatePage(Page):
 
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
+        self._is_on_show = True
         self.hints.set_learning(True)
 
     def hideEvent(self, event: QHideEvent) -> None:
+        self._is_on_show = False
         self.hints.set_learning(False)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from typing import TYPE_CHECKING, Literal
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from cilner import Document, Project
+from cilner.rules import Rule, RuleSet
 from cilner.text import split_passages
 from cilner_desktop.state import tasks
 from cilner_desktop.state.edits import Place
@@ -26,6 +27,9 @@ MILLISECONDS_TO_WAIT_FOR_THE_QUEUE = 350
 KEPT_WHEN_REORDERING = 1
 SKIPS_REMEMBERED = 1000
 DOCUMENTS_READ_AT_ONCE = 8
+# A search for a term may read every document.
+TERMS_TRIED_WHILE_WAITING = 5
+DOCUMENTS_TRIED_A_TERM = 50
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,6 +84,9 @@ class Feed(QObject):
         self._source = find_places(
             session.project, wanted, session.checking_for, tuple(self.skipped)
         )
+        if self.filter.is_ranked:
+            examples = _find_examples(session.project, session.checking_for)
+            self._source = chain(examples, self._source)
         self._patience.start()
         self.is_exhausted = False
         self._ask()
@@ -119,7 +126,7 @@ class Feed(QObject):
         self.moved.emit()
 
     def _fill_in(self) -> None:
-        """Nobody waits for the ranked queue: meanwhile, the next unfinished passage will do."""
+        """Nobody waits for the ranked queue: meanwhile, an example or the next passage will do."""
         if self.current is None and self._asking and self.filter.is_ranked:
             seen = {*self._places, *self.skipped}
             unseen = (place for place in self._source if place not in seen)
@@ -228,6 +235,25 @@ def find_places(
                     and not (finished and is_finished(text, start, end, finished))
                 ):
                     yield Place(stored.id, start, end)
+
+
+def _find_examples(project: Project, types: Sequence[str]) -> Iterator[Place]:
+    """An unfinished passage for each of these types' first example terms."""
+    terms = (term for t in project.types.active() if t.name in types for term in t.terms)
+    for term in islice(terms, TERMS_TRIED_WHILE_WAITING):
+        yield from islice(_find_term(project, term, types), 1)
+
+
+def _find_term(project: Project, term: str, types: Sequence[str]) -> Iterator[Place]:
+    whole_words = RuleSet([Rule("always", "", term)])
+    for document_id in project.documents.find(
+        containing=term, held_out=False, unfinished_for=types, limit=DOCUMENTS_TRIED_A_TERM
+    ):
+        for stored in project.documents.read([document_id]):
+            wanted = Filter("unfinished", term, document_id=document_id)
+            for place in find_places(project, wanted, types):
+                if any(whole_words.find(stored.text[place.start : place.end])):
+                    yield place
 
 
 def is_finished(

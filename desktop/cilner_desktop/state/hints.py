@@ -107,7 +107,7 @@ class Hints(QObject):
         marks = sum(status.marks.values())
         self._say(
             f"The quick learner has read {plural(marks, 'mark')}, "
-            f"and {plural(status.explored, 'passage')} ahead."
+            f"and looked through {plural(status.explored, 'passage')}."
             if status.ready
             else "Suggestions begin with your first mark, or with a type's example terms."
         )

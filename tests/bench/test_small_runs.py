@@ -4,7 +4,7 @@ import json
 
 from cilner import formats
 from cilner.bench import gpu, scale
-from corpus import FINANCE, TRAVEL, sentences, write_jsonl
+from corpus import FINANCE, TRAVEL, sentences, unmarked, write_jsonl
 
 
 def test_adopt_scores_the_new_type_and_the_old_types_agreement(
@@ -19,6 +19,21 @@ def test_adopt_scores_the_new_type_and_the_old_types_agreement(
     (row,) = json.loads(cli("bench", "adopt", hub_tagger, tmp_path / "BANK", *flags).stdout)
     assert (row["type"], row["marks"]) == ("BANK", 20)
     assert min(row["f1"], row["agreement"]) > 70
+
+
+def test_correct_scores_the_corrected_text_like_text_and_the_agreement(cli, hub_tagger, tmp_path):
+    known = ["PER", "LOC"]
+    files = [
+        write_jsonl(
+            tmp_path / f"{seed}.jsonl", unmarked("Oslo", sentences(TRAVEL, 60, known, seed))
+        )
+        for seed in range(2)
+    ]
+    original = write_jsonl(tmp_path / "original.jsonl", sentences(["{PER} met {PER}."], 20, []))
+    command = "bench", "correct", hub_tagger, *files, "--original", original, "--runs", 1
+    (row,) = json.loads(cli(*command, "--as", "P*=PER,L*=LOC", "--json").stdout)
+    assert row["before"] < row["after"] == row["agreement"] == 100
+    assert row["like_before"] < row["like_after"]
 
 
 def test_import_times_the_import_and_the_check(cli):

@@ -18,15 +18,14 @@ from cilner.text.tags import OUTSIDE
 
 # A kernel is exp(-STATE_WEIGHT (1 - cosine)) between two states, less for unlike tags.
 STATE_WEIGHT = 2.0
-TAG_WEIGHT = 0.5
+TAG_WEIGHT = 0.15
 PHRASE_WEIGHT = 0.1
-NARROW_WEIGHT, NARROW_POWER = 2.0, 8.0
+NARROW_WEIGHT, NARROW_POWER = 0.4, 8.0
 # Taggers are far surer than they are right, most of all on text of a new kind.
-TEMPERATURE = 2.0
-RIDGE = 0.03
+TEMPERATURE = 1.5
+RIDGE = 0.02
 # What a word weighs if nobody has settled it, and the model's own answer is its target.
 UNSETTLED_WEIGHT = 0.3
-GENERAL_WEIGHT = 0.1
 # Beside the model's mistakes, which are all centres until there are too many.
 OTHER_CENTRES = 500
 MOST_CENTRES = 2000
@@ -34,9 +33,9 @@ STEPS = 60
 # The penalty for a broken entity nears the first figure, and is half of it after so many.
 MOST_PENALTY, HALF_PENALTY_AT = 10.0, 8
 GATE_WORDS = 64
-GATE_RIDGE = 1.0
+GATE_RIDGE = 0.3
 # The gate is fully open for all but this share of like text, and shuts over this much score.
-GATE_QUANTILE, GATE_RAMP = 0.15, 0.3
+GATE_QUANTILE, GATE_RAMP = 0.2, 0.15
 TEXTS_AT_ONCE = 32
 
 
@@ -104,7 +103,7 @@ def _fit(
 
     wanted, settled = logits.softmax(dim=1), np.flatnonzero(said.vouched & ~said.doubtful)
     wanted[settled] = torch.eye(len(tags))[said.tags[settled]]
-    weights = np.full(len(points), GENERAL_WEIGHT, np.float32)
+    weights = np.ones(len(points), np.float32)
     weights[: len(said.tags)] = np.where(said.vouched, 1, UNSETTLED_WEIGHT) * ~said.doubtful
 
     # Mistakes first, then entities and close calls, then any word.

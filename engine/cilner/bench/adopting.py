@@ -31,7 +31,7 @@ def add_types(
     with TemporaryDirectory() as folder, Project.create(folder, adopt=model) as project:
         old = project.tagger().labels
         earlier = [
-            _as_marks(t, spans, old) for t, spans in zip(texts, project.predict(texts), strict=True)
+            as_marks(t, spans, old) for t, spans in zip(texts, project.predict(texts), strict=True)
         ]
         for domain, label in tasks:
             train, test = (_only(label, domain / f"{name}.conll") for name in ("train", "test"))
@@ -41,21 +41,21 @@ def add_types(
             yield {
                 "type": label,
                 "marks": sum(report.marks.values()),
-                "f1": _f1(project, version, test[:scored], [label]),
-                "agreement": _f1(project, version, earlier, old),
+                "f1": score(project, version, test[:scored], [label]),
+                "agreement": score(project, version, earlier, old),
             }
 
 
 def _only(label: str, path: Path) -> list[Document]:
     documents = formats.read(path)
-    return [_as_marks(d.text, (s for s in d.spans if s.label == label), [label]) for d in documents]
+    return [as_marks(d.text, (s for s in d.spans if s.label == label), [label]) for d in documents]
 
 
-def _as_marks(text: str, spans: Iterable[Span], labels: Collection[str]) -> Document:
+def as_marks(text: str, spans: Iterable[Span], labels: Collection[str]) -> Document:
     return Document(text, tuple(replace(s, score=None) for s in spans), whole_text(text, labels))
 
 
-def _f1(
+def score(
     project: Project, version: int, marked: Sequence[Document], labels: Collection[str]
 ) -> float:
     found = project.predict([document.text for document in marked], version=version)

@@ -12,13 +12,14 @@ from cilner.bench.field.commands import field
 from cilner.bench.speed import commands as speed_commands
 from cilner.cli.options import AsJson, Device, split_names
 from cilner.cli.output import progress_bar, show, show_json, show_records, show_table
-from cilner.errors import CilnerError
+from cilner.errors import CilnerError, InputError
 from cilner.model.hub import ENGLISH_ENCODER
 
 
 def register(bench: Typer) -> None:
     comparing.register(bench)
     bench.command()(adopt)
+    bench.command()(correct)
     bench.command()(field)
     bench.command()(queue)
     bench.command()(audit)
@@ -45,6 +46,37 @@ def adopt(
     pairs = [(task.parent, task.name) for task in tasks]
     with progress_bar() as on_progress:
         rows = list(add_types(model, pairs, general, (sentences, scored), on_progress))
+    show_records(rows, as_json)
+
+
+def correct(
+    model: Annotated[str, Argument(help="As for init --from.")],
+    train: Annotated[Path, Argument(help="Marked sentences, to correct the model with.")],
+    test: Annotated[Path, Argument(help="Marked sentences of the same kind, to score on.")],
+    original: Annotated[
+        Path, Option(metavar="FILE", help="Text like the model's own, to measure agreement on.")
+    ],
+    pairs: Annotated[
+        str | None,
+        Option("--as", metavar="A=B,C=D", help="The model's type for each label, as person*=PER."),
+    ] = None,
+    sentences: Annotated[int, Option(min=1, help="How many to correct.")] = 100,
+    scored: Annotated[int, Option(min=1, help="How many to score on.")] = 600,
+    runs: Annotated[int, Option(min=1, help="How many seeds to try.")] = 2,
+    as_json: AsJson = False,
+) -> None:
+    """Correct an adopted model's own types, from a few sentences."""
+    from cilner.bench.correcting import Corpus, correct_types
+
+    names = {}
+    for pair in split_names(pairs) or ():
+        pattern, _, name = pair.rpartition("=")
+        if not pattern:
+            raise InputError(f"--as {pair}: give a label and the model's type, as person=PER.")
+        names[pattern] = name
+    corpus = Corpus(train, test, original, names)
+    with progress_bar() as on_progress:
+        rows = list(correct_types(model, corpus, (sentences, scored), range(runs), on_progress))
     show_records(rows, as_json)
 
 

@@ -16,8 +16,6 @@ MARKS_AT_ONCE = 2000
 # Text that was chosen for a new type has few entities of the adopted types, so their counts
 # understate their priors.
 ADOPTED_PRIOR_SCALE = 10.0
-# CoNLL's label for whatever fits no other. Its prior is not scaled, so that new types can win.
-CATCH_ALL = "MISC"
 
 
 class LDAUpdate:
@@ -47,8 +45,7 @@ class LDAUpdate:
             profiles.partial_fit(*(own.to(device) for own in part))
         if not enabled:
             profiles.counts.zero_()
-        general = set(task.adopted) - {CATCH_ALL}
-        scales = [ADOPTED_PRIOR_SCALE if label in general else 1.0 for label in task.labels]
+        scales = [ADOPTED_PRIOR_SCALE if label in task.adopted else 1.0 for label in task.labels]
         profiles.solve(torch.from_numpy(self._implies), torch.tensor(scales, device=device))
 
     def _uncounted(self, example: Example) -> Indices:

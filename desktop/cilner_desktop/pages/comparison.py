@@ -89,13 +89,15 @@ class Comparison(QWidget):
         )
         text = passage.content.text
         start, end = _around(change)
+        lead = "… " * (start > 0)
+        words, shift = lead + text[start:end] + " …" * (end < len(text)), len(lead) - start
         for view, spans, focus in (
             (self.before, old, change.before or change.after),
             (self.after, new, change.after or change.before),
         ):
-            inside = (shifted(s, -start) for s in spans if start <= s.start and s.end <= end)
-            view.display(text[start:end], _as_predictions(inside), colours)
-            view.select((focus.start - start, focus.end - start) if focus else None)
+            inside = (shifted(s, shift) for s in spans if start <= s.start and s.end <= end)
+            view.display(words, _as_predictions(inside), colours)
+            view.select((focus.start + shift, focus.end + shift) if focus else None)
         self.editor.marking.open(
             Place(passage.document_id, passage.start, passage.start + len(text))
         )
@@ -137,7 +139,10 @@ def _around(change: Change) -> tuple[int, int]:
     """The words near the entity. The editor below has the whole passage."""
     text, spans = change.passage.content.text, [s for s in (change.before, change.after) if s]
     first, last = min(span.start for span in spans), max(span.end for span in spans)
-    start, end = max(first - CONTEXT_CHARACTERS, 0), last + CONTEXT_CHARACTERS
+    # Room that one side does not need goes to the other.
+    room = 2 * CONTEXT_CHARACTERS
+    start = max(first - room + min(len(text) - last, CONTEXT_CHARACTERS), 0)
+    end = last + room - (first - start)
     if start:
         start = text.find(" ", start, first) + 1 or start
     return start, len(text) if end >= len(text) else max(text.rfind(" ", last, end), last)

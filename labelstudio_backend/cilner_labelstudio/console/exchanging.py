@@ -121,7 +121,8 @@ def _train_first(
     if train is None and report.history and can_ask(as_json):
         train = typer.confirm(offer, default=True, err=True)
     if not train:
-        say("No version is accepted yet. Pull again with --train to train a first one.")
+        if not as_json:
+            say("No version is accepted yet. Pull again with --train to train a first one.")
         return None
     with progress_bar() as on_progress:
         result = project.update(accept=True, on_progress=on_progress)

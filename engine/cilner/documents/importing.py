@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
 from typing import Any
 
 import sqlite_utils
@@ -27,6 +28,7 @@ from cilner.text.plural import plural
 from cilner.text.words import LONGEST_MARK
 
 _DISPUTE_SAMPLE = 200
+_ROWS_A_STATEMENT = 100
 
 
 @dataclass(frozen=True, slots=True)
@@ -259,11 +261,7 @@ class _SourceWriter:
             "refs",
             "checked_again",
         ):
-            if rows[table]:
-                slots = ",".join("?" * len(rows[table][0]))
-                self._db.conn.executemany(
-                    f"insert or ignore into {table} values ({slots})", rows[table]
-                )
+            _insert(self._db, table, rows[table])
 
     def _add_entry(
         self,
@@ -383,6 +381,14 @@ class _SourceWriter:
                 )
             )
         return report.replaced is not None
+
+
+def _insert(db: sqlite_utils.Database, table: str, rows: Sequence[tuple[Any, ...]]) -> None:
+    """Twice as fast as `executemany`, which sets up triggers and counters anew for each row."""
+    for start in range(0, len(rows), _ROWS_A_STATEMENT):
+        batch = rows[start : start + _ROWS_A_STATEMENT]
+        slots = ",".join([f"({','.join('?' * len(batch[0]))})"] * len(batch))
+        db.execute(f"insert or ignore into {table} values {slots}", [*chain.from_iterable(batch)])
 
 
 def _next_id(db: sqlite_utils.Database, table: str) -> int:

@@ -645,6 +645,7 @@ TEXTS = {
     "doubled angles": inline(lambda m: f"<<{m.words}|{m.label}>>"),
     "lenticular brackets": inline(lambda m: f"【{m.words}】({m.label})"),
     "the type after an equals sign": inline(lambda m: f"[{m.words} = {m.label}]"),
+    "the type after an arrow": inline(lambda m: f"[{m.words} -> {m.label}]"),
     "guillemets": inline(lambda m: f"«{m.words}»{{{m.label}}}"),
     "NCBI's categories": inline(lambda m: f'<category="{m.label}">{m.words}</category>'),
     "tags in a namespace": inline(lambda m: f"<e:{m.label}>{m.words}</e:{m.label}>"),
@@ -761,6 +762,7 @@ LAYOUTS = {
         },
     ),
     "texts as keys": wrapped(dict, lambda s: (s.text, s.each(lambda m: m[:3]))),
+    "a wrapper of any name": wrapped(lambda r: {"v": 2, "korpus": r}, RECORDS["German keys"]),
     "records by id": wrapped(lambda r: {f"d{n}": v for n, v in enumerate(r)}, RECORDS["Azure"]),
     "pandas' columns": wrapped(
         lambda r: {key: {str(n): each[key] for n, each in enumerate(r)} for key in r[0]},

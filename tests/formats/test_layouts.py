@@ -54,7 +54,7 @@ def test_what_is_not_read_is_named_with_a_remedy_that_reads_it(marks, notes, nam
 
 @pytest.mark.parametrize("spell", [str.upper, str.title])
 @pytest.mark.parametrize(
-    "form", ["{0}/{1}", "{1}({0})", "<{1}>{0}</>", "{0} ({1})", "*{0}*{1}", "[{1}]({0})"]
+    "form", ["{0}/{1}", "{1}({0})", "<{1}>{0}</>", "{0} ({1})", "%{0}%{1}", "[{1}]({0})"]
 )
 def test_markup_of_an_unknown_style_is_kept_and_named(marks, notes, form, spell):
     content = layouts.inline(lambda m: form.format(m.words, spell(m.label)))(SENTENCES)

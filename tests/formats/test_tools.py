@@ -1,8 +1,12 @@
 """INCEpTION's and PubTator's own formats."""
 
+import io
 import json
+from zipfile import ZipFile
 
 import pytest
+from defusedxml import EntitiesForbidden
+from openpyxl import Workbook
 
 from cilner.errors import InputError
 from cilner.formats import read
@@ -98,3 +102,20 @@ def test_xml_entities_are_not_expanded(load, tmp_path, content, outside):
 def test_inline_markup_expands_no_declared_entity(marks):
     found = marks('<!DOCTYPE x [<!ENTITY b "aaa">]>\n<PER>Ann</PER> &amp; &b; ran', format="inline")
     assert found[-1] == ("Ann & &b; ran", [("Ann", "PER")])
+
+
+@pytest.mark.parametrize("part", ["word/document.xml", "xl/worksheets/sheet1.xml"])
+def test_office_files_expand_no_entities(load, part):
+    workbook, saved, changed = Workbook(), io.BytesIO(), io.BytesIO()
+    workbook.active.append(["text"])
+    workbook.save(saved)
+    with ZipFile(saved) as original, ZipFile(changed, "w") as archive:
+        for name in {*original.namelist()} - {part} if part.startswith("xl") else ():
+            archive.writestr(name, original.read(name))
+        archive.writestr(part, '<!DOCTYPE x [<!ENTITY a "aaa">]><x>&a;</x>')
+    with pytest.raises(InputError, match="cannot be read") as caught:
+        load(changed.getvalue())
+    cause = caught.value
+    while cause.__context__:
+        cause = cause.__context__
+    assert isinstance(cause, EntitiesForbidden)

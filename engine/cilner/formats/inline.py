@@ -41,7 +41,7 @@ def _type_after(left: str, right: str) -> str:
         rf'|{right}\{{\s*"entity":\s*"(?P<label2>[^"]{{1,60}})"[^{{}}]{{0,200}}\}}'
         rf"|{right}(?: ?[(\[{{<](?P<label3>{_CAPITALS})[)\]}}>]|[_#/:]?(?P<label4>{_TITLED})\b)"
         rf"|{right}[\[{{<](?P<label7>{_TITLED})[\]}}>]"
-        rf"|(?: ?[|/:#=]|,(?= ?{_CAPITALS}\])) ?(?P<label5>{_NAME})[ *]?{right}"
+        rf"|(?: ?(?:[|/:#=→]|[-=]>)|,(?= ?{_CAPITALS}\])) ?(?P<label5>{_NAME})[ *]?{right}"
         rf"| \((?P<label6>{_CAPITALS})\){right}|{right}"
     )
 
@@ -84,10 +84,11 @@ _NOT_TEXT = re.compile(r"\s*(?:<\?xml[^>]*>|<(DOCNO|DOCID)>[^<]*</\w+>)\s*")
 # What logs and posts put in brackets.
 _REMARKS = re.compile(r"INFO|WARN\w*|ERROR|DEBUG|TRACE|FATAL|NOTE|TODO|EDIT|UPDATE|RE|FWD?|PS")
 _SLASHES = ("//", "||", "/", "|", "_", ":", "\\")
-_SIGNS = r"(?!:\w)(?:[][(){}<>/\\|#*=:]|&[lg]t;){1,3}+"
-_SIGN_ON_WORD = re.compile(r"[][(){}<>/\\|#*=:_;](?:\w|(?<=\w.))")
+_SIGNS = r"(?!:\w)(?:[][(){}<>/\\|#*=:%@~^$]|&[lg]t;){1,3}+"
+_SIGN_ON_WORD = re.compile(r"[][(){}<>/\\|#*=:%@~^$_;](?:\w|(?<=\w.))")
 _FIXED_TYPES = [
     rf"\b(?P<word>[^\W_]{{1,40}}+)[_:](?:[BI]-)?(?P<type>{_CAPITALS})\b",  # Ann_PER
+    r"\b(?P<word>\w{1,40}+)[]}][/\\|#_:@]?(?P<type>[a-z]{3,30}+)\b",  # [Ann]/per
     *(
         pattern
         for name in (rf"(?P<type>{_CAPITALS})\b", rf"(?P<type>{_TITLED})\b")

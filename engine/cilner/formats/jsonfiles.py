@@ -74,8 +74,7 @@ def _deeper(record: Json, depth: int = 0) -> list[Any]:
     """The documents of a project's export, which lists them some levels down."""
     if depth > _DEEPEST or shape_of(record) != "jsonl" or not is_unnamed(record):
         return []
-    has_prose = any(isinstance(value, str) and holds_prose([value]) for value in record.values())
-    if has_prose or lifted(record, None) is not record:
+    if _has_prose(record) or lifted(record, None) is not record:
         return []
     if depth and (members := _listed(record)):
         return members
@@ -112,10 +111,19 @@ def _listed(record: Json) -> list[Any] | None:
         if quote and any(quote in (quoted(value) or "") for value in record.values()):
             return None
         return [member for key in found for member in lists[key]]
-    has_prose = any(isinstance(value, str) and value.count(" ") > 2 for value in record.values())
-    if has_prose or lifted(record, None) is not record:
+    has_words = any(isinstance(value, str) and value.count(" ") > 2 for value in record.values())
+    if has_words or lifted(record, None) is not record:
         return None
+    if len(lists) == 1 and is_unnamed(record) and not _has_prose(record):
+        (members,) = lists.values()
+        if members and _has_prose(members[0]):
+            return members
     return next((lists[key] for key in _WRAPPERS if key in lists), None)
+
+
+def _has_prose(member: Any) -> bool:
+    values = member.values() if isinstance(member, dict) else ()
+    return any(isinstance(value, str) and holds_prose([value]) for value in values)
 
 
 def _spans_apart(wrapper: Json) -> str | None:

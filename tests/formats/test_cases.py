@@ -143,3 +143,9 @@ def test_a_row_of_units_under_the_header_is_no_document(marks):
     assert marks("text,start,end,label\n,-,-,\nAnn ran,0,3,PER\n") == [
         ("Ann ran", [("Ann", "PER")])
     ]
+
+
+def test_spans_with_as_many_fields_as_words_are_no_tags(marks):
+    words = ["Ann", "Lee", "went", "to", "Oslo", "."]
+    ((_, found),) = marks([{"tokenized_text": words, "ner": [[0, 1, "PER"], [4, 4, "LOC"]]}])
+    assert found == [("Ann Lee", "PER"), ("Oslo", "LOC")]

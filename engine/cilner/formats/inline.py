@@ -397,7 +397,7 @@ def read_inline(source: Source, options: ReadOptions, on_note: OnNote) -> Iterat
         )
     if not options.format:
         on_note(markup_note(source.name, markup, AS_PLAIN_TEXT))
-    lines = ((source.place(number), line) for number, line in source.lines())
+    lines: Iterable[tuple[str, str]] = ((source.place(n), line) for n, line in source.lines())
     if _RASA.search(source.sample):
         lines, options = _rasa_examples(lines), replace(options, split="line")
     if markup.style == "tags":

@@ -52,8 +52,8 @@ class Plausibility:
         is_open, self._is_open = self._is_open, False
         if is_open and self._refused > max(count, 2):
             cause = f"most of its first marks were refused ({self._refused:,} against {count:,}). "
-            message = Message(cause, "Check which fields hold the text and the type, or ", AS_TEXTS)
-            self._on_note(Note(self._name, "warning", message))
+            check = "Check which fields hold the text and the type, or "
+            self._on_note(Note(self._name, "warning", Message(cause, check, AS_TEXTS)))
         if not (is_open and count):
             return
         some = excerpt(list(labels)[:4], 100)

@@ -54,7 +54,7 @@ def output_format(path: Path, among: Sequence[str]) -> str:
     """
     suffix = check_output(path).suffix.lower()
     name = _EXTENSIONS.get(suffix) if suffix else "jsonl"
-    if name not in among:
+    if name is None or name not in among:
         usable = ", ".join(end for end, kind in _EXTENSIONS.items() if kind in among)
         cause = "cannot hold this output" if name else "is not a format that cilner writes"
         raise InputError(f"{path}: {suffix} {cause}. End the name in one of {usable}.")

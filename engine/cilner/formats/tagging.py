@@ -101,8 +101,8 @@ def find_spelling(tags: Iterable[str]) -> Spelling:
         "suffix": {tag for tag in kinds if _SUFFIXED.fullmatch(tag)},
     }
     if not is_tagged:  # codes such as SHIRT-L are no tags
-        roles = {tag[-1] for tag in styles["suffix"]} | {tag[0] for tag in styles["loose"]}
-        styles = styles if roles >= {"B", "I"} else {"prefix": styles["prefix"]}
+        ends = {tag[-1] for tag in styles["suffix"]} | {tag[0] for tag in styles["loose"]}
+        styles = styles if ends >= {"B", "I"} else {"prefix": styles["prefix"]}
     fitting = (
         name for name, fit in styles.items() if 2 * sum(counts[t] for t in fit) >= len(labels)
     )

@@ -139,6 +139,8 @@ def tags_in(value: Any) -> list[Any] | None:
     if value and all(isinstance(member, list | tuple) for member in value):
         if {*map(len, value)} == {2} and _are_tagged_words(value):
             return [tag for _, tag in value]
+        if any({int, str} <= {*map(type, member)} for member in value):
+            return None  # spans, whose fields may happen to be as many as the words
         return [tag for member in value for tag in member]
     return list(value)
 

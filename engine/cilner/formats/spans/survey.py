@@ -30,6 +30,7 @@ from cilner.formats.spans.judging import (
     judge_lists,
     judge_rows,
 )
+from cilner.formats.spans.offsets import Text
 from cilner.messages import Message
 
 _VALUES = 100
@@ -131,8 +132,7 @@ class Survey:
             self._verdicts[lists] = judge_lists(lists, values, options), sample[0]
         is_listed = bool(lists) and self._verdicts[lists][0] not in (None, NAMES_WORDS)
         if len(keys) > 1 and sample and not self._asked and not is_listed:
-            # A merged cell has its text only in the first of its rows.
-            texts = accumulate((e.text for e in sample), lambda a, b: b if b.text.strip() else a)
+            texts = accumulate((entry.text for entry in sample), _own_or_above)
             rows = list(zip(map(self.item_of, sample), texts, strict=True))
             self._verdicts[_ROWS] = judge_rows(rows, options), sample[0]
         is_plain = not any(suggests(str(k), "annotation") for k in {*self._keys} - {entries[0].key})
@@ -247,6 +247,11 @@ class Survey:
             self._on_note(note)
 
 
+def _own_or_above(above: Text, own: Text) -> Text:
+    """A merged cell has its text only in the first of its rows."""
+    return own if own.text.strip() else above
+
+
 def _kind(value: Any) -> object:
     """Values of one kind are judged together. Numbers are of none."""
     if type(value) is str:
@@ -269,8 +274,9 @@ def _weight(verdict: Verdict) -> int:
 def _lists_scalars(key: str, entry: Entry) -> bool:
     """Whether it lists strings or whole numbers, and not one for each word."""
     value = entry.fields.get(key)
-    is_flat = isinstance(value, list) and bool(value) and type(value[0]) in (str, int)
-    return is_flat and len(value) < len(entry.text.token_ranges)
+    if not (isinstance(value, list) and value):
+        return False
+    return type(value[0]) in (str, int) and len(value) < len(entry.text.token_ranges)
 
 
 def _even_lists(keys: Sequence[str], entries: Sequence[Entry]) -> tuple[str, ...]:

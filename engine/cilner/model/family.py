@@ -13,6 +13,7 @@ import numpy as np
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
+from tokenizers import Tokenizer
 from torch import Tensor, nn
 from torch.nn.utils.rnn import pad_sequence
 from transformers import MODEL_MAPPING, PreTrainedModel
@@ -26,7 +27,14 @@ from cilner.model.runtime.precision import AUTOMATIC, REDUCED, choose_precision
 from cilner.model.runtime.stack import Affine, Multiply, Stack, stack_of
 from cilner.model.tagger import Found
 from cilner.model.transformer import count_positions, restore, serialise_config, serialise_weights
-from cilner.model.windows import Indices, Window, Windower, batch_by_length, without_prefix_space
+from cilner.model.windows import (
+    Indices,
+    Window,
+    WindowConfig,
+    Windower,
+    batch_by_length,
+    without_prefix_space,
+)
 from cilner.text.words import LONGEST_MARK
 
 TUNED_LAYERS = 3
@@ -81,12 +89,16 @@ class Family(nn.Module, ABC):
         """For each window, those of its own spans that reach their row's floor."""
 
     @classmethod
+    def window_config(cls, tokenizer: Tokenizer) -> WindowConfig:
+        return WindowConfig()
+
+    @classmethod
     def from_pretrained(cls, name: str) -> Self:
         """A model with no types yet."""
         transformer, tokenizer = load_pretrained(name)
         encoder = cls.make_encoder(transformer)
         backend = without_prefix_space(tokenizer.backend_tokenizer)
-        windower = Windower(backend, count_positions(transformer))
+        windower = Windower(backend, count_positions(transformer), cls.window_config(backend))
         return cls(encoder, cls.make_head(encoder.width, {}), windower, FIRST_SPAN_LIMIT)
 
     @classmethod

@@ -31,9 +31,11 @@ class WindowConfig:
     word_pieces: int = 8
     """A longer word loses pieces from its middle, as the heads read its first and last."""
     word_characters: int = 100
+    lead_in: str = ""
+    """Text that the encoder reads before each window's first word."""
 
 
-_BEFORE_FORMAT_4 = WindowConfig(128, 8, 32, 8, 100)
+_BEFORE_FORMAT_4 = WindowConfig(128, 8, 32, 8, 100, "")
 # Saved lexicons depend on this number.
 _CHECKSUM_BASE = 0x100000001B3
 
@@ -92,7 +94,8 @@ class Windower:
         self.config = config or WindowConfig()
         probe = tokenizer.encode("a")
         ordinary = [i for i, sequence in enumerate(probe.sequence_ids) if sequence is not None]
-        self._opening: list[int] = probe.ids[: ordinary[0]]
+        lead_in = tokenizer.encode(self.config.lead_in, add_special_tokens=False).ids
+        self._opening: list[int] = probe.ids[: ordinary[0]] + lead_in
         self._closing: list[int] = probe.ids[ordinary[-1] + 1 :]
         # A cached method would be a reference cycle, which keeps the tokenizer until a full gc.
         encode = partial(_encode_word, tokenizer, self.config.word_pieces)

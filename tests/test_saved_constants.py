@@ -13,8 +13,8 @@ from cilner.model.windows import WindowConfig
 
 TEXTS = ["Carla Diaz flew to Cape Town and met Zbigniewa at noon. " * 14]
 OTHER = {
-    "head": SpanConfig((2, 3, 4, 5, 6, 7, 8, 12, 20), 2.0, 1, 0.4, 0.9, (1.0, -1.0, 2.0)),
-    "windows": WindowConfig(40, 2, 4, 2, 3),
+    "head": SpanConfig((2, 3, 4, 5, 6, 7, 8, 12, 20), 2.0, 1, 0.4, 0.9, (1.0, -1.0, -1.0, 2.0)),
+    "windows": WindowConfig(40, 2, 4, 2, 3, "Bo met"),
 }
 
 

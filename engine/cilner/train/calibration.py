@@ -14,16 +14,18 @@ from cilner.model.span.model import SpanModel
 from cilner.model.windows import Indices
 from cilner.train.constraints import LabelConstraints
 from cilner.train.examples import Batch, Example, windows_of
-from cilner.train.schedule import count_pieces
 from cilner.train.trainer import Trainer
 
-# The usual threshold, by the number of marks behind the model. After few, it is unsure of any
-# entity that it has not seen. It stays under a half, as look-alike types share a span.
-USUAL_THRESHOLDS = {1500: 0.1, 3000: 0.3}
-# Where entities are rare, a low threshold has more room to be wrong, so text counts as marks do.
-PIECES_A_MARK = 15
+# After few marks of a type, the model is unsure of any entity that it has not seen, so a type's
+# usual threshold grows with its marks. It stays under a half, as look-alike types share a span.
+HIGHEST_USUAL_THRESHOLD = 0.3
+TYPE_MARKS_FOR_THE_HIGHEST = 300
+# By the number of empty examples that were checked for the type. With none, it is over-predicted.
+LOWEST_USUAL_THRESHOLDS = {0: 0.1, 50: 0.04}
+# The marks of other types teach where entities lie, which tells only once they are many.
+ALL_MARKS_FOR_THE_HIGHEST = 3000
 EXAMPLES_TO_CALIBRATE_ON = 400
-THRESHOLDS = np.array([0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
+THRESHOLDS = np.array([0.04, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
 # The model has memorised its training text. Dropout lowers its scores there to those on new text.
 DROPOUT = 0.1
 # To move a type's threshold by one logit, the move must save about this many errors.
@@ -33,12 +35,11 @@ ERRORS_A_LOGIT = 6.0
 def calibrate(trainer: Trainer[SpanModel], constraints: LabelConstraints) -> list[float]:
     """Thresholds that suit the marks. Held-out text has no part in it."""
     model, examples = trainer.model, trainer.examples
-    marks = max(
-        float(model.profiles.counts.sum()),
-        sum(len(example.marks) for example in examples),
-        count_pieces(examples) / PIECES_A_MARK,
-    )
-    usual = np.interp([marks] * trainer.types, [*USUAL_THRESHOLDS], [*USUAL_THRESHOLDS.values()])
+    marks, empty = np.zeros((2, trainer.types))
+    for example in examples:
+        np.add.at(marks, example.marks[:, 2], 1)
+        empty[example.checks[:, 2]] += not len(example.marks)
+    usual = usual_thresholds(np.maximum(marks, model.profiles.counts.cpu().numpy()), empty)
     # For spurious and for right spans: how many of each type pass each threshold.
     passing = np.zeros((2, len(usual), len(THRESHOLDS)))
     entities = np.zeros(len(usual))
@@ -63,6 +64,13 @@ def calibrate(trainer: Trainer[SpanModel], constraints: LabelConstraints) -> lis
         np.add.at(passing, (is_right, rows), scores[at, rows, None] >= THRESHOLDS)
         entities += entity.sum(axis=0)
     return choose_thresholds(passing[1].T, passing[0].T, entities, usual)
+
+
+def usual_thresholds(marks: NDArray[Any], empty: NDArray[Any]) -> NDArray[Any]:
+    """Where each type's threshold starts, given its counts of marks and of empty examples."""
+    least = np.interp(empty, [*LOWEST_USUAL_THRESHOLDS], [*LOWEST_USUAL_THRESHOLDS.values()])
+    share = marks / TYPE_MARKS_FOR_THE_HIGHEST + (marks.sum() / ALL_MARKS_FOR_THE_HIGHEST) ** 2
+    return np.asarray(np.maximum(HIGHEST_USUAL_THRESHOLD * share.clip(max=1), least))
 
 
 def choose_thresholds(

@@ -17,6 +17,7 @@ from cilner.train.constraints import LabelConstraints
 from cilner.train.examples import Batch, Example, locate, windows_of
 from cilner.train.lexicon import count_phrases
 from cilner.train.mention_replacement import replace_mentions
+from cilner.train.negatives import find_hard_negatives, split_off_empty
 from cilner.train.objective import batch_loss
 from cilner.train.profiles import LDAUpdate
 from cilner.train.schedule import DEFAULT_SCHEDULE, Schedule
@@ -25,6 +26,8 @@ from cilner.train.trainer import Group, Trainer
 
 EPOCHS_AFRESH = 4.0
 HIGHEST_ENCODER_RATE = 2e-3
+# The other examples have been read many times by then.
+HARD_NEGATIVE_COPIES = 3
 
 
 def learn(trainer: Trainer[SpanModel], schedule: Schedule = DEFAULT_SCHEDULE) -> Learnt:
@@ -44,12 +47,16 @@ def learn(trainer: Trainer[SpanModel], schedule: Schedule = DEFAULT_SCHEDULE) ->
         for example in trainer.examples:
             _relabel(example, constraints, schedule.relabel_score)
 
+    trainer.new, empty = split_off_empty(trainer)
     if not task.thresholds:
         sample = trainer.read(trainer.examples[:200], _unpadded)
         model.head.standardise(torch.cat([pieces for _, pieces in sample]))
     _prepare_rows(model, task)
     schedule = _adapt(schedule, trainer)
     _fit(trainer, constraints, schedule)
+    if hard := find_hard_negatives(trainer, constraints, empty):
+        trainer.new += HARD_NEGATIVE_COPIES * hard
+        _fit(trainer, constraints, schedule.resumed())
     if method.values["encoder"] == "tuned":
         trainer.tune_encoder(True)
         _fit(trainer, constraints, schedule)

@@ -33,6 +33,8 @@ class Example:
     teacher: TeacherScores | None = None
     relabeled: Indices = field(default_factory=lambda: np.zeros((0, 3), dtype=np.int64))
     """The unmarked entities that the teacher found."""
+    false_alarms: Indices = field(default_factory=lambda: np.zeros((0, 2), dtype=np.int64))
+    """The spans that hard negative mining found. They have no row."""
 
     @cached_property
     def words(self) -> WordLabels:

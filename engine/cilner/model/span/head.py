@@ -30,9 +30,9 @@ class SpanConfig:
     """The weight in that feature of each of the two pieces next to the span."""
     least_rescored: float = 0.01
     """The LDA skips spans with a lower total score, which is nearly all of them."""
-    lexicon: tuple[float, float, float] = (6.0, -2.0, 0.5)
-    """What a phrase adds to a type's log-odds if it was always marked, and if it never was; and
-    the count by which those shares are smoothed."""
+    lexicon: Sequence[float] = (6.0, -2.0, -9.0, 0.5)
+    """What a phrase adds to a type's log-odds if it was always marked, always left unmarked, or
+    always rejected; and the count by which those shares are smoothed."""
 
 
 class Pieces(NamedTuple):

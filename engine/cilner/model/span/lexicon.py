@@ -1,10 +1,10 @@
-"""How often people marked each phrase as each type, and how often they left it unmarked.
+"""How often people marked each phrase as each type, left it unmarked, or rejected it.
 
 One phrase seldom has two types, but the head judges each mention by its context alone. The counts
 multiply its odds. A phrase is kept as a checksum of its words in lower case, not as text.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from cilner.model.windows import Indices
 
 Floats = NDArray[np.float32]
-MARKED, UNMARKED = 0, 1
+VERDICTS = MARKED, UNMARKED, REJECTED = range(3)
 MOST_COUNT = np.iinfo(np.int16).max
 
 
@@ -23,11 +23,11 @@ class Lexicon:
     keys: Indices
     """The phrases' checksums, in sorted order."""
     counts: NDArray[np.int16]
-    """[phrase, type, `MARKED` or `UNMARKED`]"""
+    """[phrase, type, one of `VERDICTS`]"""
 
     @classmethod
     def empty(cls, types: int) -> Self:
-        return cls(np.zeros(0, np.int64), np.zeros((0, types, 2), np.int16))
+        return cls(np.zeros(0, np.int64), np.zeros((0, types, len(VERDICTS)), np.int16))
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self:
@@ -55,7 +55,7 @@ class Lexicon:
         return Lexicon(joined, larger)
 
     def look_up(
-        self, keys: Indices, gains: tuple[float, float, float], implies: Floats
+        self, keys: Indices, gains: Sequence[float], implies: Floats
     ) -> tuple[Indices, Floats]:
         """Which of `keys` are known, and for each of those the factor on each type's odds.
 

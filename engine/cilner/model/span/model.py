@@ -9,6 +9,8 @@ import safetensors.numpy
 import safetensors.torch
 import torch
 from numpy.typing import NDArray
+from tokenizers import Tokenizer
+from tokenizers.decoders import ByteLevel
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 from transformers import PreTrainedModel
@@ -21,7 +23,7 @@ from cilner.model.span.lexicon import Lexicon, multiply_odds
 from cilner.model.span.profiles import StreamingLDA, describe_spans
 from cilner.model.tagger import Found
 from cilner.model.transformer import serialise_weights
-from cilner.model.windows import Indices, Window, Windower
+from cilner.model.windows import Indices, Window, WindowConfig, Windower
 
 HEAD_WIDTH = 256
 # The top layers specialise in masked-word prediction, and tell entity types apart less well.
@@ -40,7 +42,7 @@ class SpanModel(Family):
     family = "spans"
     head: SpanHead
     config_before_format_4 = asdict(
-        SpanConfig((1, 2, 3, 4, 5, 6, 8, 12, 20), 8.0, 16, 1 / 6, 0.01, (6.0, -2.0, 0.5))
+        SpanConfig((1, 2, 3, 4, 5, 6, 8, 12, 20), 8.0, 16, 1 / 6, 0.01, (6.0, -2.0, -9.0, 0.5))
     )
 
     def __init__(self, encoder: Encoder, head: SpanHead, windower: Windower, longest: int) -> None:
@@ -58,6 +60,12 @@ class SpanModel(Family):
         layers = transformer.config.num_hidden_layers
         drop_top_layers(transformer, max(min(layers // 3, layers - LEAST_LAYERS), 0))
         return Encoder(transformer, LAYERS_BETWEEN_DEPTHS, depths=2)
+
+    @classmethod
+    def window_config(cls, tokenizer: Tokenizer) -> WindowConfig:
+        # RoBERTa's pretraining had no text that starts with a space, and it reads such a first
+        # word poorly. After a full stop, the word has the same pieces and states as anywhere.
+        return WindowConfig(lead_in="." if isinstance(tokenizer.decoder, ByteLevel) else "")
 
     @classmethod
     def make_head(

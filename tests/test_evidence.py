@@ -58,7 +58,7 @@ def test_many_empty_passages_remove_their_false_alarm_and_keep_the_type(trained)
 
 
 def test_a_threshold_starts_lower_for_a_type_with_fewer_marks_once_empty_text_is_checked():
-    few, some, many, rich = usual_thresholds(np.array([10, 100, 400, 10]), [80, 80, 80, 0])
+    few, some, many, rich = usual_thresholds(np.array([10, 200, 400, 10]), [80, 80, 80, 0])
     assert few < rich < some < many == 0.3
     assert usual_thresholds(np.array([10, 4000]), [80, 80]).tolist() == [0.3, 0.3]
 

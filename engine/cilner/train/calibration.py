@@ -21,15 +21,15 @@ from cilner.train.trainer import Trainer
 HIGHEST_USUAL_THRESHOLD = 0.3
 TYPE_MARKS_FOR_THE_HIGHEST = 300
 # By the number of empty examples that were checked for the type. With none, it is over-predicted.
-LOWEST_USUAL_THRESHOLDS = {0: 0.1, 50: 0.04}
+LOWEST_USUAL_THRESHOLDS = {0: 0.1, 50: 0.03}
 # The marks of other types teach where entities lie, which tells only once they are many.
 ALL_MARKS_FOR_THE_HIGHEST = 3000
 EXAMPLES_TO_CALIBRATE_ON = 400
-THRESHOLDS = np.array([0.04, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
+THRESHOLDS = np.array([0.03, 0.04, 0.05, 0.075, 0.1, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.6])
 # The model has memorised its training text. Dropout lowers its scores there to those on new text.
 DROPOUT = 0.1
 # To move a type's threshold by one logit, the move must save about this many errors.
-ERRORS_A_LOGIT = 6.0
+ERRORS_A_LOGIT = 15.0
 
 
 def calibrate(trainer: Trainer[SpanModel], constraints: LabelConstraints) -> list[float]:
@@ -69,7 +69,8 @@ def calibrate(trainer: Trainer[SpanModel], constraints: LabelConstraints) -> lis
 def usual_thresholds(marks: NDArray[Any], empty: NDArray[Any]) -> NDArray[Any]:
     """Where each type's threshold starts, given its counts of marks and of empty examples."""
     least = np.interp(empty, [*LOWEST_USUAL_THRESHOLDS], [*LOWEST_USUAL_THRESHOLDS.values()])
-    share = marks / TYPE_MARKS_FOR_THE_HIGHEST + (marks.sum() / ALL_MARKS_FOR_THE_HIGHEST) ** 2
+    share = (marks / TYPE_MARKS_FOR_THE_HIGHEST) ** 1.5
+    share += (marks.sum() / ALL_MARKS_FOR_THE_HIGHEST) ** 2
     return np.asarray(np.maximum(HIGHEST_USUAL_THRESHOLD * share.clip(max=1), least))
 
 

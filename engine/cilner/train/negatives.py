@@ -16,7 +16,7 @@ from cilner.train.examples import Batch, Example, windows_of
 from cilner.train.trainer import Trainer
 
 LEAST_EMPTY = 100
-LEAST_HARD_SCORE = 0.04
+LEAST_HARD_SCORE = 0.03
 
 
 def split_off_empty(trainer: Trainer[SpanModel]) -> tuple[list[Example], list[Example]]:

@@ -191,12 +191,15 @@ def test_only_a_gpu_that_nobody_named_gives_way_to_the_cpu(monkeypatch, caplog):
 
 
 def test_an_update_on_the_cpu_never_starts_cuda(project, monkeypatch):
-    """With a driver older than torch's build, a card is counted, but starting CUDA raises."""
+    """With a driver older than torch's build, a card is counted but is not available."""
 
     def start(*arguments):
         raise RuntimeError("The NVIDIA driver on your system is too old")
 
-    monkeypatch.setattr(torch.accelerator, "current_accelerator", lambda **_: torch.device("cuda"))
+    def built_for(check_available=False):
+        return None if check_available else torch.device("cuda")
+
+    monkeypatch.setattr(torch.accelerator, "current_accelerator", built_for)
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 1)
     monkeypatch.setattr(torch.cuda, "get_rng_state", start)
     project.import_documents("travel", sentences(TRAVEL, 5, ["PER"]))

@@ -191,4 +191,4 @@ def _digest_of(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
-Row = LabelSpec
+Row = LabelSpec  # Its name in the first release.

@@ -76,7 +76,8 @@ def test_each_method_adds_a_type_and_all_but_lwf_keep_the_old(started, method):
     result = project.update(method=method, settings=ENOUGH, accept=True)
     assert overlap_f1(project, ["DRUG"]) > 0.5
     assert (overlap_f1(project, ["PER", "LOC"]) > 0.6) == (method != "lwf")
-    assert result.replayed <= (10 if result.version.details["memory"] == 5 else 0)
+    # Five exemplars for each of two old types, of which some may share a sentence.
+    assert result.replayed in (range(5, 11) if result.version.details["memory"] == 5 else [0])
     mentions = [("Anna took aspirin", Span(10, 17, "DRUG")), (" ", Span(0, 1, "DRUG"))]
     assert project.tagger().embed(mentions).any(axis=1).tolist() == [True, False]
 
@@ -131,6 +132,20 @@ def test_paper_2s_threshold_is_a_setting(started):
     assert set(project.tagger().thresholds.values()) == {0.5}
 
 
+@pytest.mark.parametrize("name", ["skd", "spankl"])
+def test_only_the_maps_of_types_that_people_spoke_of_are_trained(started, name):
+    project, method = started(name), METHODS[name].with_settings({"effort": 0.05})
+    model = load_model(method, project.bundle(), "cpu", 0)
+    before = model.head.rows.detach().clone()
+    train(
+        model,
+        Task(["PER", "LOC", "DRUG"], [0.5] * 2, sentences(MEDICINE, 12, ["LOC", "DRUG"])),
+        method,
+        0,
+    )
+    assert (model.head.rows[:2] == before).flatten(1).all(dim=1).tolist() == [True, False]
+
+
 @pytest.mark.parametrize(
     "settings",
     [
@@ -156,14 +171,19 @@ def test_relabeling_finds_the_unmarked_old_entities(started, settings):
     assert not {word for word, _ in found} & {"aspirin", "insulin", "took"}
 
 
-def test_exemplars_stay_the_same_and_are_replaced_when_their_marks_go(started):
-    project = started("icarl")
+def test_exemplars_stay_the_same_and_are_replaced_when_their_marks_go(started, monkeypatch):
+    project, read = started("icarl"), []
+
+    def note_old_exemplars(model, task, *others):
+        read.append({(d.text, s) for d in task.replayed for s in d.spans if s.label != "DRUG"})
+        return train(model, task, *others)
 
     def update(**options):
         return project.update(method="icarl", settings=HURRIED, **options)
 
-    assert 2 <= update(memory=2).replayed <= 4
-    assert update(seed=1).replayed == update(seed=2).replayed
+    monkeypatch.setattr("cilner.train.trainer.train", note_old_exemplars)
+    update(memory=2), update(seed=1), update(seed=2)
+    assert set() < read[0] < read[1] == read[2]
     project.remove("travel")
     without_any = update()
     assert without_any.replayed == 0

@@ -4,25 +4,19 @@ Each type scores a span by a dot product of two maps of its first and last word.
 binary cross-entropy, and old ones by Bernoulli distillation. Equations are numbered as in paper 2,
 which builds on this. Logits and masks are by window, type, first word and last word.
 
-Deviations: a new type starts at a logit of about -7, and decoding is cilner's own.
+Deviations: a new type starts at a logit of about -7, an old type's maps are frozen unless people
+said something of it in this text, and decoding is cilner's own.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 from torch.nn import functional
 
-from cilner.baselines.common.tuning import (
-    DROPOUT,
-    Snapshot,
-    begin,
-    fit,
-    plan,
-)
+from cilner.baselines.common.tuning import DROPOUT, Snapshot, begin, fit, plan
 from cilner.baselines.heads.pairs import PairModel
 from cilner.baselines.heads.words import count_words, word_vectors
 from cilner.model.family import ABSENT
@@ -41,12 +35,27 @@ def fit_pairs(
     trainer: Trainer[PairModel],
     teacher: Snapshot | None,
     loss: Callable[["PairBatch"], Tensor],
-    **options: Any,
+    after_step: Callable[[int], None] = lambda done: None,
 ) -> Learnt:
-    def loss_of(examples: Sequence[Example]) -> Tensor:
-        return loss(PairBatch(trainer, examples, teacher))
+    # Distillation's gradient on an old type's maps is small and mostly dropout's noise, but Adam
+    # scales it up to full steps, which erase the type.
+    said = np.vstack([lines for e in trainer.new for lines in (e.marks, e.rejected, e.checks)])
+    frozen = trainer.tensor(np.setdiff1d(trainer.kept, said[:, 2]).astype(np.int64))
+    rows = trainer.model.head.rows.detach()
+    saved = rows[frozen]
 
-    fit(trainer, plan(trainer), loss_of, rate=cosine_rate, weight_decay=WEIGHT_DECAY, **options)
+    def restore_frozen(done: int) -> None:
+        rows[frozen] = saved
+        after_step(done)
+
+    fit(
+        trainer,
+        plan(trainer),
+        lambda examples: loss(PairBatch(trainer, examples, teacher)),
+        rate=cosine_rate,
+        weight_decay=WEIGHT_DECAY,
+        after_step=restore_frozen,
+    )
     return Learnt([float(trainer.method.values["threshold"])] * trainer.types, (), trainer.warnings)
 
 

@@ -1,6 +1,6 @@
 """What the documents mention: each type's forms, and each form's mentions."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -102,7 +102,7 @@ class EntitiesPage(Page):
         super().__init__(session)
         self._shown = View(Query())
         self._listed: tuple[Query, Order] | None = None
-        self._splits: dict[str, dict[str, int]] = {}
+        self._splits: dict[str, Mapping[str, int]] = {}
         self._has_mentions = self._is_finding = False
         self.scan = Scan(session, self)
         self.scan.listed.connect(self._follow_scan)

@@ -42,7 +42,7 @@ KINDS = {
         *("Minutes", "3,000 sentences"),
     ),
     "small": (
-        *("Some differ", "About ten times that", "Tens of MB", "ONNX Runtime"),
+        *("Some differ", "About seven times that", "Tens of MB", "ONNX Runtime"),
         *("A quarter of an hour", "10,000 sentences"),
     ),
 }

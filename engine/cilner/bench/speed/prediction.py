@@ -79,7 +79,8 @@ def compare(
     for kind, path in others.items():
         rows.append(measured(f"{kind} export", timed(time_spacy, path), default, path))
     if find_spec(SPACY_PEER):
-        rows.append(measured(SPACY_PEER, timed(time_spacy, SPACY_PEER)))
+        # Its types share only some of their names with the file's, so an F1 would mislead.
+        rows.append(measured(SPACY_PEER, timed(time_spacy, SPACY_PEER)) | {"f1": None})
     return rows + [row(f"limit in {name}", seconds) for name, seconds in limits.items()]
 
 

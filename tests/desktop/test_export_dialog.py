@@ -27,7 +27,10 @@ def test_a_poor_small_export_is_refused_and_can_be_had_anyway(
     analyst.wait_for(dialog.usage.isVisible)
     assert "often differs" in dialog.advice.text() and "MB" in dialog.done_notice.text()
     assert {row[0] for row in dialog.findChild(Table).rows} == {"PER", "LOC"}
+    analyst.settle()
+    lines = [own for own in dialog.findChildren(QLabel) if own.isVisible() and own.wordWrap()]
+    assert all(own.height() >= own.heightForWidth(own.width()) for own in lines)
     analyst.click(dialog.ok)
     analyst.click(page.export)
     cells = [cell.text() for cell in analyst.dialog(ExportDialog).findChildren(QLabel)]
-    assert cells.count("Not made yet") == 2 and "agreement 0.0" in str(cells)
+    assert cells.count("Not made yet") == 2 and "agreement 0.0 on " in str(cells)

@@ -36,13 +36,16 @@ from cilner_desktop.widgets.table import Column, Table
 
 ASPECTS = ("Answers", "Speed", "Size", "Runs on", "Made in", "Learns from", "This version")
 KINDS = {
-    "usual": ("The version's own", "The version's own", "Hundreds of MB", "torch", "Seconds", ""),
+    "usual": (
+        *("The version's own", "The version's own", "Hundreds of MB", "torch"),
+        *("Seconds", "No text"),
+    ),
     "fast": (
-        *("Nearly the same", "About twice that", "About a third of that", "ONNX Runtime"),
+        *("Nearly the same", "About twice the usual", "About a third of the usual", "ONNX Runtime"),
         *("Minutes", "3,000 sentences"),
     ),
     "small": (
-        *("Some differ", "About seven times that", "Tens of MB", "ONNX Runtime"),
+        *("Some differ", "About 7 times the usual", "Tens of MB", "ONNX Runtime"),
         *("A quarter of an hour", "10,000 sentences"),
     ),
 }
@@ -76,7 +79,7 @@ class ExportDialog(Dialog):
         self.done_notice, self.advice = Notice(), Notice()
         self.code = named("Python lines", QPlainTextEdit(readOnly=True))
         self.code.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.code.setFixedHeight(9 * self.code.fontMetrics().height())
+        self.code.setFixedHeight(8 * self.code.fontMetrics().height())
         self.copy = button("Copy the Lines", self._copy)
         load = label("Load it wherever cilner is installed:")
         self._results = column(self.done_notice, self.advice)

@@ -20,7 +20,8 @@ def export(
     figures = [f"{size / 1e6:,.0f} MB"]
     if report := read_report(folder):
         ratio = report.words_a_second / max(report.source_words_a_second, 1)
-        figures += [f"{ratio:.1f} times as fast", f"agreement {report.agreement:.1f}"]
+        agreement = f"agreement {report.agreement:.1f} on {report.entities:,} entities"
+        figures += [f"{ratio:.1f} times as fast", agreement]
     project.remember(f"export/{version}/{kind}", ", ".join(figures))
     return folder
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QWidget
 
 from cilner.messages import Remedy
@@ -31,6 +31,13 @@ class Dialog(QDialog):
         title = label(self.windowTitle(), "title", wrap=True)
         self.setLayout(column(title, *items, self.problem, self._buttons, spacing=12, margin=20))
         self.ok.setDefault(True)
+
+    def event(self, event: QEvent) -> bool:
+        """Qt's own least height leaves out the lines that wrapping adds to a later message."""
+        if event.type() == QEvent.Type.LayoutRequest and (layout := self.layout()):
+            needed = layout.totalMinimumHeightForWidth(self.width())
+            self.resize(self.width(), max(self.height(), needed))
+        return super().event(event)
 
     def confirm(self) -> None:
         self.accept()

@@ -82,7 +82,7 @@ def _refusal(report: SmallReport, version: int, agreement: float) -> ModelError:
     return ModelError(
         Message(
             f"The small model agrees with version {version} at F1 {report.agreement:.1f}, on "
-            f"{report.overall.agreement.marks:,} entities. That is under {agreement:g}, so "
+            f"{report.entities:,} entities. That is under {agreement:g}, so "
             f"nothing was written. {report.outlook} ",
             Remedy("Add more text", "import"),
             ", ",

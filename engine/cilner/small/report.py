@@ -74,6 +74,11 @@ class SmallReport:
         """The F1 of its entities against the source's, from 0 to 100."""
         return 100 * self.overall.agreement.f1
 
+    @property
+    def entities(self) -> int:
+        """How many of the source's entities the agreement stands on."""
+        return self.overall.agreement.marks
+
     def describe(self) -> list[str]:
         ratio, overall = self.words_a_second / max(self.source_words_a_second, 1), self.overall
         on_marks = "not measured, as the project holds out no marks of these types"
@@ -88,7 +93,7 @@ class SmallReport:
             f"Speed: {self.words_a_second:,} words a second, {ratio:.1f} times the source "
             f"version's {self.source_words_a_second:,}, on the CPU that made the export.",
             f"Agreement with the source version: F1 {self.agreement:.1f}, on "
-            f"{overall.agreement.marks:,} entities in {plural(self.passages, 'passage')} that the "
+            f"{self.entities:,} entities in {plural(self.passages, 'passage')} that the "
             "small model did not learn from.",
             f"F1 on held-out marks: {on_marks}.",
             self.outlook,

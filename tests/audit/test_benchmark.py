@@ -15,7 +15,7 @@ def test_on_a_made_up_corpus_the_intervals_hold_and_beat_random_passages(cli, tm
         for found in (Scripted(["DRUG"], 1.0, seed).score(texts, [0.002]) for seed in (0, 1))
     ]
     documents = [Document(text, tuple(mentions(text, ["DRUG"]))) for text in texts]
-    Predicted(documents, [], [manifest] * 2, candidates).save(kept := tmp_path / "kept.json")
+    Predicted(documents, [[], []], [manifest] * 2, candidates).save(kept := tmp_path / "kept.json")
     run = cli("bench", "audit", "unread", "--keep", kept, "--draws", 12, "--json")
     rows = {row["scenario"]: row for row in json.loads(run.stdout)}
     audit, at_random = rows.pop("the audit"), rows.pop("as many random passages")
@@ -26,6 +26,6 @@ def test_on_a_made_up_corpus_the_intervals_hold_and_beat_random_passages(cli, tm
 
 
 def test_it_trains_its_own_versions(cli, tiny_encoder, tmp_path):
-    path = corpus.write_jsonl(tmp_path / "all.jsonl", corpus.sentences(corpus.TRAVEL, 120, ["LOC"]))
+    path = corpus.write_jsonl(tmp_path / "all.jsonl", corpus.sentences(corpus.TRAVEL, 400, ["LOC"]))
     run = cli("bench", "audit", path, "--encoder", tiny_encoder, "--draws", 1, "--passages", 10)
     assert "the next version, on the same audit" in run.stdout

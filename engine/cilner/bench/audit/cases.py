@@ -57,8 +57,7 @@ def cases(predicted: Predicted) -> Iterator[Case]:
             _reading(manifest, [[s for s in found[at] if (s.score or 0) >= FLOOR] for at in kept])
             for manifest, found in zip(predicted.manifests, predicted.candidates, strict=True)
         )
-        examples = predicted.training[: len(predicted.training) // 2]
-        corpus = Corpus([predicted.documents[at].text for at in kept], examples)
+        corpus = Corpus([predicted.documents[at].text for at in kept], predicted.training[0])
         yield Case(label, corpus, [marks[at] for at in kept], *readings)
 
 

@@ -14,7 +14,7 @@ def audit(
     files: Annotated[list[Path], Argument(help="One corpus, with every entity marked.")],
     passages: Annotated[int, Option(min=2, help="How many each audit checks.")] = 100,
     draws: Annotated[int, Option(min=1, help="How many audits of each type.")] = 25,
-    sentences: Annotated[int, Option(min=100, help="The most to audit.")] = 8000,
+    sentences: Annotated[int, Option(min=100, help="The most to read.")] = 8000,
     encoder: Annotated[str, Option(metavar="NAME", help="A Hub name or folder.")] = ENGLISH_ENCODER,
     keep: Annotated[
         Path | None,

@@ -3,6 +3,8 @@ import re
 import spacy
 
 import corpus
+from cilner.drift import points
+from cilner_desktop.pages.drift_plots import PLOTS, ThresholdPlot
 from cilner_desktop.pages.exporting import ExportDialog
 from cilner_desktop.pages.importing import ImportDialog
 
@@ -17,6 +19,19 @@ def update(analyst):
     assert updating.losses
     analyst.settle()
     return analyst.window.workspace.page
+
+
+def audit(analyst, page):
+    analyst.click(page.work.button)
+    analyst.settle()
+    marks = 0
+    while page.passages.current:
+        if drug := DRUG.search(page.passages.editor.text):
+            analyst.drag(page.passages.editor, drug.start() + 1, drug.end() - 1)
+            marks += 1
+        analyst.press("Return")
+    analyst.settle()
+    return page.auditing.state.report.types["DRUG"], marks
 
 
 def test_from_dropped_files_to_a_spacy_pipeline(analyst, tiny_encoder, tmp_path):
@@ -70,8 +85,31 @@ def test_from_dropped_files_to_a_spacy_pipeline(analyst, tiny_encoder, tmp_path)
     assert comparison.title.text().startswith("PER")
     sentence = comparison.table.current.passage.content.text
     assert comparison.before.text == comparison.after.text == comparison.editor.text == sentence
+
+    archive = tmp_path / "archive.txt"
+    archive.write_text("\n".join(d.text for d in corpus.sentences(corpus.MEDICINE, 60, [], seed=1)))
+    analyst.drop(archive)
+    analyst.confirm(analyst.dialog(ImportDialog))
+    analyst.click(analyst.turn_to("Drift").quality)
+    analyst.settle()
+    audited, marks = audit(analyst, analyst.window.workspace.page)
+    assert audited.marks == marks >= 10
+
+    verdict = analyst.turn_to("Drift").verdict.text()
+    assert f"DRUG is new, with an F1 of {points(audited.f1)}" in verdict
+    drift.tabs.setCurrentIndex(PLOTS.index(ThresholdPlot))
+    analyst.settle()
+    thresholds = drift.plot.chart
+    assert "audited marks" in thresholds.readout.text()
+    thresholds.slider.setFocus()
+    analyst.press("Left")
+    analyst.click(thresholds.set)
+    analyst.settle()
     analyst.click(drift.accept)
     analyst.settle()
+    project = analyst.session.project
+    assert project.versions.accepted.number == 3
+    assert project.tagger().thresholds["DRUG"] < project.audit.thresholds(2)["DRUG"]
 
     analyst.click(drift.export)
     export = analyst.dialog(ExportDialog)

@@ -18,7 +18,7 @@ Measure = Literal["precision", "recall"]
 # Adopted models are sure of nearly everything, so the steps are finer at the top.
 THRESHOLDS = [*(n / 100 for n in range(round(100 * LOWEST_THRESHOLD), 100)), 0.995, 0.999]
 # "At least" is met where it is this likely.
-ASSURANCE = 0.8
+ASSURANCE = 0.9
 
 
 @dataclass(frozen=True, slots=True)

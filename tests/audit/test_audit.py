@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from cilner import CilnerError, Document, Project
+from cilner import CilnerError, Document, Project, Span
 from cilner.audit import frame
 from cilner.data import whole_text
 from cilner.rules import Rule
@@ -64,6 +64,19 @@ def test_audited_text_is_held_out_until_it_is_released(audited):
     assert audited.audit.estimate().types
     audited.audit.release()
     assert audited.pending()["DRUG"] > marks / 2 and not audited.audit.estimate().types
+
+
+@pytest.mark.parametrize(("marked", "held"), [(5, 0), (40, 40)])
+def test_a_draw_spares_a_new_types_few_marks_and_names_those_it_holds_out(tmp_path, marked, held):
+    with start(tmp_path, sentences(60)) as project:
+        add_version(project)
+        project.types.add("DAY")
+        for document_id in project.documents.find(limit=marked):
+            project.editor.record(document_id, marks=[Span(3, 6, "DAY")])
+        assert len(project.audit.draw(["DRUG"], 100)) == 60 - marked + held
+        assert project.pending().get("DAY", 0) == marked - held
+        notes = " ".join(project.audit.estimate().notes)
+        assert f"hold {held} marks of DAY" in notes if held else not notes
 
 
 def test_text_that_a_version_was_trained_on_is_neither_drawn_nor_counted(tmp_path):

@@ -1,5 +1,6 @@
 """A project's audit: drawing passages, and what the checked ones say of the whole corpus."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
@@ -14,6 +15,7 @@ from cilner.audit.frame import Frame, find_scope, is_settled
 from cilner.audit.records import AuditPassage, Records, Scope
 from cilner.audit.summary import difference, summarise
 from cilner.audit.thresholds import save_thresholds
+from cilner.data import Document
 from cilner.documents.collection import Documents
 from cilner.documents.database import Database
 from cilner.documents.types import Types
@@ -219,12 +221,8 @@ class Audit:
     def release(self, *, dry_run: bool = False) -> Release:
         """Ends the audit, and gives its marks to the next update. See the result's `cost` first."""
         with self._database.writing():
-            drawn = self._records.passages()
-            if not drawn:
+            if not (passages := self._excerpts()):
                 raise ProjectError("No passage has been drawn for an audit, so none is held out.")
-            stored = self._documents.read({passage.document_id for passage in drawn})
-            documents = {one.id: one.merged() for one in stored}
-            passages = [excerpt(documents[p.document_id], p.start, p.end) for p in drawn]
             release = Release(
                 sum(bool(passage.checks) for passage in passages),
                 sum(len(passage.undisputed) for passage in passages),
@@ -233,6 +231,14 @@ class Audit:
             if not dry_run:
                 self._records.clear()
         return release
+
+    def _excerpts(self) -> list[Document]:
+        """The drawn passages, with their marks."""
+        drawn = self._records.passages()
+        stored = self._documents.read({passage.document_id for passage in drawn})
+        documents = {one.id: one.merged() for one in stored}
+        present = (passage for passage in drawn if passage.document_id in documents)
+        return [excerpt(documents[p.document_id], p.start, p.end) for p in present]
 
     def _draw_more(
         self,
@@ -248,6 +254,7 @@ class Audit:
         for known, label in zip(is_known, labels, strict=True):
             known[list(frame.marks(label))] = True
         is_open = frame.may_hold_out & ~np.all(is_known, axis=0)
+        is_open[frame.spared()] = False
         if not is_open.any():
             return
         # A seed gives the same audit again, but never the same numbers to two of its draws.
@@ -338,6 +345,13 @@ class Audit:
                     f"{label} has changed its meaning since version {frame.versions[0].number} "
                     "learnt it. It is scored on the new meaning."
                 )
+        held = Counter(span.label for passage in self._excerpts() for span in passage.undisputed)
+        learnt = {name for version in self._versions for name in version.types}
+        for label in (t.name for t in self._types.active() if t.name in held.keys() - learnt):
+            yield (
+                f"The audit's passages hold {plural(held[label], 'mark')} of {label}, which no "
+                "update will learn from. Mark it in other text, or release the audit."
+            )
         if rules := self._database.column("select count(*) from rules")[0]:
             yield without_rules(rules)
 

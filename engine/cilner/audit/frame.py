@@ -27,6 +27,9 @@ FEWEST_DOCUMENTS = 30
 GROWTH = 4
 MOST_EXAMPLES = 3000
 HASHES = 1_000_003
+# Where a type's new marks are in more of the passages than this, a draw that avoided them would
+# say too little of the corpus.
+MOST_SPARED = 0.25
 
 
 def find_scope(database: Database, earlier: Scope | None) -> Scope:
@@ -51,7 +54,7 @@ class Frame:
         revision = max(version.revision for version in versions)
         trained = _trained_ids(database, _lineage(history, versions))
         trained_by_any = _trained_ids(database, history)
-        latest = max(version.revision for version in history)
+        self._latest = max(version.revision for version in history)
 
         self.places: list[tuple[int, int, int]] = []
         self._starts: dict[int, list[int]] = {}
@@ -72,7 +75,7 @@ class Frame:
                 elif stored.text[start:end].strip():
                     self.places.append((stored.id, start, end))
                     texts.append(stored.text[start:end])
-                    may_hold_out.append(not taught or taught[at] > latest)
+                    may_hold_out.append(not taught or taught[at] > self._latest)
         self.may_hold_out = np.array(may_hold_out, dtype=bool)
         """False where another version has been trained on the passage."""
         self.index = {(id_, start): at for at, (id_, start, _) in enumerate(self.places)}
@@ -130,6 +133,18 @@ class Frame:
                 if at >= 0 and is_settled(document, start, self.places[at][2], label):
                     marks[at] = own[at]
         return marks
+
+    def spared(self) -> list[int]:
+        """The passages with marks that wait for an update, which a draw would keep from it."""
+        ids = self._documents.find(held_out=False, taught_after=self._latest)
+        by_type = defaultdict(set)
+        for stored in self._documents.read(id_ for id_ in ids if id_ in self._starts):
+            marks = stored.for_training().since(self._latest).spans
+            for at, span in self._locate(stored.id, marks):
+                by_type[span.label].add(at)
+        most = MOST_SPARED * len(self.places)
+        spared = {at for own in by_type.values() if len(own) <= most for at in own}
+        return sorted(spared) if len(spared) <= 2 * most else []
 
     def _locate(self, document_id: int, spans: Iterable[Span]) -> Iterable[tuple[int, Span]]:
         """Each span with the passage in which it begins, and with offsets into that."""

@@ -50,8 +50,8 @@ def action_for(workspace: "Workspace", remedy: Remedy) -> Action | None:
             return "Prune…", lambda: PruneDialog(workspace, session).open()
         case ["types", verb, *names]:
             return _change_type(workspace, remedy, verb, names)
-        case [command, *_] if title := PAGES_OF_COMMANDS.get(command):
-            return f"Go to {title}", partial(turn_to, title)
+        case [command, *_] if page := PAGES_OF_COMMANDS.get(command):
+            return f"Go to {page}", partial(turn_to, page)
     return None
 
 

@@ -81,7 +81,7 @@ class AuditPassages(QWidget):
         self._position, marking = position, self.editor.marking
         passage, keys = self.current, self._session.hotkeys
         types = marking.labels = passage.types if passage else ()
-        marking.open(passage and _place(passage))
+        marking.open(_place(passage) if passage else None)
         if self.editor.pen not in types:
             self.editor.take_pen(None)
         named = (f"{name} (key {keys[name]})" if name in keys else name for name in types)

@@ -89,7 +89,9 @@ class ExportDialog(Dialog):
         self.setMinimumWidth(760)
 
     def _side_by_side(self) -> QWidget:
-        grid = QGridLayout(horizontalSpacing=18, verticalSpacing=6)
+        grid = QGridLayout()
+        grid.setHorizontalSpacing(18)
+        grid.setVerticalSpacing(6)
         grid.setContentsMargins(12, 12, 12, 12)
         for line, aspect in enumerate(ASPECTS, 1):
             grid.addWidget(label(aspect, "muted"), line, 0)

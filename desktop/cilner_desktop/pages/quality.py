@@ -97,7 +97,7 @@ class QualityPage(Page):
         self.width_wanted.currentIndexChanged.connect(self._show_chosen)
         self.width_wanted.currentIndexChanged.connect(self._show_work)
         self.passages.moved.connect(self._show_work)
-        session.edits.saved.connect(lambda: self.isVisible() and auditing.estimate())
+        session.edits.saved.connect(lambda: auditing.estimate() if self.isVisible() else None)
         self.watch(session.versions_changed, session.types_changed, session.documents_changed)
 
     def refresh(self) -> None:

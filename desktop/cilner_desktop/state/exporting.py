@@ -12,9 +12,9 @@ def export(
     folder: Path, version: int, kind: str, settings: dict[str, Any], context: JobContext
 ) -> Path:
     """`kind` is "usual", "fast" or "small"."""
-    project, chosen = context.project, {"fast": kind == "fast", "small": kind == "small"}
+    project, fast, small = context.project, kind == "fast", kind == "small"
     folder = project.export(
-        folder, version=version, **chosen, **settings, on_progress=context.report
+        folder, version=version, fast=fast, small=small, **settings, on_progress=context.report
     )
     size = sum(p.stat().st_size for p in folder.rglob("*") if p.is_file() and p.suffix != ".whl")
     figures = [f"{size / 1e6:,.0f} MB"]

@@ -20,7 +20,8 @@ class SelectionTable(Table[T]):
 
     @property
     def selected(self) -> list[T]:
-        ranges = self.selectionModel().selection()
+        selection = self.selectionModel().selection()
+        ranges = map(selection.at, range(selection.count()))
         positions = {at for part in ranges for at in range(part.top(), part.bottom() + 1)}
         return [self.rows[at] for at in sorted(positions)]
 

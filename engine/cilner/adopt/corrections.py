@@ -95,7 +95,7 @@ class Gate:
 
     def __call__(self, means: Floats) -> Floats:
         scores = unit((means - self.mean) / self.deviation) @ self.direction
-        return np.interp(scores, self.ramp, [0, 1]).astype(np.float32)
+        return np.asarray(np.interp(scores, self.ramp, [0, 1]), np.float32)
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,7 +119,7 @@ class Correction:
         return reading._replace(logits=logits)
 
     def to_bytes(self) -> bytes:
-        groups = {"space": self.space, "gate": self.gate}
+        groups: dict[str, Space | Gate] = {"space": self.space, "gate": self.gate}
         arrays = {
             f"{n}.{f.name}": getattr(own, f.name) for n, own in groups.items() for f in fields(own)
         }
@@ -182,11 +182,11 @@ def signs(text: str, count: int) -> Floats:
 
 def softmax(logits: Floats) -> Floats:
     odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return odds / odds.sum(axis=1, keepdims=True)
+    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 def unit(rows: Floats) -> Floats:
-    return rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-6)
+    return np.asarray(rows / np.linalg.norm(rows, axis=1, keepdims=True).clip(min=1e-6))
 
 
 @lru_cache(maxsize=8)

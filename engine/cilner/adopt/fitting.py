@@ -149,7 +149,7 @@ def _solve(
         return total
 
     optimiser.step(loss)
-    return (whitening @ solution.detach()).numpy()
+    return np.asarray(whitening @ solution.detach())
 
 
 def _fit_gate(

@@ -166,8 +166,8 @@ class SpacyPipeline(Correctable):
         ruled = [span for span in known if entities[span]]
         for first, last in pairwise([*cuts, len(doc)]):
             own = [_shifted(span, -first) for span in ruled if first <= span.start < last]
-            lines = (array[first:last] for array in (offsets, logits, states))
-            yield first, self.correct(Reading(*lines)._replace(ruled=own))
+            at = slice(first, last)
+            yield first, self.correct(Reading(offsets[at], logits[at], states[at], ruled=own))
 
     def _corrected(self, doc: Doc, entities: dict[Span, bool], states: Floats) -> dict[Span, bool]:
         corrected: dict[Span, bool] = {}

@@ -50,7 +50,7 @@ class Ensemble:
         margins = np.full_like(odds, NO_CANDIDATE)
         for span in (span for span in candidates if span.label in labels):
             at = words.touching(span.start, span.end), labels.index(span.label)
-            margins[at] = margins[at].clip(min=span.score)
+            margins[at] = margins[at].clip(min=span.score or 0)
         # Half its usual weight, as the queue is there to find what the version lacks.
         weights = np.array([self.trust.get(label, 0) / 2 for label in labels], np.float32)
         return odds + weights * (margins + SURE_WORD_ODDS - odds)
@@ -59,7 +59,7 @@ class Ensemble:
         self, words: Words, margins: Mapping[tuple[int, int, str], float]
     ) -> Iterator[Span]:
         for (start, end, label), margin in margins.items():
-            odds = self.learner and self.learner.span_odds(words, Span(start, end, label))
+            odds = self.learner.span_odds(words, Span(start, end, label)) if self.learner else None
             if odds is not None:
                 quick = float(np.clip(odds, -MOST_LEARNER_ODDS, MOST_LEARNER_ODDS))
                 margin = self.trust[label] * margin + (1 - self.trust[label]) * quick

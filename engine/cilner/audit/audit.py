@@ -262,7 +262,7 @@ class Audit:
         picked, now = design.draw(worths, np.min(earlier, axis=0), is_open, count, rng)
         for own, before in zip(chances.values(), earlier, strict=True):
             own.update(zip(frame.index, design.add_up(np.array(before), now).tolist(), strict=True))
-        drawn = [AuditPassage(*frame.places[at], tuple(labels)) for at in picked]
+        drawn = [AuditPassage(*frame.places[int(at)], tuple(labels)) for at in picked]
         self._records.save(frame.scope, drawn, chances)
 
     def _drawn(self, frame: Frame, label: str) -> Bools:

@@ -184,7 +184,7 @@ def _fit(
     rng: np.random.Generator,
 ) -> tuple[Floats, float]:
     """Samples of each stratum's rate, and the dispersion. Counts in one passage go together."""
-    totals = [np.bincount(stratum, values, len(model.offset)) for values in (counts, trials)]
+    totals = [np.bincount(stratum, v, len(model.offset)).astype(float) for v in (counts, trials)]
     rates = model.rates(model.fit(*totals))[stratum]
     squares = (np.bincount(passage, counts - trials * rates) ** 2).sum()
     variance = (trials * model.variance(rates)).sum()

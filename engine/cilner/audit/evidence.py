@@ -122,7 +122,7 @@ def tally(evidence: Evidence, marks: Mapping[int, Collection[Range]]) -> Finding
     checked = np.zeros(len(evidence.size), dtype=bool)
     checked[list(marks)] = True
     right = np.zeros(len(evidence.score), dtype=bool)
-    for at in np.flatnonzero(checked[evidence.passage]):
+    for at in np.flatnonzero(checked[evidence.passage]).tolist():
         right[at] = evidence.ranges[at] in marks[int(evidence.passage[at])]
     unforeseen = -np.bincount(evidence.passage[right], minlength=len(checked))
     unforeseen[list(marks)] += np.array([len(ranges) for ranges in marks.values()], dtype=np.int64)

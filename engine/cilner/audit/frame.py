@@ -10,7 +10,7 @@ import numpy as np
 
 from cilner.audit.evidence import Corpus, Evidence, Range, Reading, kinds_of
 from cilner.audit.records import Scope
-from cilner.data import Document, Span
+from cilner.data import Check, Document, Span
 from cilner.documents.collection import Documents
 from cilner.documents.database import Database
 from cilner.documents.stored import StoredDocument
@@ -205,7 +205,9 @@ def _first_taught(stored: StoredDocument, ranges: Collection[Range]) -> list[flo
         return [0] * len(ranges)
     starts, first = [start for start, _ in ranges], [inf] * len(ranges)
     for entry in stored.for_training().entries:
-        for item in (*entry.said.spans, *entry.said.rejected, *(entry.said.checks or ())):
+        said = entry.said
+        items: list[Span | Check] = [*said.spans, *said.rejected, *(said.checks or ())]
+        for item in items:
             for at in range(
                 bisect_right(starts, item.start) - 1, bisect_right(starts, item.end - 1)
             ):

@@ -35,7 +35,7 @@ def unforeseen(evidence: Evidence) -> tuple[Floats, Floats]:
     The first array counts those that the model gave some score to, and the second the rest.
     """
     signs = np.exp(sign(evidence))
-    spans = np.bincount(evidence.passage, np.sqrt(evidence.score), len(evidence.size))
+    spans = np.bincount(evidence.passage, np.sqrt(evidence.score), len(evidence.size)).astype(float)
     overruled = np.sqrt(evidence.overruled * signs)
     return (
         BESIDE_SPANS * _shares(spans * np.sqrt(signs)) + BESIDE_OVERRULED * _shares(overruled),

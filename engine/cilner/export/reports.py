@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cilner.fast.report import FastReport
-from cilner.small.report import SmallReport
+from cilner.small.report import SmallReport as SmallReport
 
 FAST_KEY, SMALL_KEY = "cilner_fast", "cilner_small"
 

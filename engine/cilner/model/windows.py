@@ -190,7 +190,7 @@ def without_prefix_space(tokenizer: Tokenizer) -> Tokenizer:
     A version saves its tokenizer, so one made without this change reads as it was trained to.
     """
     whole = tokenizer.pre_tokenizer
-    steps = list(whole) if isinstance(whole, PreTokenizers) else [whole]
+    steps = list(whole) if isinstance(whole, PreTokenizers) else [whole]  # type: ignore[call-overload]
     for step in steps:
         if isinstance(step, ByteLevel):
             step.add_prefix_space = False

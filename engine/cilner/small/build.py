@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from time import perf_counter
 
 import numpy as np
+from numpy.typing import NDArray
 
 from cilner.data import Document, Span
 from cilner.drift.scoring import Counts, count_agreement, evaluate
@@ -138,8 +139,8 @@ class _Reader:
     longest: int
 
     def read(self, passages: Sequence[Document], on_progress: OnProgress) -> list[list[Example]]:
-        def keep(states: Floats, windows: Sequence[Window]) -> list[Floats]:
-            return rows_by_window(states.astype(np.float16), windows)
+        def keep(states: Floats, windows: Sequence[Window]) -> list[NDArray[np.float16]]:
+            return [own.astype(np.float16) for own in rows_by_window(states, windows)]
 
         stage, remaining = Stage(on_progress, "Encoding", len(passages)), iter(passages)
         examples: list[list[Example]] = []

@@ -97,7 +97,7 @@ class Head(nn.Module):
         def stacked(name: str) -> Tensor:
             weights = torch.stack([getattr(lstm, f"{name}_l0") for lstm in self.directions])
             # torch orders the gates input, forget, cell, output. ONNX has the output second.
-            return weights.unflatten(1, (4, -1))[:, [0, 3, 1, 2]].flatten(1, 2)
+            return torch.unflatten(weights, 1, (4, -1))[:, [0, 3, 1, 2]].flatten(1, 2)
 
         biases = torch.cat([stacked("bias_ih"), stacked("bias_hh")], dim=1)
         return [stacked("weight_ih"), stacked("weight_hh"), biases]

@@ -171,7 +171,8 @@ def _as_adopted(document: Document, adopted: Mapping[str, str], ancestors: Ances
         Check(check.start, check.end, frozenset(adopted[name] for name in check.labels))
         for check in own.checks or ()
     )
-    return Document(own.text, renamed(own.spans), checks, *map(renamed, (own.rejected, own.unsure)))
+    spans, rejected, unsure = map(renamed, (own.spans, own.rejected, own.unsure))
+    return Document(own.text, spans, checks, rejected, unsure)
 
 
 def _teaches(document: Document) -> bool:

@@ -39,7 +39,8 @@ def pending_marks(database: Database) -> dict[str, int]:
     """For each type in use, how many training marks wait. If its meaning has changed, all do."""
     with database.reading():
         backlog, names = find_backlog(database), [t.name for t in Types(database).active()]
-        groups, counts = defaultdict(list), {}
+        groups = defaultdict(list)
+        counts: dict[str, int] = {}
         for name in names:
             groups[0 if name in backlog.outdated else backlog.since(name)].append(name)
         for revision, group in groups.items():

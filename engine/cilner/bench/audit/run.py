@@ -18,7 +18,8 @@ def simulate(
 ) -> list[Trial]:
     """`draws` audits of each type."""
     stage = Stage(on_progress, "Auditing", draws * len(predicted.manifests[0].labels))
-    rng, trials = np.random.default_rng(seed), []
+    rng = np.random.default_rng(seed)
+    trials: list[Trial] = []
     for case in cases(predicted):
         simulation = Simulation(case, passages)
         for _ in range(draws):

@@ -74,7 +74,7 @@ class SpanHead(nn.Module):
         self.scale = INPUT_DEVIATION / (deviations + 0.1 * deviations.median() + 1e-6)
 
     def _sum_depths(self, states: Tensor) -> Tensor:
-        by_depth = states.unflatten(-1, (-1, self.project.in_features))
+        by_depth = torch.unflatten(states, -1, (-1, self.project.in_features))
         return by_depth.sum(dim=-2) / math.sqrt(by_depth.shape[-2])
 
     def prepare(self, states: Tensor, shapes: Tensor) -> Pieces:

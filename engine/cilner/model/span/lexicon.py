@@ -67,7 +67,7 @@ class Lexicon:
         *by_share, smoothing = gains
         counts = self.counts[at[known]].astype(np.float32)
         shares = counts / (counts.sum(axis=2, keepdims=True) + smoothing)
-        return known, np.exp(shares @ np.float32(by_share) @ implies.T).astype(np.float32)
+        return known, np.exp(shares @ np.array(by_share, np.float32) @ implies.T).astype(np.float32)
 
 
 def multiply_odds(scores: Any, factors: Any) -> Any:

@@ -58,9 +58,19 @@ def test_many_empty_passages_remove_their_false_alarm_and_keep_the_type(trained)
 
 
 def test_a_threshold_starts_lower_for_a_type_with_fewer_marks_once_empty_text_is_checked():
-    few, some, many, rich = usual_thresholds(np.array([10, 200, 400, 10]), [80, 80, 80, 0])
+    few, some, many, rich = usual_thresholds(np.array([10, 250, 400, 10]), [200, 200, 200, 0])
     assert few < rich < some < many == 0.3
-    assert usual_thresholds(np.array([10, 4000]), [80, 80]).tolist() == [0.3, 0.3]
+    assert usual_thresholds(np.array([10, 4000]), [200, 200]).tolist() == [0.3, 0.3]
+
+
+def test_passages_checked_in_the_editor_lower_a_threshold_and_imported_ones_do_not(trained):
+    documents = sentences(["{PER} took {DRUG} in {LOC}."], 60, ["DRUG"])
+    trained.import_documents("medicine", documents)
+    imported = trained.tagger(trained.update().version.number).thresholds["DRUG"]
+    for stored in [own for own in trained.documents if own.merged().checked_for == {"DRUG"}]:
+        trained.editor.record(stored.id, checks=whole_text(stored.text, ["DRUG"]))
+    trained.update(accept=True)
+    assert trained.tagger().thresholds["DRUG"] < imported == 0.15
 
 
 @given(st.lists(st.sampled_from(["a", "A", "b", "ab", "ba", "-", "é"]), min_size=1, max_size=12))

@@ -20,8 +20,10 @@ from cilner.train.trainer import Trainer
 # usual threshold grows with its marks. It stays under a half, as look-alike types share a span.
 HIGHEST_USUAL_THRESHOLD = 0.3
 TYPE_MARKS_FOR_THE_HIGHEST = 300
-# By the number of empty examples that were checked for the type. With none, it is over-predicted.
-LOWEST_USUAL_THRESHOLDS = {0: 0.1, 50: 0.03}
+# A low threshold is safe only once the model has met the type's look-alikes. They come with empty
+# examples, by whose number this goes, and more often with the passages that the queue picks.
+LOWEST_USUAL_THRESHOLDS = {0: 0.15, 200: 0.03}
+EMPTY_EXAMPLES_A_QUEUED = 2
 # The marks of other types teach where entities lie, which tells only once they are many.
 ALL_MARKS_FOR_THE_HIGHEST = 3000
 EXAMPLES_TO_CALIBRATE_ON = 400
@@ -32,11 +34,14 @@ DROPOUT = 0.1
 ERRORS_A_LOGIT = 15.0
 
 
-def calibrate(trainer: Trainer[SpanModel], constraints: LabelConstraints) -> list[float]:
-    """Thresholds that suit the marks. Held-out text has no part in it."""
+def calibrate(
+    trainer: Trainer[SpanModel], constraints: LabelConstraints, searched: Sequence[Example]
+) -> list[float]:
+    """`searched` are the empty examples that were only mined. Held-out text has no part in it."""
     model, examples = trainer.model, trainer.examples
-    marks, empty = np.zeros((2, trainer.types))
-    for example in examples:
+    queued = np.array([trainer.task.queued.get(label, 0) for label in trainer.task.labels])
+    marks, empty = np.zeros(trainer.types), EMPTY_EXAMPLES_A_QUEUED * queued
+    for example in (*examples, *searched):
         np.add.at(marks, example.marks[:, 2], 1)
         empty[example.checks[:, 2]] += not len(example.marks)
     usual = usual_thresholds(np.maximum(marks, model.profiles.counts.cpu().numpy()), empty)

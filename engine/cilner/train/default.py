@@ -74,7 +74,7 @@ def learn(trainer: Trainer[SpanModel], schedule: Schedule = DEFAULT_SCHEDULE) ->
     else:
         model.lexicon = Lexicon.empty(trainer.types)
     relabeled = [[*_relabeled_spans(own, task.labels)] for own in trainer.by_document]
-    return Learnt(calibrate(trainer, constraints), relabeled, trainer.warnings)
+    return Learnt(calibrate(trainer, constraints, empty), relabeled, trainer.warnings)
 
 
 def _read(

@@ -24,6 +24,8 @@ class Task:
     """By a new document's text, those of its marks that the accepted version has read."""
     terms: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Examples of each type's names."""
+    queued: Mapping[str, int] = field(default_factory=dict)
+    """By type, how many passages were checked in the editor, where the queue picks look-alikes."""
     adopted: Collection[str] = ()
     """The types whose marks an adopted model made."""
     background: Sequence[Document] = ()

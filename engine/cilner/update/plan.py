@@ -24,6 +24,7 @@ from cilner.update.exemplars import Exemplar, pick_exemplars, recall_exemplars
 from cilner.update.material import Material, Memory, count_marks, gather, parse_memory
 from cilner.update.merged import PartialChecks, complete_checks, find_partial_checks
 from cilner.update.pending import Backlog, find_backlog
+from cilner.update.queued import count_editor_checks
 from cilner.update.readiness import (
     READ_ALL,
     THIN_MARKS,
@@ -96,6 +97,8 @@ class Plan:
     """How many the project had."""
     withdrawn: Mapping[str, int]
     """By type, how many withdrawn marks and checks the candidate will still have learnt from."""
+    queued: Mapping[str, int]
+    """By type, how many training passages were checked in the editor."""
     evidence: Evidence | None = None
     """For the adopted model, if its corrections must change."""
 
@@ -243,6 +246,7 @@ def _draft(database: Database, settings: UpdateSettings, waiting: Mapping[str, M
         partial,
         count_entries(database, database.get("revision")),
         {name: count for name, count in withdrawn.items() if name not in relearn},
+        {t.name: count_editor_checks(database, t) for t in types},
     )
 
 

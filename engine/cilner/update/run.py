@@ -185,6 +185,7 @@ def _make_task(plan: Plan, start: Bundle | None, warm_start: Bundle | None) -> T
         parents={t.name: t.parent for t in plan.types},
         learnt=plan.material.learnt,
         terms={t.name: t.terms for t in plan.types},
+        queued=plan.queued,
         adopted=plan.adopted,
         warm_start=warm_start.parts if warm_start else None,
     )

@@ -203,7 +203,7 @@ def test_with_an_accepted_version_it_needs_no_pretrained_encoder(trained, monkey
 
 
 def test_the_benchmark(cli, tmp_path, tiny_encoder):
-    documents = corpus.sentences([*corpus.TRAVEL * 8, corpus.MEDICINE[0]], 300, ["DRUG"])
+    documents = corpus.sentences([*corpus.TRAVEL * 3, corpus.MEDICINE[0]], 300, ["DRUG"])
     path = corpus.write_jsonl(tmp_path / "gold.jsonl", documents)
     options = ["--encoder", tiny_encoder, "--queued", 12, "--random", 12, "--runs", 1]
     options += ["--terms", 2]

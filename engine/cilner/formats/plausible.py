@@ -22,7 +22,8 @@ from cilner.text.tags import split_tag
 _MARKUP = re.compile(r"\(\w+\*\)?|\*\)|[:=].*|.*[|+;](?:[BILEUS]-.*|O)")
 _ENOUGH_MARKS = 500
 _SUSPECT_TYPES = 8
-_IMPOSSIBLE_TYPES = 30
+# One example for each type of a fine-grained scheme can be meant, so fewer get only a warning.
+_IMPOSSIBLE_TYPES = 100
 
 
 class Plausibility:

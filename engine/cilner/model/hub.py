@@ -119,7 +119,7 @@ def _load(
 def _is_downloaded(name: str) -> bool:
     from huggingface_hub import try_to_load_from_cache
 
-    return isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
+    return Path(name).is_dir() or isinstance(try_to_load_from_cache(name, "model.safetensors"), str)
 
 
 def _can_download(name: str) -> bool:

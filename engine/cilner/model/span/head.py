@@ -13,6 +13,7 @@ from cilner.model.family import UNTRAINED_LOGIT
 from cilner.text.shapes import SHAPES
 
 INPUT_DEVIATION = 0.55
+PIECES_TO_STANDARDISE = 1000
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,9 +70,14 @@ class SpanHead(nn.Module):
         return super().load_state_dict({**added, **state_dict}, *args, **kwargs)
 
     def standardise(self, pieces: Tensor) -> None:
-        """Evens out the inputs' spread, as a few of RoBERTa's dimensions dwarf all the others."""
-        deviations, self.centre = torch.std_mean(self._sum_depths(pieces), dim=0, correction=0)
-        self.scale = INPUT_DEVIATION / (deviations + 0.1 * deviations.median() + 1e-6)
+        """Evens out the inputs' spread, as a few of RoBERTa's dimensions dwarf all the others.
+
+        It does less from few pieces, whose spread would make any unseen word look like an entity.
+        """
+        deviations, mean = torch.std_mean(self._sum_depths(pieces), dim=0, correction=0)
+        scale = INPUT_DEVIATION / (deviations + 0.1 * deviations.median() + 1e-6)
+        trust = min(len(pieces) / PIECES_TO_STANDARDISE, 1) ** 2
+        self.centre, self.scale = trust * mean, 1 + trust * (scale - 1)
 
     def _sum_depths(self, states: Tensor) -> Tensor:
         by_depth = torch.unflatten(states, -1, (-1, self.project.in_features))

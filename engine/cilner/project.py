@@ -286,7 +286,8 @@ class Project:
                 for name in self.types.rejoin(checked_for)
             ]
         if paths:
-            read = (formats.read(Path(path), options, on_note) for path in paths)
+            all_checked = checked_for is not None
+            read = (formats.read_for_scoring(Path(p), options, on_note, all_checked) for p in paths)
             files = [list(self.types.in_present_names(documents)) for documents in read]
             scored = evaluate_files(self.tagger(version), files, checked_for, nested, on_progress)
         else:

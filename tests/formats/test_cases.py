@@ -56,6 +56,18 @@ def test_rows_that_nobody_opened_are_not_checked_unless_the_user_says_so(cli, pr
     assert [d.checked_for for d in project.dump()] == [{"PER"}] * 40
 
 
+def test_rows_that_nobody_opened_are_not_scored_unless_the_user_says_so(cli, trained):
+    path = case("doccano-unvisited-tail")
+    said = cli("evaluate", trained, path).stderr
+    assert "Only the other 10 count as checked" in said
+    assert "--replace" not in said
+    opened, whole = (
+        trained.evaluate(path, checked_for=own).types["PER"] for own in (None, ["PER"])
+    )
+    assert opened.marks == whole.marks
+    assert opened.spurious < whole.spurious
+
+
 @pytest.mark.parametrize("flags", [(), ("--checked-for", "PER,ORG,LOC")])
 @pytest.mark.parametrize("order", [("ana", "ben"), ("ben", "ana")])
 def test_a_blank_row_does_not_dispute_a_colleague_in_a_later_import(cli, project, order, flags):

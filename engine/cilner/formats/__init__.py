@@ -15,6 +15,7 @@ from cilner.formats.options import (
 from cilner.formats.previewing import Preview as Preview
 from cilner.formats.previewing import preview as preview
 from cilner.formats.reading import READABLE, detect, read, read_stream
+from cilner.formats.reading import read_for_scoring as read_for_scoring
 from cilner.formats.rows import ROW_FORMATS as ROW_FORMATS
 from cilner.formats.rows import output_format as output_format
 from cilner.formats.rows import write_rows as write_rows

@@ -41,7 +41,7 @@ from cilner.formats.tables import Row
 from cilner.formats.tools.pubtator import read_pubtator
 from cilner.formats.tools.webanno import read_webanno
 from cilner.formats.tools.xmlfiles import read_bioc, read_uima
-from cilner.formats.visits import Visits
+from cilner.formats.visits import Visit, Visits
 from cilner.formats.xlsx import first_sheet, read_xlsx
 from cilner.messages import Flag, Message
 
@@ -74,6 +74,18 @@ def read(
 ) -> Iterator[Document]:
     """The documents of a file or folder, all valid. Every change to one goes to `on_note`."""
     return Reading(path, options, on_note)
+
+
+def read_for_scoring(
+    path: Path, options: ReadOptions, on_note: OnNote, all_checked: bool
+) -> list[Document]:
+    """Like `read`. As in an import, a document that nobody seems to have opened has no checks."""
+    reading = Reading(path, options, on_note)
+    documents, visits = list(reading), reading.visits
+    if warning := visits.judge(all_checked, is_import=False):
+        on_note(Note(str(path), "warning", warning))
+    pairs = zip(documents, visits, strict=True)
+    return [replace(d, checks=()) if visit == Visit.UNVISITED else d for d, visit in pairs]
 
 
 def read_cells(source: Source, options: ReadOptions) -> Iterator[Row]:

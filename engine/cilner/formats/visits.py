@@ -61,7 +61,7 @@ class Visits:
                 self._first_blanks.append(blank)
         self._states.append(state)
 
-    def judge(self, all_checked: bool) -> Message | None:
+    def judge(self, all_checked: bool, *, is_import: bool = True) -> Message | None:
         """Says what it assumed. If the user has said that `all` were `checked`, it only warns."""
         states = self._states
         if not self._marked:  # then only the user can have said that it was checked
@@ -83,14 +83,13 @@ class Visits:
             f"{plural(count, 'document')} without marks, from number {first:,} on, {reason}, "
             "so it seems that nobody opened them. "
         )
+        again = {"replace": True} if is_import else {}
         if all_checked:
-            advice = option("leave them unchecked", replace=True, checked_for=False)
-            outcome = (
-                'They count as checked, as you said, and teach "no entity". If that is wrong, '
-            )
+            advice = option("leave them unchecked", **again, checked_for=False)
+            outcome = 'They count as checked, as you said, and as "no entity". If that is wrong, '
         else:
             self._states = judged
-            advice = option("count them all", replace=True, checked_for=sorted(self._types))
+            advice = option("count them all", **again, checked_for=sorted(self._types))
             outcome = f"Only the other {len(states) - count:,} count as checked. If all were read, "
         return Message(cause, outcome, advice, ".")
 

@@ -151,6 +151,34 @@ def test_a_file_with_a_former_name_is_scored_under_the_present_one(learnt, tmp_p
         assert learnt.evaluate(path, checked_for=checked_for).types["Drug, generic"].f1 == 1
 
 
+@pytest.mark.parametrize("names", [("LOC", "AGENT"), ("LOC", "PER", "AGENT")])
+def test_marks_that_come_again_under_another_name_do_not_undo_a_rejection(learnt, names):
+    def bring(*labels):
+        spans = tuple(Span(0, 5, label) for label in labels)
+        learnt.import_documents("both", [Document("Paris called.", spans)])
+
+    bring("LOC", "PER")
+    (document_id,) = learnt.documents.find(containing="Paris called.")
+    learnt.editor.record(document_id, rejected=[Span(0, 5, "LOC")])
+    learnt.types.rename("PER", "AGENT")
+    bring(*names)
+    (stored,) = learnt.documents.read([document_id])
+    assert stored.merged().spans == (Span(0, 5, "AGENT"),)
+
+
+def test_a_rejected_mark_does_not_return_with_the_others_of_its_entry(learnt):
+    text, kept, gone = "Anna met Bo.", Span(0, 4, "PER"), Span(9, 11, "PER")
+    learnt.import_documents("both", [Document(text, (kept, gone))])
+    learnt.import_documents("denial", [Document(text)], checked_for=["PER"])
+    (document_id,) = learnt.documents.find(containing=text)
+    learnt.editor.record(document_id, rejected=[gone])
+    version = learnt.update(accept=True).version
+    learnt.remove("denial")
+    assert learnt.pending() == {"PER": 1}
+    (stored,) = learnt.documents.read([document_id])
+    assert stored.since(version.revision).spans == (kept,)
+
+
 def test_a_project_whose_version_knows_a_type_that_is_gone_still_works(cli, learnt, tmp_path):
     """The first release left projects so, if a source was removed during an update."""
     learnt.remove("drugs")

@@ -127,6 +127,13 @@ class Documents:
             where = is_held if held_out else f"not {is_held}"
         if of is not None:
             where += f" and type_id in ({', '.join(str(self._types[name].id) for name in of)})"
+        if after:
+            # A withdrawal can make an entry pending again, and not the later one that rejects it.
+            where += """ and not exists (select 1 from entries later
+                cross join marks twin on twin.entry_id = later.id
+                where later.document_id = entries.document_id and later.id > entries.id
+                and (twin.start, twin.end, twin.type_id) = (marks.start, marks.end, marks.type_id)
+                and twin.kind = 'rejected')"""
         rows = self._database.rows(
             f"""select name, count(*) from types join (
                 -- SQLite takes `kind` from the row that has the group's highest entry_id.

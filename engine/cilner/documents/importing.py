@@ -271,12 +271,17 @@ class _SourceWriter:
         rows: dict[str, list[tuple[Any, ...]]],
     ) -> None:
         ids = self._type_ids
-        marks = [(start, end, ids[label], kind) for start, end, label, kind in record.marks]
+        # A former name and the present one may both be on a span.
+        marks = [*dict.fromkeys((s, e, ids[label], kind) for s, e, label, kind in record.marks)]
         guesses = [(start, end, ids[label], score) for start, end, label, score in record.guesses]
         checks = [(s, e, self._type_set(labels)) for s, e, labels in self._checks(record) if labels]
         about = record.ref, record.author, record.time, record.passthrough
-        digest = digest_of(repr((document_id, marks, guesses, checks, about, self._settings.test)))
+        rest = guesses, checks, about, self._settings.test
+        digest = digest_of(repr((document_id, marks, *rest)))
         self._digest.update(digest)
+        # The first release hashed a span's marks in the order of their names, which can change.
+        if digest not in entry_ids and (by_id := sorted(marks)) != marks:
+            digest = digest_of(repr((document_id, by_id, *rest)))
         if record.ref is not None:
             rows["refs"].append((record.ref,))
         if digest in entry_ids:

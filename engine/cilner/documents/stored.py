@@ -66,6 +66,11 @@ class StoredDocument:
         """
         recent = list(self.entries_since(revision, by_type or {}))
         document = _merge(self.text, recent)
+        # A withdrawal can make an entry pending again, and not the later one that rejects it.
+        if len(self.entries) > 1 and (overruled := {*document.spans} & {*self.merged().rejected}):
+            spans = tuple(span for span in document.spans if span not in overruled)
+            rejected = tuple(sorted({*document.rejected, *overruled}))
+            document = replace(document, spans=spans, rejected=rejected)
         checks = [c for entry in recent if entry.source == EDITOR for c in entry.said.checks or ()]
         if not checks:
             return document

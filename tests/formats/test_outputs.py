@@ -38,6 +38,7 @@ COMMANDS = [
     "dump {project} --format conll -o {path}",
     "dump {project} --format brat -o {path}",
     "predict {project} --output {path}",
+    "mentions {project} --output {path}",
     "drift {project} --html {path}",
     "export {project} {path}",
     "backup {project} {path}",

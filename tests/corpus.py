@@ -3,7 +3,6 @@
 import json
 import random
 import re
-from dataclasses import replace
 
 from cilner import Document, Span
 from cilner.data import whole_text
@@ -52,14 +51,6 @@ def sentences(templates, count, checked_for, seed=0):
     return list(made.values())
 
 
-def unmarked(name, documents):
-    """As a person would mark them to whom this name is no entity."""
-    return [
-        replace(d, spans=tuple(s for s in d.spans if d.text[s.start : s.end] != name))
-        for d in documents
-    ]
-
-
 def write_jsonl(path, documents):
     """As a user's file would be: texts and spans, with no word on what was checked."""
     lines = ({"text": d.text, "spans": [s.to_json() for s in d.spans]} for d in documents)
@@ -86,3 +77,13 @@ def unseen_sentences(templates, count, checked_for):
 
     with patch.dict(NAMES, UNSEEN_NAMES):
         return sentences(templates, count, checked_for)
+
+
+def unmarked(name, documents):
+    """As a person would mark them to whom this name is no entity."""
+    from dataclasses import replace
+
+    return [
+        replace(d, spans=tuple(s for s in d.spans if d.text[s.start : s.end] != name))
+        for d in documents
+    ]

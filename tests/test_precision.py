@@ -8,15 +8,15 @@ from transformers import AutoConfig, AutoModelForTokenClassification, pipeline
 
 from cilner import CilnerError, Project
 from cilner.model.runtime import precision
-from corpus import MEDICINE, TRAVEL, entities, sentences
+from corpus import MEDICINE, TRAVEL, entities, sentences, unseen_sentences
 
 TEXTS = [document.text for document in sentences(MEDICINE + TRAVEL, 40, [], seed=4)]
 SIZES = {"hidden_size": 32, "num_hidden_layers": 2, "num_attention_heads": 2, "vocab_size": 600}
 
 
-def found(project):
+def found(project, texts=TEXTS):
     with Project(project.path) as afresh:
-        return {(n, s.key): s.score for n, spans in enumerate(afresh.predict(TEXTS)) for s in spans}
+        return {(n, s.key): s.score for n, spans in enumerate(afresh.predict(texts)) for s in spans}
 
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "roberta", "electra", "mpnet"])
@@ -63,11 +63,13 @@ def test_reduced_precision_keeps_the_entities(name, hub_tagger, tmp_path, monkey
 
 @pytest.mark.parametrize("name", ["bf16", "int8"])
 def test_a_trained_model_can_read_in_reduced_precision(name, trained, monkeypatch):
-    exact = found(trained)
+    # On the names that it was trained on, every score rounds to 1.
+    texts = [*TEXTS, *(document.text for document in unseen_sentences(TRAVEL, 20, []))]
+    exact = found(trained, texts)
     if name not in precision.measure_rates(8, 1):
         pytest.skip(f"this build of torch has no {name}")
     monkeypatch.setenv("CILNER_PRECISION", name)
-    reduced = found(trained)
+    reduced = found(trained, texts)
     assert reduced != exact and len(reduced.keys() & exact.keys()) > 0.95 * len(exact)
 
 

@@ -143,7 +143,7 @@ def thresholds(
         say(f"Version {made.number} is a candidate. To use it: cilner accept {project}")
 
 
-def _release(project: cilner.Project, is_meant: bool, as_json: bool) -> None:
+def _release(project: "cilner.Project", is_meant: bool, as_json: bool) -> None:
     result = project.audit.release(dry_run=not is_meant)
     if as_json:
         show_json({"released": is_meant, "passages": result.passages, "marks": result.marks})
@@ -153,7 +153,7 @@ def _release(project: cilner.Project, is_meant: bool, as_json: bool) -> None:
     )
 
 
-def _with_texts(project: cilner.Project, passages: list["AuditPassage"]) -> list[object]:
+def _with_texts(project: "cilner.Project", passages: list["AuditPassage"]) -> list[object]:
     texts = {d.id: d.text for d in project.documents.read({p.document_id for p in passages})}
     return [p.to_json() | {"text": texts[p.document_id][p.start : p.end]} for p in passages]
 

@@ -138,7 +138,7 @@ class CilnerRecognizer(Pipe):
 
     def _load(self, bundle: Bundle) -> Tagger:
         tagger = self._model = load_tagger(bundle, self.device)
-        show_in_displacy(self.name, tagger.manifest)
+        show_in_displacy(tagger.manifest)
         return tagger
 
     def _tagger_for_this_process(self) -> Tagger:

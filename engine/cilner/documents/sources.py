@@ -196,6 +196,12 @@ def _note_withdrawals(database: Database, revision: int) -> None:
     repeated = """exists (select 1 from entries other
         cross join {0} twin on twin.entry_id = other.id
         where other.document_id = doomed.document_id and other.id not in (select id from doomed)"""
+    overruled = """exists (select 1 from entries later
+        cross join marks rejection on rejection.entry_id = later.id
+        where later.document_id = other.document_id and later.id > other.id
+        and later.id not in (select id from doomed)
+        and (rejection.start, rejection.end, rejection.type_id, rejection.kind)
+            = (twin.start, twin.end, twin.type_id, 'rejected'))"""
     database.rows(
         f"""with trained as (select doomed.* from doomed
             cross join documents on documents.id = document_id where not {IS_HELD_OUT})
@@ -203,7 +209,8 @@ def _note_withdrawals(database: Database, revision: int) -> None:
             select type_id, said from trained doomed cross join marks on entry_id = id
             where kind != 'unsure' and not {repeated.format("marks")}
                 and (twin.start, twin.end, twin.type_id, twin.kind)
-                    = (marks.start, marks.end, marks.type_id, marks.kind))
+                    = (marks.start, marks.end, marks.type_id, marks.kind)
+                and not (twin.kind = 'entity' and {overruled}))
             union all select checked.value, said from trained doomed
             cross join checks on entry_id = doomed.id
             cross join type_sets on type_sets.id = type_set_id, json_each(type_ids) checked

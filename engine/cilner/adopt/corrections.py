@@ -17,7 +17,7 @@ import numpy as np
 import safetensors.numpy
 
 from cilner.data import Span
-from cilner.model.numpy_head import Floats
+from cilner.model.numpy_head import Floats, softmax
 from cilner.model.windows import Flags, Indices
 from cilner.text.tags import OUTSIDE, split_tag
 
@@ -178,11 +178,6 @@ def signs(text: str, count: int) -> Floats:
     """Like random numbers, so that unlike texts are nearly at right angles."""
     digest = blake2b(text.encode(), digest_size=count // 8).digest()
     return np.unpackbits(np.frombuffer(digest, np.uint8)).astype(np.float32) * 2 - 1
-
-
-def softmax(logits: Floats) -> Floats:
-    odds = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return np.asarray(odds / odds.sum(axis=1, keepdims=True))
 
 
 def unit(rows: Floats) -> Floats:

@@ -65,16 +65,16 @@ class StoredDocument:
         The editor shows earlier marks, so a check made there vouches anew for those under it.
         """
         recent = list(self.entries_since(revision, by_type or {}))
-        document = _merge(self.text, recent)
+        document, everything = _merge(self.text, recent), self.merged()
         # A withdrawal can make an entry pending again, and not the later one that rejects it.
-        if len(self.entries) > 1 and (overruled := {*document.spans} & {*self.merged().rejected}):
+        if len(self.entries) > 1 and (overruled := {*document.spans} & {*everything.rejected}):
             spans = tuple(span for span in document.spans if span not in overruled)
             rejected = tuple(sorted({*document.rejected, *overruled}))
             document = replace(document, spans=spans, rejected=rejected)
         checks = [c for entry in recent if entry.source == EDITOR for c in entry.said.checks or ()]
         if not checks:
             return document
-        shown, everything = Document(self.text, checks=tuple(checks)), self.merged()
+        shown = Document(self.text, checks=tuple(checks))
         return replace(
             document,
             spans=tuple(sorted({*document.spans, *filter(shown.is_checked, everything.spans)})),

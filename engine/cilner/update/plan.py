@@ -1,7 +1,7 @@
 """What an update is asked to do, and all that it reads from the project to do it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cilner.data import Document
@@ -97,7 +97,7 @@ class Plan:
     """How many the project had."""
     withdrawn: Mapping[str, int]
     """By type, how many withdrawn marks and checks the candidate will still have learnt from."""
-    queued: Mapping[str, int]
+    queued: Mapping[str, int] = field(default_factory=dict)
     """By type, how many training passages were checked in the editor."""
     evidence: Evidence | None = None
     """For the adopted model, if its corrections must change."""
@@ -190,7 +190,7 @@ def _asked_to_relearn(database: Database, settings: UpdateSettings) -> list[str]
 
 
 def _draft(database: Database, settings: UpdateSettings, waiting: Mapping[str, Message]) -> Plan:
-    """The plan without its sample and its new exemplars."""
+    """The plan without its sample, its new exemplars and its `queued` counts."""
     versions, documents, types = Versions(database), Documents(database), Types(database)
     method, memory = settings.method, settings.memory
     parent, backlog = versions.accepted, find_backlog(database)
@@ -246,7 +246,6 @@ def _draft(database: Database, settings: UpdateSettings, waiting: Mapping[str, M
         partial,
         count_entries(database, database.get("revision")),
         {name: count for name, count in withdrawn.items() if name not in relearn},
-        {t.name: count_editor_checks(database, t) for t in types},
     )
 
 
@@ -287,7 +286,9 @@ def _complete(database: Database, settings: UpdateSettings, plan: Plan) -> Plan:
         lacking = [n for n in names if n not in {e.word.label for e in exemplars}]
         lacking.sort(key=plan.afresh.__contains__)
         exemplars += pick_exemplars(_take_texts(plan.material), lacking, count, settings.seed)
-    return replace(plan, sample=draw_sample(Documents(database), names), exemplars=exemplars)
+    sample = draw_sample(Documents(database), names)
+    queued = {t.name: count_editor_checks(database, t) for t in plan.types}
+    return replace(plan, sample=sample, exemplars=exemplars, queued=queued)
 
 
 def _count_exemplars(settings: UpdateSettings) -> int:

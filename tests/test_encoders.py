@@ -32,7 +32,10 @@ def test_the_two_halves_and_the_restored_encoder_give_what_the_whole_does(
     whole = model.encoder(windows)
     assert torch.equal(model.encoder.upper(windows, model.encoder.lower(windows)), whole)
     restored = SpanModel.from_parts(model.to_parts(), "cpu")
-    assert torch.allclose(restored.encoder(windows), whole, atol=1e-5)
+    for own, expected, window in zip(restored.encoder.read(windows), whole, windows, strict=True):
+        assert torch.allclose(own[: len(window.pieces)], expected[: len(window.pieces)], atol=1e-5)
+    assert restored.to_parts() == model.to_parts()
+    assert torch.allclose(restored.full_encoder()(windows), whole, atol=1e-5)
 
 
 @pytest.mark.parametrize("kind", ["bert", "distilbert", "xlm-roberta"])

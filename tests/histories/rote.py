@@ -6,7 +6,6 @@ An update takes milliseconds, and shows what it read.
 import json
 import sys
 from collections import defaultdict
-from types import SimpleNamespace
 
 from cilner.model import tagger
 from cilner.train.methods import METHODS
@@ -15,7 +14,6 @@ from cilner.train.task import Learnt
 
 class Rote:
     device = "cpu"
-    encoder = SimpleNamespace(keep_states_in=lambda folder: None)
 
     def __init__(self, marks=()):
         self.marks = {tuple(mark) for mark in marks}
@@ -24,6 +22,9 @@ class Rote:
     @classmethod
     def from_parts(cls, parts, device):
         return cls(json.loads(parts["marks.json"]))
+
+    def keep_states_in(self, folder):
+        pass
 
     def to_parts(self):
         return {"marks.json": json.dumps(sorted(self.marks)).encode()}

@@ -196,6 +196,4 @@ def _owned_characters(window: Window) -> tuple[int, int]:
 
 
 def _restore(config: bytes, weights: dict[str, Tensor]) -> "PreTrainedModel":
-    from transformers import MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING
-
-    return transformer.restore(MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING, config, weights).eval()
+    return transformer.restore("MODEL_FOR_TOKEN_CLASSIFICATION_MAPPING", config, weights).eval()

@@ -3,19 +3,22 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 from torch import Tensor, nn
-from transformers import PreTrainedModel
 
 from cilner.errors import ModelError
 from cilner.model.runtime.cache import StateCache, fingerprint
-from cilner.model.runtime.devices import mixed_precision
-from cilner.model.runtime.precision import cpu_prefers_bfloat16
-from cilner.model.runtime.stack import pick_depths
-from cilner.model.transformer import inputs_for, run
+from cilner.model.runtime.precision import half_precision
+from cilner.model.runtime.stack import Affine, Stack, pick_depths, stack_of
+from cilner.model.transformer import inputs_for, run, serialise_config, serialise_weights
 from cilner.model.windows import Window
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
+
+CONFIG, FROZEN, TUNED = "encoder.json", "frozen.safetensors", "tuned.safetensors"
 
 
 class _ReachedTheCut(Exception):
@@ -29,7 +32,7 @@ class Encoder(nn.Module):
     model's own `forward`, with the other half skipped.
     """
 
-    def __init__(self, transformer: PreTrainedModel, tuned_layers: int, depths: int = 1) -> None:
+    def __init__(self, transformer: "PreTrainedModel", tuned_layers: int, depths: int = 1) -> None:
         super().__init__()
         self.transformer = transformer.eval().requires_grad_(False)
         self.width: int = transformer.config.hidden_size
@@ -48,23 +51,29 @@ class Encoder(nn.Module):
         """With two depths, the layer whose input is the first of them."""
         return len(self._frozen) if self.depths == 2 else None
 
-    def weights(self, *, tuned: bool) -> dict[str, Tensor]:
+    def to_parts(self) -> dict[str, bytes]:
         learning = {name for name, p in self.transformer.named_parameters() if p.requires_grad}
-        return {n: w for n, w in self.transformer.state_dict().items() if (n in learning) == tuned}
+        weights = self.transformer.state_dict().items()
+        return {
+            CONFIG: serialise_config(self.transformer),
+            FROZEN: serialise_weights({n: w for n, w in weights if n not in learning}),
+            TUNED: serialise_weights({n: w for n, w in weights if n in learning}),
+        }
+
+    def to_stack(self) -> Stack[Affine] | None:
+        return stack_of(self.transformer, self.tap)
 
     def forward(self, windows: Sequence[Window]) -> Tensor:
         """A vector for each piece of each window, padded to the longest."""
         if self.tap is None:
             return self._run(windows)
-        with self.precision():
+        with self._precision():
             inputs = inputs_for(self.transformer, windows)
             output = self.transformer(**inputs, output_hidden_states=True)
         return torch.cat(pick_depths(self.tap, output.hidden_states, output[0]), dim=-1).float()
 
-    def precision(self) -> AbstractContextManager[None]:
-        """Half precision, where the device is quicker in it."""
-        device = self.transformer.device
-        return mixed_precision(device, cpu_too=cpu_prefers_bfloat16(device, self.width))
+    def _precision(self) -> AbstractContextManager[None]:
+        return half_precision(self.transformer.device, self.width)
 
     def keep_states_in(self, folder: Path) -> None:
         """From now on `read` and `lower` do no work twice, even in another process."""
@@ -98,7 +107,7 @@ class Encoder(nn.Module):
         return self._cache.read(key, windows, compute).to(self.transformer.device)
 
     def _run(self, windows: Sequence[Window]) -> Tensor:
-        with self.precision():
+        with self._precision():
             return run(self.transformer, windows).float()
 
     def _run_to_the_cut(self, windows: Sequence[Window]) -> Tensor:
@@ -140,13 +149,12 @@ class Encoder(nn.Module):
         return isinstance(outputs[0], tuple)
 
 
-def drop_top_layers(transformer: PreTrainedModel, count: int) -> None:
-    kept = transformer.config.num_hidden_layers - count
-    del _find_layers(transformer)[kept:]
-    transformer.config.num_hidden_layers = kept
+def keep_layers(transformer: "PreTrainedModel", count: int) -> None:
+    del _find_layers(transformer)[count:]
+    transformer.config.num_hidden_layers = count
 
 
-def _find_layers(transformer: PreTrainedModel) -> nn.ModuleList:
+def _find_layers(transformer: "PreTrainedModel") -> nn.ModuleList:
     config = transformer.config
     if not config.is_encoder_decoder and transformer.main_input_name == "input_ids":
         for module in transformer.modules():

@@ -5,9 +5,8 @@ from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict
-from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import safetensors.torch
@@ -15,18 +14,16 @@ import torch
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 from torch import Tensor, nn
-from torch.nn.utils.rnn import pad_sequence
-from transformers import MODEL_MAPPING, PreTrainedModel
 
 from cilner.data import Span
 from cilner.model.encoder import Encoder
 from cilner.model.hub import load_pretrained
+from cilner.model.packed_encoder import PackedEncoder
 from cilner.model.runtime.devices import choose_device, pieces_a_batch
 from cilner.model.runtime.memory import in_parts_that_fit
-from cilner.model.runtime.precision import AUTOMATIC, REDUCED, choose_precision
-from cilner.model.runtime.stack import Affine, Multiply, Stack, stack_of
+from cilner.model.runtime.stack import Affine, Stack
 from cilner.model.tagger import Found
-from cilner.model.transformer import count_positions, restore, serialise_config, serialise_weights
+from cilner.model.transformer import count_positions, serialise_weights
 from cilner.model.windows import (
     Indices,
     Window,
@@ -36,6 +33,9 @@ from cilner.model.windows import (
     without_prefix_space,
 )
 from cilner.text.words import LONGEST_MARK
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 TUNED_LAYERS = 3
 FIRST_SPAN_LIMIT = 8
@@ -54,16 +54,17 @@ class Family(nn.Module, ABC):
     """A module. If it has a `config`, that dataclass is saved with it."""
     config_before_format_4: ClassVar[Mapping[str, Any]] = {}
 
-    def __init__(self, encoder: Encoder, head: nn.Module, windower: Windower, longest: int) -> None:
+    def __init__(
+        self, encoder: Encoder | PackedEncoder, head: nn.Module, windower: Windower, longest: int
+    ) -> None:
         super().__init__()
         self.encoder = encoder
         self.head = head
         self.windower = windower
         self.longest = longest
-        self._only_predicts = False
 
     @classmethod
-    def make_encoder(cls, transformer: PreTrainedModel) -> Encoder:
+    def make_encoder(cls, transformer: "PreTrainedModel") -> Encoder:
         """How a new model of the family reads a pretrained transformer."""
         return Encoder(transformer, TUNED_LAYERS)
 
@@ -94,50 +95,73 @@ class Family(nn.Module, ABC):
 
     @classmethod
     def from_pretrained(cls, name: str) -> Self:
-        """A model with no types yet."""
         transformer, tokenizer = load_pretrained(name)
-        encoder = cls.make_encoder(transformer)
-        backend = without_prefix_space(tokenizer.backend_tokenizer)
-        windower = Windower(backend, count_positions(transformer), cls.window_config(backend))
+        return cls.from_transformer(transformer, tokenizer.backend_tokenizer)
+
+    @classmethod
+    def from_transformer(cls, transformer: "PreTrainedModel", tokenizer: Tokenizer) -> Self:
+        """A model with no types yet. It changes both arguments."""
+        encoder, tokenizer = cls.make_encoder(transformer), without_prefix_space(tokenizer)
+        windower = Windower(tokenizer, count_positions(transformer), cls.window_config(tokenizer))
         return cls(encoder, cls.make_head(encoder.width, {}), windower, FIRST_SPAN_LIMIT)
 
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes], device: str | None = None) -> Self:
         settings = json.loads(parts["settings.json"])
-        weights = safetensors.torch.load(parts["frozen.safetensors"])
-        weights |= safetensors.torch.load(parts["tuned.safetensors"])
-        transformer = restore(MODEL_MAPPING, parts["encoder.json"], weights)
-        encoder = Encoder(transformer, settings["tuned_layers"], settings.get("depths", 1))
-        head_weights = safetensors.torch.load(parts["head.safetensors"])
-        config = {**cls.config_before_format_4, **settings.get("head", {})}
-        head = cls.make_head(encoder.width, head_weights, **config)
-        head.load_state_dict(head_weights)
         windower = Windower.restore(parts["tokenizer.json"], settings)
-        return cls(encoder, head, windower, settings["longest"]).to(choose_device(device))
+        layers, depths = settings["tuned_layers"], settings.get("depths", 1)
+        encoder = PackedEncoder.from_parts(parts, layers, depths, windower)
+        return cls.from_head_parts(encoder, settings, parts).moved_to(choose_device(device))
+
+    @classmethod
+    def from_head_parts(
+        cls, encoder: PackedEncoder, settings: Mapping[str, Any], parts: Mapping[str, bytes]
+    ) -> Self:
+        weights = safetensors.torch.load(parts["head.safetensors"])
+        config = {**cls.config_before_format_4, **settings.get("head", {})}
+        readable = encoder if encoder.can_read else encoder.restore()
+        head = cls.make_head(readable.width, weights, **config)
+        head.load_state_dict(weights)
+        return cls(readable, head, encoder.windower, settings["longest"])
+
+    def moved_to(self, device: torch.device) -> Self:
+        if device.type != "cpu":
+            self.full_encoder()
+        return self.to(device)
+
+    def full_encoder(self) -> Encoder:
+        """The encoder in the form that can learn, keep states and use a GPU, from now on."""
+        if isinstance(self.encoder, PackedEncoder):
+            self.encoder = self.encoder.restore()
+        return self.encoder
 
     def load_head(self, parts: Mapping[str, bytes]) -> None:
         """Takes the head of a model with the same types."""
         self.head.load_state_dict(safetensors.torch.load(parts["head.safetensors"]))
 
     def to_parts(self) -> dict[str, bytes]:
-        settings = {
+        return {
+            "settings.json": json.dumps(self.settings | self.windower.settings).encode(),
+            "tokenizer.json": self.windower.tokenizer.to_str().encode(),
+            **self.encoder.to_parts(),
+            **self.head_parts(),
+        }
+
+    def head_parts(self) -> dict[str, bytes]:
+        """All that was learnt on top of the encoder."""
+        return {"head.safetensors": serialise_weights(self.head.state_dict())}
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {
             "tuned_layers": self.encoder.tuned_layers,
             "depths": self.encoder.depths,
             "longest": self.longest,
             "head": asdict(self.head.config) if hasattr(self.head, "config") else {},
-            **self.windower.settings,
-        }
-        return {
-            "settings.json": json.dumps(settings).encode(),
-            "encoder.json": serialise_config(self.encoder.transformer),
-            "tokenizer.json": self.windower.tokenizer.to_str().encode(),
-            "frozen.safetensors": serialise_weights(self.encoder.weights(tuned=False)),
-            "tuned.safetensors": serialise_weights(self.encoder.weights(tuned=True)),
-            "head.safetensors": serialise_weights(self.head.state_dict()),
         }
 
     def to_stack(self) -> Stack[Affine] | None:
-        return stack_of(self.encoder.transformer, self.encoder.tap)
+        return self.encoder.to_stack()
 
     def head_weights(self) -> dict[str, NDArray[Any]]:
         """What the family's `NumpyHead` is made from."""
@@ -147,14 +171,9 @@ class Family(nn.Module, ABC):
     def device(self) -> torch.device:
         return next(self.parameters()).device
 
-    def only_predict(self) -> None:
-        """Promises that the encoder will learn no more, so that it may be copied to run faster."""
-        self._only_predicts = True
-
     def keep_states_in(self, folder: Path) -> None:
         """Reads through a cache from now on, in the precision that updates use."""
-        self._only_predicts = False
-        self.encoder.keep_states_in(folder)
+        self.full_encoder().keep_states_in(folder)
 
     def cut(self, text: str) -> list[Window]:
         return self.windower.cut(text, self.longest)
@@ -211,27 +230,13 @@ class Family(nn.Module, ABC):
     def count_pieces(self, word: str) -> int:
         return len(self.windower.tokenizer.encode(" " + word, add_special_tokens=False))
 
-    @cached_property
-    def _reduced(self) -> Stack[Multiply] | None:
-        """A copy of the encoder in a cheaper precision, if this CPU is quicker in one."""
-        on_cpu = self.device.type == "cpu"
-        precision = REDUCED.get(choose_precision(self.encoder.width, AUTOMATIC)) if on_cpu else None
-        stack = self.to_stack() if precision else None
-        return precision.apply(stack, self.windower) if precision and stack else None
-
-    def _states(self, windows: Sequence[Window]) -> Tensor:
-        if not self._only_predicts or self._reduced is None:
-            return self.encoder.read(windows)
-        states = self._reduced.read(windows).split([len(window.pieces) for window in windows])
-        return pad_sequence(list(states), batch_first=True)
-
     def _read(
         self, windows: Sequence[Window], use: Callable[[Tensor, Sequence[Window]], Result]
     ) -> Iterator[tuple[Sequence[Window], Result]]:
         """Batches of windows, each with what `use` makes of its states."""
 
         def read(part: Sequence[Window]) -> tuple[Sequence[Window], Result]:
-            return part, use(self._states(part), part)
+            return part, use(self.encoder.read(part), part)
 
         for batch in batch_by_length(windows, pieces_a_batch(self.device)):
             yield from in_parts_that_fit(read, [windows[index] for index in batch])

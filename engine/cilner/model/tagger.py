@@ -197,10 +197,7 @@ class Tagger:
 
 def load_scorer(bundle: Bundle, device: str | None) -> Scorer | None:
     family = bundle.manifest.family
-    scorer = None if family == NO_FAMILY else _load(FAMILIES, family, bundle, device)
-    if scorer is not None and hasattr(scorer, "only_predict"):
-        scorer.only_predict()
-    return scorer
+    return None if family == NO_FAMILY else _load(FAMILIES, family, bundle, device)
 
 
 def load_adopted(bundle: Bundle, device: str | None) -> AdoptedModel | None:

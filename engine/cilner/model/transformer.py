@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import safetensors.torch
 import torch
@@ -52,13 +52,13 @@ def serialise_weights(weights: Mapping[str, Tensor]) -> bytes:
     return safetensors.torch.save({n: w.detach().cpu().contiguous() for n, w in weights.items()})
 
 
-def restore(architectures: Any, config: bytes, weights: dict[str, Tensor]) -> "PreTrainedModel":
-    """`architectures` is one of transformers' mappings from a config's class to a model's."""
-    from transformers import AutoConfig
+def restore(mapping: str, config: bytes, weights: dict[str, Tensor]) -> "PreTrainedModel":
+    """`mapping` names one of transformers' mappings from a config's class to a model's."""
+    import transformers
 
-    settings = AutoConfig.for_model(**json.loads(config))
+    settings = transformers.AutoConfig.for_model(**json.loads(config))
     with transformers_hushed(progress_bars=False):
-        architecture = architectures[type(settings)]
+        architecture = getattr(transformers, mapping)[type(settings)]
         return architecture.from_pretrained(
             None, config=settings, state_dict=weights, attn_implementation=None
         )

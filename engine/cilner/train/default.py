@@ -134,7 +134,7 @@ def _adapt(schedule: Schedule, trainer: Trainer[SpanModel]) -> Schedule:
 
 
 def _fit(trainer: Trainer[SpanModel], constraints: LabelConstraints, schedule: Schedule) -> None:
-    head, encoder = trainer.model.head, trainer.model.encoder
+    head, encoder = trainer.model.head, trainer.model.full_encoder()
     share, slowing = (schedule.tuning, schedule.head_slowing) if trainer.tuning else (1, 1)
     shared = [weight for name, weight in head.named_parameters() if name not in ("rows", "bias")]
     groups: list[Group] = [

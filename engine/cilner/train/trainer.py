@@ -49,9 +49,10 @@ def load_model(method: Method, origin: Bundle | str, device: str | None, seed: i
             model = family.from_parts(origin.parts, "cpu")
         else:
             model = family.from_pretrained(origin)
-    layers = int(method.values.get("tuned-layers", model.encoder.tuned_layers))
-    if layers != model.encoder.tuned_layers:
-        model.encoder = Encoder(model.encoder.transformer, layers, model.encoder.depths)
+    encoder = model.full_encoder()
+    layers = int(method.values.get("tuned-layers", encoder.tuned_layers))
+    if layers != encoder.tuned_layers:
+        model.encoder = Encoder(encoder.transformer, layers, encoder.depths)
     return model.to(chosen)
 
 
@@ -121,7 +122,7 @@ class Trainer(Generic[Model]):
 
     def states(self, examples: Sequence[Example]) -> Tensor:
         """The encoder's padded states. The part that training cannot change is computed once."""
-        encoder, windows = self.model.encoder, windows_of(examples)
+        encoder, windows = self.model.full_encoder(), windows_of(examples)
         if all(example in self._states for example in examples):
             padded = pad_sequence([self._states[own] for own in examples], batch_first=True)
             fixed = self.tensor(padded).float()

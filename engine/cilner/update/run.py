@@ -145,7 +145,7 @@ def _load_model(database: Database, start: Bundle | None, settings: UpdateSettin
 
     source = start or database.get("encoder")
     model = load_model(settings.method, source, settings.device, settings.seed)
-    model.encoder.keep_states_in(cache_folder(database.path.parent))
+    model.keep_states_in(cache_folder(database.path.parent))
     return model
 
 

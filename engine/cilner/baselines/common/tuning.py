@@ -99,7 +99,7 @@ def fit(
     **options: Any,
 ) -> None:
     """Trains the head and the top layers. A projection for contrast learns at the layers' rate."""
-    encoder, head = trainer.model.encoder, trainer.model.head
+    encoder, head = trainer.model.full_encoder(), trainer.model.head
     slow = head.projection.parameters() if isinstance(head, PrototypeHead) else ()
     tuned = dict.fromkeys([*(w for w in encoder.parameters() if w.requires_grad), *slow])
     # The rates are for three layers of width 768. Fewer or narrower ones need higher rates.

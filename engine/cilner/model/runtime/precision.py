@@ -4,7 +4,7 @@ import json
 import os
 import platform
 from collections.abc import Callable, Collection
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cache
 from time import perf_counter, thread_time
@@ -15,6 +15,7 @@ from torch.nn import functional
 
 from cilner.atomic import atomic_write
 from cilner.errors import InputError
+from cilner.model.runtime.devices import mixed_precision
 from cilner.model.runtime.stack import Affine, Multiply, Stack
 from cilner.model.windows import Windower
 from cilner.user import user_folder
@@ -133,6 +134,11 @@ def choose_precision(width: int, among: Collection[str] = tuple(REDUCED)) -> str
 
 def cpu_prefers_bfloat16(device: torch.device, width: int = USUAL_WIDTH) -> bool:
     return device.type == "cpu" and choose_precision(width, AUTOMATIC) == "bf16"
+
+
+def half_precision(device: torch.device, width: int) -> AbstractContextManager[None]:
+    """Autocast, where the device is quicker with it for a model of this width."""
+    return mixed_precision(device, cpu_too=cpu_prefers_bfloat16(device, width))
 
 
 def measure_rates(

@@ -175,6 +175,15 @@ def attend(qkv: Tensor, lengths: Sequence[int], heads: int) -> Tensor:
     return torch.cat(attended)
 
 
+def is_stackable(config: Mapping[str, Any], weights: Mapping[str, Tensor]) -> bool:
+    return (
+        config["model_type"] in LAYOUTS
+        and config.get("hidden_act", config.get("activation")) == "gelu"
+        and not config.get("is_decoder")
+        and not any(name.endswith("embeddings_project.weight") for name in weights)
+    )
+
+
 def stack_of(model: "PreTrainedModel", tap: int | None = None) -> Stack[Affine] | None:
     """The weights of a model's encoder, or None where its architecture is not BERT's."""
     return stack_from(model.config.to_dict(), model.base_model.state_dict(), tap)
@@ -184,15 +193,10 @@ def stack_from(
     config: Mapping[str, Any], weights: Mapping[str, Tensor], tap: int | None = None
 ) -> Stack[Affine] | None:
     """`stack_of` for a saved model, with or without a head. transformers takes seconds to load."""
-    table = next((name for name in weights if name.endswith(_PIECES)), "")
-    prefix = table.removesuffix(_PIECES)
-    if (
-        config["model_type"] not in LAYOUTS
-        or config.get("hidden_act", config.get("activation")) != "gelu"
-        or config.get("is_decoder")
-        or f"{prefix}embeddings_project.weight" in weights
-    ):
+    if not is_stackable(config, weights):
         return None
+    table = next(name for name in weights if name.endswith(_PIECES))
+    prefix = table.removesuffix(_PIECES)
 
     def affine(name: str) -> Affine:
         return Affine(weights[f"{prefix}{name}.weight"], weights[f"{prefix}{name}.bias"])

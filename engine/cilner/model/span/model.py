@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import safetensors.numpy
@@ -13,10 +13,11 @@ from tokenizers import Tokenizer
 from tokenizers.decoders import ByteLevel
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
-from transformers import PreTrainedModel
 
-from cilner.model.encoder import Encoder, drop_top_layers
+from cilner.model.encoder import Encoder, keep_layers
 from cilner.model.family import Family, spans_that_reach
+from cilner.model.packed_encoder import PackedEncoder
+from cilner.model.runtime.precision import half_precision
 from cilner.model.runtime.stack import LAYOUTS
 from cilner.model.span.head import Pieces, SpanConfig, SpanHead, with_no_entity
 from cilner.model.span.lexicon import Lexicon, multiply_odds
@@ -24,6 +25,9 @@ from cilner.model.span.profiles import StreamingLDA, describe_spans
 from cilner.model.tagger import Found
 from cilner.model.transformer import serialise_weights
 from cilner.model.windows import Indices, Window, WindowConfig, Windower
+
+if TYPE_CHECKING:
+    from transformers import PreTrainedModel
 
 HEAD_WIDTH = 256
 # The top layers specialise in masked-word prediction, and tell entity types apart less well.
@@ -45,7 +49,9 @@ class SpanModel(Family):
         SpanConfig((1, 2, 3, 4, 5, 6, 8, 12, 20), 8.0, 16, 1 / 6, 0.01, (6.0, -2.0, -9.0, 0.5))
     )
 
-    def __init__(self, encoder: Encoder, head: SpanHead, windower: Windower, longest: int) -> None:
+    def __init__(
+        self, encoder: Encoder | PackedEncoder, head: SpanHead, windower: Windower, longest: int
+    ) -> None:
         super().__init__(encoder, head, windower, longest)
         self.profiles = StreamingLDA.empty(encoder.width, len(head.rows))
         self.lexicon = Lexicon.empty(len(head.rows))
@@ -53,12 +59,11 @@ class SpanModel(Family):
         """False in a model of format 1, whose rows were trained as separate sigmoids."""
 
     @classmethod
-    def make_encoder(cls, transformer: PreTrainedModel) -> Encoder:
+    def make_encoder(cls, transformer: "PreTrainedModel") -> Encoder:
         # In other architectures the states between layers may not be normalised.
         if transformer.config.model_type not in LAYOUTS:
             return super().make_encoder(transformer)
-        layers = transformer.config.num_hidden_layers
-        drop_top_layers(transformer, max(min(layers // 3, layers - LEAST_LAYERS), 0))
+        keep_layers(transformer, layers_read(transformer.config.num_hidden_layers))
         return Encoder(transformer, LAYERS_BETWEEN_DEPTHS, depths=2)
 
     @classmethod
@@ -75,17 +80,19 @@ class SpanModel(Family):
         return SpanHead(encoder_width, width, types, SpanConfig(**config))
 
     @classmethod
-    def from_parts(cls, parts: Mapping[str, bytes], device: str | None = None) -> Self:
-        model = super().from_parts(parts, device)
+    def from_head_parts(
+        cls, encoder: PackedEncoder, settings: Mapping[str, Any], parts: Mapping[str, bytes]
+    ) -> Self:
+        model = super().from_head_parts(encoder, settings, parts)
         model.exclusive = PROFILES in parts
         if model.exclusive:
-            model.profiles = StreamingLDA(safetensors.torch.load(parts[PROFILES])).to(model.device)
+            model.profiles = StreamingLDA(safetensors.torch.load(parts[PROFILES]))
         if LEXICON in parts:
             model.lexicon = Lexicon.from_arrays(safetensors.numpy.load(parts[LEXICON]))
         return model
 
-    def to_parts(self) -> dict[str, bytes]:
-        parts = super().to_parts()
+    def head_parts(self) -> dict[str, bytes]:
+        parts = super().head_parts()
         if self.exclusive:
             parts[PROFILES] = serialise_weights(self.profiles.state_dict())
         if len(self.lexicon.keys):
@@ -178,7 +185,7 @@ class SpanModel(Family):
 
     def _prepare(self, states: Tensor, windows: Sequence[Window]) -> Pieces:
         shapes = pad_sequence([torch.from_numpy(w.shapes) for w in windows], batch_first=True)
-        with self.encoder.precision():
+        with half_precision(states.device, self.encoder.width):
             return self.head.prepare(states, shapes.to(states.device))
 
     def _describe(
@@ -189,6 +196,11 @@ class SpanModel(Family):
         return describe_spans(
             states[..., -self.encoder.width :], first, last, lengths, self.head.config
         )
+
+
+def layers_read(layers: int) -> int:
+    """How many of a BERT-like encoder's layers a new model uses."""
+    return min(max(layers - layers // 3, LEAST_LAYERS), layers)
 
 
 def _place(states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]) -> Tensor:

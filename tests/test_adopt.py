@@ -142,12 +142,16 @@ def test_what_cannot_be_adopted_is_explained_and_makes_no_project(
         assert not (tmp_path / "new").exists()
 
 
-def test_an_adopted_bert_answers_without_importing_transformers(hub_tagger, tmp_path):
-    with Project.create(tmp_path / "project", adopt=hub_tagger) as project:
+@pytest.mark.parametrize("shared", [True, False])
+def test_a_bert_answers_without_importing_transformers(shared, hub_tagger, tiny_encoder, tmp_path):
+    encoder = str(hub_tagger if shared else tiny_encoder)
+    with Project.create(tmp_path / "project", adopt=hub_tagger, encoder=encoder) as project:
+        project.import_documents("medicine", sentences(MEDICINE, 30, ["DRUG"]))
+        project.update(accept=True)
         folder = project.export(tmp_path / "out")
     code = (
         "import sys; sys.modules['transformers'] = None; import spacy; "
-        "print(spacy.load(sys.argv[1])('Anna flew to Oslo today.').ents)"
+        "print(spacy.load(sys.argv[1])('Anna took aspirin in Paris.').ents)"
     )
     process = subprocess.run([sys.executable, "-c", code, folder], capture_output=True, text=True)
-    assert process.stdout == "(Anna, Oslo)\n", process.stderr
+    assert process.stdout == "(Anna, aspirin, Paris)\n", process.stderr

@@ -3,17 +3,14 @@
 import re
 import uuid
 from contextlib import closing
-from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from cilner.documents.database import Database
 from cilner.documents.types import Types
 from cilner.errors import InputError, ProjectError, explain_disk_errors
-from cilner.messages import Flag, Message, Remedy
 from cilner.model.bundle import Bundle
 from cilner.model.hub import default_encoder, locate_encoder
-from cilner.model.tagger import NO_FAMILY
 from cilner.outputs import DATABASE as DATABASE
 from cilner.rules.store import Rules
 from cilner.rules.tagger import rules_in, without_rules
@@ -28,7 +25,11 @@ def start_project(folder: Path, encoder: str | None, lang: str | None, adopt: st
         raise ProjectError(f"{folder} holds a 'versions' folder, as a project must. Name another.")
     lang = lang and _language_code(lang)
     encoder = encoder and locate_encoder(encoder)
-    first = _first_version(adopt, encoder, lang) if adopt is not None else None
+    first = None
+    if adopt is not None:
+        from cilner.adopt.origin import load_origin
+
+        first = load_origin(adopt, lang, encoder)
     lang = first.manifest.lang if first else lang or "en"
     encoder = first.manifest.encoder if first else encoder or default_encoder(lang)
     settings = {"id": uuid.uuid4().hex, "lang": lang, "encoder": encoder}
@@ -55,20 +56,6 @@ def _adopt(database: Database, bundle: Bundle) -> None:
         if not types.find(label):
             types.add(label)
     Rules(database).add(*rules)
-
-
-def _first_version(name: str, encoder: str | None, lang: str | None) -> Bundle:
-    from cilner.adopt.origin import load_origin
-
-    bundle = load_origin(name, lang)
-    if not encoder:
-        return bundle
-    if bundle.manifest.family != NO_FAMILY:
-        remedy = Remedy("Keep that one", "init", {"encoder": False})
-        raise InputError(
-            Message(Flag("from", name), ": that export has its own encoder. ", remedy, ".")
-        )
-    return Bundle(replace(bundle.manifest, encoder=encoder), bundle.parts)
 
 
 def _language_code(lang: str) -> str:

@@ -2,9 +2,10 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 from tokenizers import Encoding
@@ -16,6 +17,8 @@ from cilner.model.windows import Window, Windower, encodable
 from cilner.text.tags import OUTSIDE, split_tag, tags_to_spans
 
 TEXTS_TOKENISED_AT_ONCE = 256
+OnStates = Callable[[Sequence[Window], Any], None]
+"""It is given each batch and its states. If a window is read again, the later states count."""
 
 
 class FirstPieceTagger(Correctable, ABC):
@@ -27,7 +30,7 @@ class FirstPieceTagger(Correctable, ABC):
         self.labels = list(dict.fromkeys(filter(None, (split_tag(tag)[1] for tag in tags))))
 
     @abstractmethod
-    def _find_logits(self, windows: Sequence[Window]) -> Floats:
+    def _find_logits(self, windows: Sequence[Window], on_states: OnStates | None) -> Floats:
         """A line for each word that the windows own, in order."""
 
     def to_reading(self, window: Window, logits: Floats, states: Floats) -> Reading:
@@ -43,15 +46,20 @@ class FirstPieceTagger(Correctable, ABC):
     def find_entities(self, texts: Sequence[str]) -> list[dict[Span, bool]]:
         found: list[dict[Span, bool]] = []
         for group, encodings in self._tokenise(texts):
-            cuts = [self._arrange(encoding) for encoding in encodings]
-            entities: list[dict[Span, bool]] = [{} for _ in group]
-            for owner, start, end, label, score in self._decode(cuts):
-                # Some tokenizers count the space before a word as part of it.
-                if visible := (words := group[owner][start:end]).strip():
-                    first = start + words.index(visible)
-                    entities[owner][Span(first, first + len(visible), label, score)] = False
-            found += entities
+            found += self.tag(group, [self._arrange(encoding) for encoding in encodings])
         return found
+
+    def tag(
+        self, texts: Sequence[str], cuts: Sequence[list[Window]], on_states: OnStates | None = None
+    ) -> list[dict[Span, bool]]:
+        """`find_entities` for texts that have been `cut`."""
+        entities: list[dict[Span, bool]] = [{} for _ in texts]
+        for owner, start, end, label, score in self._decode(cuts, on_states):
+            # Some tokenizers count the space before a word as part of it.
+            if visible := (words := texts[owner][start:end]).strip():
+                first = start + words.index(visible)
+                entities[owner][Span(first, first + len(visible), label, score)] = False
+        return entities
 
     def cut(self, text: str) -> list[Window]:
         return self._arrange(self._encode([text])[0])
@@ -73,6 +81,8 @@ class FirstPieceTagger(Correctable, ABC):
     def _arrange(self, encoding: Encoding) -> list[Window]:
         words: list[tuple[int, int]] = []
         pieces: list[list[int]] = []
+        kept: list[tuple[int, int]] = []
+        size, context = self.windower.most_pieces, self.windower.config.adopted_context_words
         previous = None
         for piece, word, (start, end) in zip(
             encoding.ids, encoding.word_ids, encoding.offsets, strict=True
@@ -81,17 +91,20 @@ class FirstPieceTagger(Correctable, ABC):
                 words.append((start, end))
                 pieces.append([])
             words[-1], previous = (words[-1][0], end), word
-            pieces[-1].append(piece)
-        size, context = self.windower.most_pieces, self.windower.config.adopted_context_words
-        pieces = [own[: size // 8] for own in pieces]
-        return self.windower.arrange(words, pieces, size, context, context)
+            if len(pieces[-1]) < size // 8:
+                pieces[-1].append(piece)
+                kept.append((start, end))
+        offsets = np.array(kept, np.int64)
+        return self.windower.arrange(words, pieces, size, context, context, piece_offsets=offsets)
 
-    def _decode(self, cuts: Sequence[list[Window]]) -> Iterator[tuple[int, int, int, str, float]]:
+    def _decode(
+        self, cuts: Sequence[list[Window]], on_states: OnStates | None
+    ) -> Iterator[tuple[int, int, int, str, float]]:
         """Each entity's text, start, end, label and score. Python sees only the tagged words."""
         windows = [window for cut in cuts for window in cut]
         if not windows:
             return
-        logits = self._find_logits(windows)
+        logits = self._find_logits(windows, on_states)
         best = logits.argmax(axis=1)
         scores = 1 / np.exp(logits - logits.max(axis=1, keepdims=True)).sum(axis=1)
         offsets = np.vstack([window.offsets[window.owned] for window in windows])

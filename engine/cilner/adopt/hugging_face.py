@@ -2,16 +2,17 @@
 
 import json
 from collections.abc import Callable, Mapping, Sequence
-from functools import cached_property, partial
+from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
 import safetensors.torch
 import torch
 from torch import Tensor
+from torch.nn.utils.rnn import pad_sequence
 
 from cilner.adopt.corrections import Ranges, Reading, corrections_in, touches
-from cilner.adopt.first_pieces import FirstPieceTagger
+from cilner.adopt.first_pieces import FirstPieceTagger, OnStates
 from cilner.errors import ModelError
 from cilner.messages import Message, Remedy
 from cilner.model import transformer
@@ -19,15 +20,15 @@ from cilner.model.hub import load_pretrained
 from cilner.model.numpy_head import Floats
 from cilner.model.runtime.devices import choose_device, mixed_precision, pieces_a_batch
 from cilner.model.runtime.memory import in_parts_that_fit
-from cilner.model.runtime.precision import REDUCED, Precision, choose_precision
-from cilner.model.runtime.stack import Affine, Multiply, Stack, stack_from
+from cilner.model.runtime.precision import FULL, REDUCED, choose_precision
+from cilner.model.runtime.stack import Affine, Multiply, Stack, is_stackable, stack_from
 from cilner.model.windows import Window, Windower, batch_by_length, first_pieces
 
 if TYPE_CHECKING:
     from transformers import PreTrainedModel
 
-Read = Callable[[Sequence[Window]], tuple[Tensor, Sequence[Tensor]]]
-"""Gives the logits of the words that the windows own, and each window's states at the tap."""
+Read = Callable[[Sequence[Window]], tuple[Tensor, Callable[[int], Tensor]]]
+"""Gives the logits of the words that the windows own, and a way to any layer's padded input."""
 Result = TypeVar("Result")
 
 _SETTINGS = "adopted-settings.json"
@@ -53,14 +54,15 @@ class TokenClassifier(FirstPieceTagger):
     ) -> None:
         """`make_windower` is given the longest window that the model can read."""
         settings = json.loads(config)
-        self._config, self._weights, self._device = config, weights, device
+        self.config, self.weights, self._device = config, weights, device
         self._stack = stack_from(settings, weights) if device.type == "cpu" else None
         if self._stack:
             longest = transformer.longest_window(settings["max_position_embeddings"])
         else:
             self._model = _restore(config, weights).to(device)
-            self._weights = self._model.state_dict()
+            self.weights = self._model.state_dict()
             longest = transformer.count_positions(self._model)
+        self._stacks: dict[str, Stack[Multiply]] = {FULL: self._stack} if self._stack else {}
         tags = [settings["id2label"][number] for number in sorted(settings["id2label"], key=int)]
         super().__init__(make_windower(longest), tags)
 
@@ -100,9 +102,9 @@ class TokenClassifier(FirstPieceTagger):
     def to_parts(self) -> dict[str, bytes]:
         return {
             _SETTINGS: json.dumps(self.windower.settings).encode(),
-            "adopted-config.json": self._config,
+            "adopted-config.json": self.config,
             "adopted-tokenizer.json": self.windower.tokenizer.to_str().encode(),
-            "adopted.safetensors": transformer.serialise_weights(self._weights),
+            "adopted.safetensors": transformer.serialise_weights(self.weights),
             **self.correction_parts(),
         }
 
@@ -112,18 +114,17 @@ class TokenClassifier(FirstPieceTagger):
 
     @property
     def classifier(self) -> Affine:
-        return Affine(self._weights["classifier.weight"], self._weights["classifier.bias"])
+        return Affine(self.weights["classifier.weight"], self.weights["classifier.bias"])
 
-    @cached_property
-    def _readers(self) -> tuple[Read, Read, Precision | None]:
-        """The exact way to read and the quick one, made when first needed."""
-        if (stack := self._stack) is None:
-            return self._read_padded, self._read_padded, None
-        exact = partial(self._read_packed, stack)
-        precision = REDUCED.get(choose_precision(stack.width))
-        if precision is None:
-            return exact, exact, None
-        return exact, partial(self._read_packed, precision.apply(stack, self.windower)), precision
+    @property
+    def shareable_width(self) -> int:
+        """The width of its states, or 0 if a span model cannot read its lower layers."""
+        can_share = is_stackable(json.loads(self.config), self.weights) and self.layers > 1
+        return self.classifier.weight.shape[1] if can_share else 0
+
+    @property
+    def layers(self) -> int:
+        return len(self._stack.layers) if self._stack else self._model.config.num_hidden_layers
 
     def read(self, texts: Sequence[str], ranges: Sequence[Ranges]) -> list[list[Reading]]:
         cuts = [
@@ -131,33 +132,49 @@ class TokenClassifier(FirstPieceTagger):
             for text, own in zip(texts, ranges, strict=True)
         ]
         windows = [window for cut in cuts for window in cut]
-        readings = self._in_batches(self._readers[0], windows, self.to_reading)
+        readings = self._in_batches(FULL, windows, self.to_reading)
         return [[readings[window] for window in cut] for cut in cuts]
 
-    def _find_logits(self, windows: Sequence[Window]) -> Floats:
+    def _find_logits(self, windows: Sequence[Window], on_states: OnStates | None) -> Floats:
         def use(window: Window, logits: Floats, states: Floats) -> Floats:
             return self.to_reading(window, logits, states).logits if self.corrections else logits
 
-        exact, quick, precision = self._readers
         logits: dict[Window, Floats] = {}
-        if precision:
-            short = [window for window in windows if len(window.pieces) <= precision.most_pieces]
-            logits = {
+        quickest = {window: self._precision_for(window) for window in windows}
+        for name, precision in REDUCED.items():
+            suited = [window for window in windows if quickest[window] == name]
+            logits |= {
                 window: own
-                for window, own in self._in_batches(quick, short, use).items()
+                for window, own in self._in_batches(name, suited, use, on_states).items()
                 if np.diff(np.sort(own)[:, -2:]).min() >= precision.least_margin
             }
-        logits |= self._in_batches(exact, [w for w in windows if w not in logits], use)
+        logits |= self._in_batches(FULL, [w for w in windows if w not in logits], use, on_states)
         return np.vstack([logits[window] for window in windows])
+
+    def _precision_for(self, window: Window) -> str:
+        if self._stack is None:
+            return FULL
+        among = [name for name, own in REDUCED.items() if len(window.pieces) <= own.most_pieces]
+        return name if (name := choose_precision(self._stack.width, among)) in among else FULL
 
     @torch.inference_mode()
     def _in_batches(
-        self, read: Read, windows: Sequence[Window], use: Callable[[Window, Floats, Floats], Result]
+        self,
+        precision: str,
+        windows: Sequence[Window],
+        use: Callable[[Window, Floats, Floats], Result],
+        on_states: OnStates | None = None,
     ) -> dict[Window, Result]:
         def read_part(part: Sequence[Window]) -> dict[Window, Result]:
-            logits, states = read(part)
-            by_window = zip(part, logits.split([len(w.owned) for w in part]), states, strict=True)
-            return {w: use(w, own.numpy(), tapped.numpy()) for w, own, tapped in by_window}
+            logits, states = self._reader(precision)(part)
+            if on_states:
+                on_states(part, states)
+            by_window = logits.split([len(window.owned) for window in part])
+            tapped = states(tap_of(self.layers)).cpu()
+            return {
+                window: use(window, own.numpy(), below.numpy())
+                for window, own, below in zip(part, by_window, tapped, strict=True)
+            }
 
         results: dict[Window, Result] = {}
         for batch in batch_by_length(windows, pieces_a_batch(self._device)):
@@ -165,22 +182,27 @@ class TokenClassifier(FirstPieceTagger):
                 results |= own
         return results
 
+    def _reader(self, precision: str) -> Read:
+        if self._stack is None:
+            return self._read_padded
+        if precision not in self._stacks:
+            self._stacks[precision] = REDUCED[precision].apply(self._stack, self.windower)
+        return partial(self._read_packed, self._stacks[precision])
+
     def _read_packed(
         self, stack: Stack[Multiply], windows: Sequence[Window]
-    ) -> tuple[Tensor, Sequence[Tensor]]:
+    ) -> tuple[Tensor, Callable[[int], Tensor]]:
         inputs: list[Tensor] = []
-        wanted = torch.from_numpy(first_pieces(windows))
+        wanted, lengths = torch.from_numpy(first_pieces(windows)), [len(w.pieces) for w in windows]
         last = stack.read(windows, wanted, lambda _, states, __: inputs.append(states))
-        tapped = inputs[tap_of(len(inputs))]
-        return self.classifier(last), tapped.split([len(window.pieces) for window in windows])
+        return self.classifier(last), lambda n: pad_sequence([*inputs[n].split(lengths)], True)
 
-    def _read_padded(self, windows: Sequence[Window]) -> tuple[Tensor, Sequence[Tensor]]:
+    def _read_padded(self, windows: Sequence[Window]) -> tuple[Tensor, Callable[[int], Tensor]]:
         inputs = transformer.inputs_for(self._model, windows)
         with mixed_precision(self._device):
             output = self._model(**inputs, output_hidden_states=True)
         logits = output.logits.flatten(0, 1)[first_pieces(windows, output.logits.shape[1])]
-        tapped = output.hidden_states[tap_of(len(output.hidden_states) - 1)]
-        return logits.float().cpu(), tapped.float().cpu().unbind()
+        return logits.float().cpu(), lambda n: output.hidden_states[n].float()
 
 
 def tap_of(layers: int) -> int:

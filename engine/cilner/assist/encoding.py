@@ -3,9 +3,12 @@
 from collections.abc import Sequence
 from threading import Lock
 
+from cilner.adopt.hugging_face import TokenClassifier
+from cilner.adopt.shared_encoder import over_a_copy
 from cilner.assist.features import Floats
 from cilner.model.runtime.devices import choose_device
 from cilner.model.span.model import SpanModel
+from cilner.model.tagger import SHARED
 from cilner.project import Project
 from cilner.user import cache_folder
 
@@ -26,8 +29,11 @@ class WordEncoder:
         """From the accepted version's own files where it can be, so that no download is needed."""
         accepted = project.versions.accepted
         bundle = accepted and project.versions.bundle(accepted)
-        if bundle and bundle.manifest.family == SpanModel.family:
+        if bundle and bundle.manifest.family == SpanModel.family and SHARED not in bundle.parts:
             encoder = cls(SpanModel.from_parts(bundle.parts, device))
+        elif bundle and bundle.manifest.encoder_is_adopted:
+            tagger = TokenClassifier.from_parts(bundle.parts, "cpu")
+            encoder = cls(over_a_copy(SpanModel, tagger).to(choose_device(device)))
         else:
             encoder = cls.pretrained(project.encoder, device)
         # The newest version, and the next update, then need not encode these passages again.

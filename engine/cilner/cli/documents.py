@@ -43,13 +43,19 @@ def init(
     ] = None,
 ) -> None:
     """Start a new project."""
-    from cilner.model.hub import choose_encoder
+    from cilner.model.hub import choose_encoder, default_encoder
 
     created = cilner.Project.create(project, encoder=encoder, lang=lang, adopt=adopt)
     show(f"Started {project}, with the encoder {created.encoder}.")
     if not encoder and (default := choose_encoder(created.lang))[0] == created.encoder:
         say(f"That is {default[1]}. --encoder names another.")
     if first := created.versions.accepted:
+        if not encoder and created.bundle().manifest.encoder_is_adopted:
+            say(
+                "That is the tagger's own, so added types will hardly slow prediction. With "
+                f"--encoder {default_encoder(created.lang)} they may score a few points higher, "
+                "at half the speed."
+            )
         show(f"Version 1 is {adopt}. Its types: {', '.join(first.types)}.")
     say(f"Next: cilner import {project} FILE, or cilner app {project}")
 

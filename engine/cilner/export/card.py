@@ -64,7 +64,9 @@ def write_card(
         terms = adoption.licence or "not known here"
         form = "rebuilt for speed" if adoption.kind.startswith("fast") else "unchanged"
         blocks.append(
-            f"It also holds {_escape(adoption.name)}, {form}. Its licence is {_escape(terms)}."
+            f"It holds that tagger {form}."
+            if manifest.encoder_is_adopted
+            else f"It also holds {_escape(adoption.name)}, {form}. Its licence is {_escape(terms)}."
         )
         if any(map(is_correction, manifest.parts)):
             blocks.append(

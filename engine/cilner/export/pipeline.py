@@ -66,7 +66,7 @@ def export_pipeline(
             bundle, small_report = make_small(project, bundle, student, agreement, on_progress)
             measured[SMALL_KEY] = asdict(small_report)
         Stage(on_progress, "Saving")
-        licence, bundle = find_licence(bundle.manifest.encoder), without_local_paths(bundle)
+        licence, bundle = _licence(bundle.manifest), without_local_paths(bundle)
         nlp, position = _surroundings(bundle)
         rules = project.rules.compile()
         bundle = bundle_rules(bundle, rules)
@@ -94,6 +94,12 @@ def _check_options(fast: bool, small: bool, student: str | None, agreement: floa
     if not 0 <= agreement <= 100:
         wrong = Flag("agreement", f"{agreement:g}")
         raise InputError(Message(wrong, ": it is an F1, so give a number from 0 to 100."))
+
+
+def _licence(manifest: Manifest) -> str | None:
+    if manifest.adoption and manifest.encoder_is_adopted:
+        return manifest.adoption.licence
+    return find_licence(manifest.encoder)
 
 
 def _surroundings(bundle: Bundle) -> tuple[Language, int]:

@@ -1,26 +1,31 @@
 """Makes the quickest form of a version that still agrees with it, and measures that."""
 
 import math
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from time import perf_counter
 
 import torch
 
 from cilner.adopt.hugging_face import TokenClassifier
+from cilner.adopt.shared_encoder import SharedSpanModel
 from cilner.data import Span
 from cilner.drift.scoring import Counts, count_agreement
 from cilner.errors import ModelError
 from cilner.fast.report import FastReport
 from cilner.fast.student import Form, make_forms
 from cilner.fast.taggers import FastClassifier, FastScorer
-from cilner.fast.teachers import AdoptedTeacher, Teacher, TrainedTeacher
+from cilner.fast.teachers import AdoptedTeacher, SharedTeacher, Teacher, TrainedTeacher
 from cilner.messages import Message, Remedy
 from cilner.model.bundle import Bundle
 from cilner.model.family import Family
 from cilner.model.tagger import Tagger, in_chunks
 from cilner.progress import OnProgress, Stage
 from cilner.text.words import split_words
+
+# Text of another source agrees less, so a form must pass the figure by this many points, or by
+# this share of the loss that it allows, if that is less.
+MARGIN, MARGIN_SHARE = 1.0, 0.25
 
 
 @dataclass(slots=True)
@@ -41,7 +46,7 @@ def build_fast(
 ) -> tuple[Bundle, FastReport]:
     """Each of the version's models gets more cautious until its own types reach the `agreement`.
 
-    They must do so by a standard error, so that the figure is likely to hold on further text.
+    They must do so with room to spare, so that the figure is likely to hold on further text.
     """
     Stage(on_progress, "Loading the model")
     source = Tagger.from_bundle(bundle, "cpu")
@@ -49,16 +54,18 @@ def build_fast(
     forms = {teacher: next(ladder) for teacher, ladder in ladders.items()}
     *_, expected = _run(source, to_check, Stage(on_progress, "Asking the source", len(to_check)))
     while True:
-        fast = _assemble(source, forms.values())
+        fast = _assemble(source, forms)
         stage = Stage(on_progress, "Checking the fast model", len(to_check))
         for run in _run(fast, to_check, stage):
-            # Part of the way through, a form is given up only if it is clearly short.
-            benefit = -1 if len(run.found) == len(to_check) else 1
+            is_whole = len(run.found) == len(to_check)
             short = [
                 teacher
                 for teacher, form in forms.items()
                 if not form.is_exact
-                and _agreement(_compare(expected, run, teacher.labels), benefit) < agreement
+                and any(
+                    _is_short(_compare(expected, run, labels), agreement, is_whole=is_whole)
+                    for labels in teacher.label_groups
+                )
             ]
             if short:
                 break
@@ -85,19 +92,25 @@ def build_fast(
 def _teachers(source: Tagger) -> Iterator[Teacher]:
     """An adopted spaCy pipeline is none: it is small already, and needs no torch."""
     if isinstance(source.adopted, TokenClassifier):
+        if isinstance(source.scorer, SharedSpanModel):
+            yield SharedTeacher(source.adopted, source.scorer, source.manifest)
+            return
         yield AdoptedTeacher(source.adopted, source.manifest)
     if isinstance(source.scorer, Family):
         yield TrainedTeacher(source.scorer, source.manifest)
 
 
-def _assemble(source: Tagger, forms: Collection[Form]) -> Tagger:
+def _assemble(source: Tagger, forms: Mapping[Teacher, Form]) -> Tagger:
     manifest, scorer, adopted = source.manifest, source.scorer, source.adopted
-    for model in (form.model for form in forms):
-        if isinstance(model, FastScorer):
+    for teacher, form in forms.items():
+        if isinstance(model := form.model, FastScorer):
             manifest, scorer = replace(manifest, family=model.family), model
         elif isinstance(model, FastClassifier) and manifest.adoption:
             adoption = replace(manifest.adoption, kind=model.kind)
             manifest, adopted = replace(manifest, adoption=adoption), model
+            if isinstance(teacher, SharedTeacher):
+                manifest = replace(manifest, family=FastScorer.family)
+                scorer = teacher.second_head(model)
     return Tagger(manifest, scorer, adopted)
 
 
@@ -118,6 +131,14 @@ def _compare(expected: _Run, run: _Run, labels: Collection[str]) -> Counts:
         return [[span for span in spans if span.label in labels] for spans in found]
 
     return count_agreement(own(expected.found[: len(run.found)]), own(run.found))
+
+
+def _is_short(counts: Counts, agreement: float, *, is_whole: bool) -> bool:
+    """Part of the way through the passages, a form is given up only if it is clearly short."""
+    with_room = agreement + min(MARGIN, MARGIN_SHARE * (100 - agreement))
+    if not is_whole:
+        return _agreement(counts, 1) < with_room
+    return _agreement(counts) < with_room or _agreement(counts, -1) < agreement
 
 
 def _agreement(counts: Counts, standard_errors: int = 0) -> float:

@@ -17,11 +17,11 @@ def write_network(
     *,
     quantised: bool,
     embeddings_in_bytes: bool = False,
-    also: int | None = None,
+    also: Sequence[tuple[Sequence[int], Calibrated | None]] = (),
 ) -> bytes:
     """The graph gives a row for each piece: the `last_layer`'s output, or else the states.
 
-    The input of layer `also`, if any, follows in each row.
+    Each of `also` follows in the row: some layers' inputs, through a linear layer if it has one.
     """
     network = _Network(stack, Graph(quantised=quantised), embeddings_in_bytes)
     inputs = []
@@ -35,8 +35,10 @@ def write_network(
         "Concat", *pick_depths(stack.tap, inputs, network.states), axis=1
     )
     output = network.finish(last_layer) if last_layer else network.states
-    if also is not None:
-        output = network.graph("Concat", output, inputs[also], axis=1)
+    for layers, projection in also:
+        tapped = network.graph("Concat", *(inputs[index] for index in layers), axis=1)
+        tapped = network.graph.linear(tapped, projection) if projection else tapped
+        output = network.graph("Concat", output, tapped, axis=1)
     return network.graph.serialise(output)
 
 

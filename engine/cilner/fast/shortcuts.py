@@ -21,7 +21,6 @@ GATE_REACH = (0.04, 0.2, 1.0, 0.2, 0.04)
 EXIT_REACH = (0.1, 0.4, 1.0, 0.4, 0.1)
 SHARE_OF_NEURONS = 1 / 4
 SHARE_OF_WIDTH = 1 / 3
-SHARE_OF_LAYERS_WITH_EXITS = 1 / 3
 # The shortcuts learn from the pieces that take them at about the usual `Caution`.
 USUAL_GATE, USUAL_EXIT = 0.01, 0.02
 # What a piece with nothing doubtful near it weighs in a fit.
@@ -57,13 +56,13 @@ class Reading:
     """A tagger's probabilities."""
 
 
-def first_exit(layers: int, *, is_tagger: bool) -> int:
-    return layers - round(layers * SHARE_OF_LAYERS_WITH_EXITS) * is_tagger
+def fit_shortcuts(
+    stack: Stack[Affine], exits: int, reading: Reading
+) -> Iterator[Gate | Exit | None]:
+    """One for each layer, or None where too few pieces would take it to learn it from.
 
-
-def fit_shortcuts(stack: Stack[Affine], reading: Reading) -> Iterator[Gate | Exit | None]:
-    """One for each layer, or None where too few pieces would take it to learn it from."""
-    exits = first_exit(len(stack.layers), is_tagger=reading.tags is not None)
+    The layers from number `exits` on get exits, and those below it gates.
+    """
     weights = _spread(reading.doubt, reading, GATE_REACH) + LEAST_WEIGHT
     for layer, states in zip(stack.layers[:exits], reading.states, strict=False):
         yield _fit_gate(layer, states, reading, weights)

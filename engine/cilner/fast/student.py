@@ -9,7 +9,7 @@ from torch import Tensor
 from cilner.fast.graph import Calibrated
 from cilner.fast.network import write_network
 from cilner.fast.runtime import NO_SHORTCUTS, Caution, Network, pack
-from cilner.fast.shortcuts import Exit, Gate, Reading, first_exit, fit_shortcuts
+from cilner.fast.shortcuts import Exit, Gate, Reading, fit_shortcuts
 from cilner.fast.taggers import FastModel
 from cilner.fast.teachers import Teacher
 from cilner.model.runtime.stack import Stack
@@ -44,13 +44,11 @@ def make_forms(teacher: Teacher, texts: Sequence[str], on_progress: OnProgress) 
     stack, depth = teacher.stack, len(teacher.stack.layers)
     windows = _up_to(MOST_NUMBERS // (depth * stack.width), teacher, texts)
     Stage(on_progress, "Measuring ranges")
-    calibrated, last_layer = _calibrate(teacher, windows)
+    calibrated, last_layer, also = _calibrate(teacher, windows)
 
     def model(shortcuts: Sequence[Gate | Exit | None], *, quantised: bool) -> FastModel:
         Stage(on_progress, "Writing the network")
-        graph = write_network(
-            calibrated, shortcuts, last_layer, quantised=quantised, also=teacher.tap
-        )
+        graph = write_network(calibrated, shortcuts, last_layer, quantised=quantised, also=also)
         return teacher.imitate(Network(graph, NO_SHORTCUTS))
 
     if _count_pieces(windows) >= LEAST_PIECES_A_CHANNEL * stack.width:
@@ -81,10 +79,17 @@ def _count_pieces(windows: Sequence[Window]) -> int:
 
 def _calibrate(
     teacher: Teacher, windows: Sequence[Window]
-) -> tuple[Stack[Calibrated], Calibrated | None]:
+) -> tuple[Stack[Calibrated], Calibrated | None, list[tuple[Sequence[int], Calibrated | None]]]:
     sample = windows[:: max(_count_pieces(windows) // PIECES_TO_CALIBRATE, 1)]
-    calibrated, states = teacher.stack.adapt(sample, Calibrated.on)
-    return calibrated, teacher.last_layer and Calibrated.on(teacher.last_layer, states)
+    inputs: list[Tensor] = []
+    calibrated, states = teacher.stack.adapt(
+        sample, Calibrated.on, lambda _, own, __: inputs.append(own)
+    )
+    also = [
+        (layers, linear and Calibrated.on(linear, torch.cat([inputs[n] for n in layers], dim=1)))
+        for layers, linear in teacher.also
+    ]
+    return calibrated, teacher.last_layer and Calibrated.on(teacher.last_layer, states), also
 
 
 def _learn(
@@ -93,31 +98,29 @@ def _learn(
     reading = _read(teacher, windows, on_progress)
     stage = Stage(on_progress, "Fitting the student", len(teacher.stack.layers))
     shortcuts = []
-    for shortcut in fit_shortcuts(teacher.stack, reading):
+    for shortcut in fit_shortcuts(teacher.stack, teacher.first_exit, reading):
         shortcuts.append(shortcut)
         stage.advance()
     return shortcuts
 
 
 def _read(teacher: Teacher, windows: Sequence[Window], on_progress: OnProgress) -> Reading:
-    stack = teacher.stack
-    exits = first_exit(len(stack.layers), is_tagger=teacher.is_tagger)
+    stack, exits = teacher.stack, teacher.first_exit
     batches = [[windows[i] for i in batch] for batch in batch_by_length(windows, PIECES_A_BATCH)]
     total = _count_pieces(windows)
     kept = torch.empty(len(stack.layers), total, stack.width, dtype=torch.float16)
     stage = Stage(on_progress, "Reading the project's text", total)
     verdicts: list[tuple[Tensor, Tensor]] = []
-    tapped: list[Tensor] = []
+    inputs: dict[int, Tensor] = {}
     start = 0
 
     def keep(index: int, states: Tensor, mixed: Tensor) -> None:
         kept[index, start : start + len(states)] = mixed if index < exits else states
-        if index == teacher.tap:
-            tapped[:] = [states]
+        inputs[index] = states
 
     for batch in batches:
         states = stack.read(batch, on_layer=keep)
-        verdicts.append(teacher.judge(torch.cat([states, *tapped], dim=1), batch))
+        verdicts.append(teacher.judge(states, inputs, batch))
         start += len(states)
         stage.advance(len(states))
     doubt, tags = map(torch.cat, zip(*verdicts, strict=True))

@@ -8,17 +8,20 @@ import numpy as np
 import safetensors.numpy
 
 from cilner.adopt.corrections import Ranges, corrections_in
-from cilner.adopt.first_pieces import FirstPieceTagger
+from cilner.adopt.first_pieces import FirstPieceTagger, OnStates
+from cilner.adopt.second_head import SecondHead
 from cilner.baselines.heads import numpy_heads
 from cilner.data import Span
 from cilner.errors import ModelError
 from cilner.fast.runtime import Caution, Network, rows_by_window
 from cilner.model.numpy_head import Floats, NumpyHead
 from cilner.model.span.numpy_head import Spans
-from cilner.model.tagger import Found
+from cilner.model.tagger import SHARED, Found
 from cilner.model.windows import Window, Windower
 
 HEADS: dict[str, type[NumpyHead]] = {"spans": Spans, **numpy_heads.HEADS}
+_HEAD = "fast-head.safetensors"
+_NO_VECTORS = "A fast export shows no vectors. Use the project, or a usual export."
 
 
 class FastModel:
@@ -68,15 +71,17 @@ class FastClassifier(FastModel, FirstPieceTagger):
     def read(self, texts: Sequence[str], ranges: Sequence[Ranges]) -> NoReturn:
         raise ModelError("A fast export cannot learn. Use the project, or a usual export.")
 
-    def _find_logits(self, windows: Sequence[Window]) -> Floats:
+    def _find_logits(self, windows: Sequence[Window], on_states: OnStates | None) -> Floats:
+        # A row holds the logits, then what a second head reads, then what corrections read.
+        ends = np.cumsum([len(self.tags), self._settings.get("second_head_columns", 0)])
+
         def of_words(rows: Floats, window: Window) -> Floats:
-            logits, states = (
-                rows[window.bounds[window.owned], : len(self.tags)],
-                rows[:, len(self.tags) :],
-            )
+            logits, states = rows[window.bounds[window.owned], : ends[0]], rows[:, ends[1] :]
             return self.to_reading(window, logits, states).logits if self.corrections else logits
 
         def use(outputs: Floats, batch: Sequence[Window]) -> list[Floats]:
+            if on_states:
+                on_states(batch, rows_by_window(outputs[:, ends[0] : ends[1]], batch))
             return [*map(of_words, rows_by_window(outputs, batch), batch)]
 
         logits = self.network.read(windows, use)
@@ -94,22 +99,55 @@ class FastScorer(FastModel):
     @classmethod
     def from_parts(cls, parts: Mapping[str, bytes], device: str | None = None) -> Self:
         scorer = super().from_parts(parts, device)
-        scorer.weights = safetensors.numpy.load(parts["fast-head.safetensors"])
+        scorer.weights = safetensors.numpy.load(parts[_HEAD])
         return scorer
 
     def to_parts(self) -> dict[str, bytes]:
-        return super().to_parts() | {"fast-head.safetensors": safetensors.numpy.save(self.weights)}
+        return super().to_parts() | {_HEAD: safetensors.numpy.save(self.weights)}
 
     def score(self, texts: Sequence[str], floors: Sequence[float]) -> list[list[Found]]:
-        longest = self._settings["longest"]
-        head = HEADS[self._settings["head"]](self.weights, np.array(floors), longest)
+        head = _make_head(self._settings, self.weights, floors)
 
         def find(outputs: Floats, windows: Sequence[Window]) -> list[list[Found]]:
             return [*map(head.find, rows_by_window(outputs, windows), windows)]
 
-        cuts = [self.windower.cut(text, longest) for text in texts]
+        cuts = [self.windower.cut(text, head.longest) for text in texts]
         found = self.network.read([window for cut in cuts for window in cut], find)
         return [[span for window in cut for span in found[window]] for cut in cuts]
 
     def embed(self, mentions: Sequence[tuple[str, Span]]) -> NoReturn:
-        raise ModelError("A fast export shows no vectors. Use the project, or a usual export.")
+        raise ModelError(_NO_VECTORS)
+
+
+class FastSecondHead(SecondHead):
+    """A model that cilner trained over an adopted tagger's encoder. The tagger has the network."""
+
+    def __init__(
+        self, tagger: FastClassifier, settings: Mapping[str, Any], weights: dict[str, Floats]
+    ) -> None:
+        self._tagger, self._settings, self._weights = tagger, settings, weights
+
+    @classmethod
+    def beside(cls, tagger: FastClassifier, parts: Mapping[str, bytes], device: str | None) -> Self:
+        return cls(tagger, json.loads(parts[SHARED]), safetensors.numpy.load(parts[_HEAD]))
+
+    def to_parts(self) -> dict[str, bytes]:
+        settings = json.dumps(self._settings).encode()
+        return {SHARED: settings, _HEAD: safetensors.numpy.save(self._weights)}
+
+    def score(self, texts: Sequence[str], floors: Sequence[float]) -> list[list[Found]]:
+        return self.score_with(self._tagger, texts, floors)[0]
+
+    def find_in(
+        self, states: Sequence[Floats], windows: Sequence[Window], floors: Sequence[float]
+    ) -> list[list[Found]]:
+        return [*map(_make_head(self._settings, self._weights, floors).find, states, windows)]
+
+    def embed(self, mentions: Sequence[tuple[str, Span]]) -> NoReturn:
+        raise ModelError(_NO_VECTORS)
+
+
+def _make_head(
+    settings: Mapping[str, Any], weights: dict[str, Floats], floors: Sequence[float]
+) -> NumpyHead:
+    return HEADS[settings["head"]](weights, np.array(floors), settings["longest"])

@@ -1,7 +1,8 @@
 """The models of a version, as sources of a fast one."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import torch
@@ -9,9 +10,11 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from cilner.adopt.hugging_face import TokenClassifier, tap_of
+from cilner.adopt.second_head import in_finer_words
+from cilner.adopt.shared_encoder import SharedSpanModel
 from cilner.errors import ModelError
 from cilner.fast.runtime import Network, rows_by_window
-from cilner.fast.taggers import HEADS, FastClassifier, FastModel, FastScorer
+from cilner.fast.taggers import HEADS, FastClassifier, FastModel, FastScorer, FastSecondHead
 from cilner.messages import Message, Remedy
 from cilner.model.bundle import Manifest
 from cilner.model.family import Family
@@ -21,21 +24,24 @@ from cilner.model.windows import Window
 # A word's doubt is 0.12 P(entity) + 2 P(the likeliest answer is wrong), capped at 1.
 DOUBT_OF_AN_ENTITY = 0.12
 DOUBT_A_MISS = 2.0
+SHARE_OF_LAYERS_WITH_EXITS = 1 / 3
 _USUAL = Remedy("Export", "export", {"fast": False})
 
 
 class Teacher(ABC):
     title: str
     is_tagger = False
-    tap: int | None = None
-    """A layer whose input the model needs too. It follows the last states in what is judged."""
+    also: Sequence[tuple[Sequence[int], Affine | None]] = ()
+    """What else the model needs of the network. See `write_network`."""
 
     def __init__(self, stack: Stack[Affine] | None, name: str, labels: Collection[str]) -> None:
         if stack is None:
             known = f"It knows the plain forms of {', '.join(LAYOUTS)}. "
             raise ModelError(Message(f"A fast export cannot rebuild {name}. {known}", _USUAL, "."))
         self.stack = stack
-        self.labels = labels
+        self.label_groups = [labels]
+        """Each must reach the agreement by itself."""
+        self.first_exit = len(stack.layers)
 
     @property
     @abstractmethod
@@ -46,8 +52,13 @@ class Teacher(ABC):
     def cut(self, text: str) -> list[Window]: ...
 
     @abstractmethod
-    def judge(self, states: Tensor, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
-        """For each piece that leads a word: its doubt, and its tags' probabilities if any."""
+    def judge(
+        self, states: Tensor, inputs: Mapping[int, Tensor], windows: Sequence[Window]
+    ) -> tuple[Tensor, Tensor]:
+        """For each piece that leads a word: its doubt, and its tags' probabilities if any.
+
+        `states` are the last ones, and `inputs` each layer's.
+        """
 
     @abstractmethod
     def imitate(self, network: Network) -> FastModel: ...
@@ -62,7 +73,10 @@ class AdoptedTeacher(Teacher):
         labels = {row.name for row in manifest.rows if row.adopted}
         super().__init__(source.to_stack(), manifest.adoption.name, labels)
         self._source = source
-        self.tap = tap_of(len(self.stack.layers)) if source.corrections else None
+        self._settings: dict[str, Any] = {"tags": source.tags}
+        self._tap = tap_of(len(self.stack.layers))
+        self.also = [([self._tap], None)] if source.corrections else []
+        self.first_exit -= round(len(self.stack.layers) * SHARE_OF_LAYERS_WITH_EXITS)
 
     @property
     def last_layer(self) -> Affine:
@@ -71,12 +85,14 @@ class AdoptedTeacher(Teacher):
     def cut(self, text: str) -> list[Window]:
         return self._source.cut(text)
 
-    def judge(self, states: Tensor, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
+    def judge(
+        self, states: Tensor, inputs: Mapping[int, Tensor], windows: Sequence[Window]
+    ) -> tuple[Tensor, Tensor]:
         """The tags are without corrections, as the fast model applies those to what it finds."""
-        logits = self.last_layer(states[:, : self.stack.width])
+        logits = self.last_layer(states)
         tags, corrected = logits.softmax(dim=1), logits.numpy().copy()
         if self._source.corrections:
-            tapped = rows_by_window(states[:, self.stack.width :].numpy(), windows)
+            tapped = rows_by_window(inputs[self._tap].numpy(), windows)
             for window, own, below in zip(
                 windows, rows_by_window(corrected, windows), tapped, strict=True
             ):
@@ -87,7 +103,7 @@ class AdoptedTeacher(Teacher):
         return doubts.amax(dim=0), tags
 
     def imitate(self, network: Network) -> FastModel:
-        fast = FastClassifier(network, self._source.windower, {"tags": self._source.tags})
+        fast = FastClassifier(network, self._source.windower, self._settings)
         return fast.with_corrections(self._source.corrections)
 
 
@@ -97,9 +113,9 @@ class TrainedTeacher(Teacher):
     def __init__(self, source: Family, manifest: Manifest) -> None:
         labels = {row.name for row in manifest.rows if not row.adopted}
         super().__init__(source.to_stack(), manifest.encoder, labels)
-        self._source, self._family = source, manifest.family
+        self._source, self.settings = source, {"head": manifest.family, "longest": source.longest}
         self._thresholds = [None if r.retired or r.adopted else r.threshold for r in manifest.rows]
-        self._projection, self._weights = HEADS[self._family].split(source.head_weights())
+        self._projection, self.weights = HEADS[manifest.family].split(source.head_weights())
 
     @property
     def last_layer(self) -> Affine | None:
@@ -108,13 +124,19 @@ class TrainedTeacher(Teacher):
     def cut(self, text: str) -> list[Window]:
         return self._source.cut(text)
 
-    def judge(self, states: Tensor, windows: Sequence[Window]) -> tuple[Tensor, Tensor]:
+    def judge(
+        self, states: Tensor, inputs: Mapping[int, Tensor], windows: Sequence[Window]
+    ) -> tuple[Tensor, Tensor]:
+        return self.doubt(states, windows, windows), torch.empty(len(states), 0)
+
+    def doubt(self, states: Tensor, windows: Sequence[Window], gated: Sequence[Window]) -> Tensor:
+        """`gated` are the same windows, in the words by which the network takes its shortcuts."""
         lengths = [len(window.pieces) for window in windows]
         padded = pad_sequence(list(states.split(lengths)), batch_first=True)
         floors = torch.tensor([2.0 if each is None else each / 25 for each in self._thresholds])
         doubt = torch.zeros(len(states))
         for window, own, found in zip(
-            windows, doubt.split(lengths), self._source.find(padded, windows, floors), strict=True
+            gated, doubt.split(lengths), self._source.find(padded, windows, floors), strict=True
         ):
             for start, end, row, score in found:
                 # One half stands for the type's threshold.
@@ -123,13 +145,46 @@ class TrainedTeacher(Teacher):
                 )
                 leads = window.bounds[window.words_touched(start, end)]
                 own[leads] = own[leads].clamp(min=float(_doubt(sure, sure.minimum(1 - sure))))
-        return doubt, torch.empty(len(states), 0)
+        return doubt
 
     def imitate(self, network: Network) -> FastModel:
-        settings = {"head": self._family, "longest": self._source.longest}
-        scorer = FastScorer(network, self._source.windower, settings)
-        scorer.weights = self._weights
+        scorer = FastScorer(network, self._source.windower, self.settings)
+        scorer.weights = self.weights
         return scorer
+
+
+class SharedTeacher(AdoptedTeacher):
+    """An adopted tagger and the span model that reads its states, which become one network."""
+
+    title = "The adopted model, whose encoder the added types share"
+
+    def __init__(self, source: TokenClassifier, added: SharedSpanModel, manifest: Manifest) -> None:
+        super().__init__(source, manifest)
+        self._added, self._depths = TrainedTeacher(added, manifest), added.depths
+        self._finer: dict[Window, Window] = {}
+        projection = self._added.last_layer
+        assert projection
+        self._settings["second_head_columns"] = len(projection.bias)
+        self.also = [(self._depths, projection), *self.also]
+        self.label_groups += self._added.label_groups
+        # A word that has left has no states for the head to read.
+        self.first_exit = max(self.first_exit, *self._depths)
+
+    def cut(self, text: str) -> list[Window]:
+        windows = super().cut(text)
+        self._finer |= {own: in_finer_words(self._source.windower, text, own) for own in windows}
+        return windows
+
+    def judge(
+        self, states: Tensor, inputs: Mapping[int, Tensor], windows: Sequence[Window]
+    ) -> tuple[Tensor, Tensor]:
+        doubt, tags = super().judge(states, inputs, windows)
+        vectors = torch.cat([inputs[depth] for depth in self._depths], dim=1)
+        added = self._added.doubt(vectors, [self._finer[own] for own in windows], windows)
+        return doubt.maximum(added), tags
+
+    def second_head(self, tagger: FastClassifier) -> FastSecondHead:
+        return FastSecondHead(tagger, self._added.settings, self._added.weights)
 
 
 def _doubt(entity: Tensor, miss: Tensor) -> Tensor:

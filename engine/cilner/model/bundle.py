@@ -71,6 +71,11 @@ class Manifest:
         return tuple(dict.fromkeys(row.name for row in self.rows if not row.retired))
 
     @property
+    def encoder_is_adopted(self) -> bool:
+        """Whether new types are learnt over the adopted tagger's own encoder."""
+        return self.adoption is not None and self.adoption.name == self.encoder
+
+    @property
     def ancestors(self) -> Ancestors:
         return find_ancestors({row.name: row.parent for row in self.rows})
 

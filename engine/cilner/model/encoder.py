@@ -37,6 +37,7 @@ class Encoder(nn.Module):
         self.transformer = transformer.eval().requires_grad_(False)
         self.width: int = transformer.config.hidden_size
         self.tuned_layers = tuned_layers
+        self.layers: int = transformer.config.num_hidden_layers
         self.depths = depths
         """With 2, a piece's vector is its state at the cut, and then its last."""
         layers = list(_find_layers(transformer))

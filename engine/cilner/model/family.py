@@ -111,7 +111,10 @@ class Family(nn.Module, ABC):
         windower = Windower.restore(parts["tokenizer.json"], settings)
         layers, depths = settings["tuned_layers"], settings.get("depths", 1)
         encoder = PackedEncoder.from_parts(parts, layers, depths, windower)
-        return cls.from_head_parts(encoder, settings, parts).moved_to(choose_device(device))
+        model = cls.from_head_parts(encoder, settings, parts).to(choose_device(device))
+        if model.device.type != "cpu":
+            model.full_encoder()
+        return model
 
     @classmethod
     def from_head_parts(
@@ -124,15 +127,10 @@ class Family(nn.Module, ABC):
         head.load_state_dict(weights)
         return cls(readable, head, encoder.windower, settings["longest"])
 
-    def moved_to(self, device: torch.device) -> Self:
-        if device.type != "cpu":
-            self.full_encoder()
-        return self.to(device)
-
     def full_encoder(self) -> Encoder:
         """The encoder in the form that can learn, keep states and use a GPU, from now on."""
         if isinstance(self.encoder, PackedEncoder):
-            self.encoder = self.encoder.restore()
+            self.encoder = self.encoder.restore().to(self.device)
         return self.encoder
 
     def load_head(self, parts: Mapping[str, bytes]) -> None:
@@ -236,7 +234,7 @@ class Family(nn.Module, ABC):
         """Batches of windows, each with what `use` makes of its states."""
 
         def read(part: Sequence[Window]) -> tuple[Sequence[Window], Result]:
-            return part, use(self.encoder.read(part), part)
+            return part, use(self.encoder.read(part).to(self.device), part)
 
         for batch in batch_by_length(windows, pieces_a_batch(self.device)):
             yield from in_parts_that_fit(read, [windows[index] for index in batch])

@@ -52,10 +52,15 @@ class PackedEncoder:
         config = json.loads(self.config)
         return int(config.get("dim") or config["hidden_size"])
 
+    @cached_property
+    def layers(self) -> int:
+        config = json.loads(self.config)
+        return int(config.get("n_layers") or config["num_hidden_layers"])
+
     def to_stack(self) -> Stack[Affine]:
         stack = stack_from(json.loads(self.config), self.frozen | self.tuned)
         assert stack
-        cut = max(len(stack.layers) - self.tuned_layers, 0)
+        cut = max(self.layers - self.tuned_layers, 0)
         return replace(stack, tap=cut if self.depths == 2 else None)
 
     def read(self, windows: Sequence[Window]) -> Tensor:

@@ -1,8 +1,9 @@
 """A version as the rest of cilner sees it: texts in, scored spans out."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self, cast, runtime_checkable
 
 from cilner.data import Span
 from cilner.errors import ModelError
@@ -38,6 +39,12 @@ FAMILIES = {
     "bare-prototypes": "cilner.baselines.heads.prototypes:PrototypeModel",
     "fast": "cilner.fast.taggers:FastScorer",
     "small": "cilner.small.tagger:SmallScorer",
+}
+# A version has this part if its trained model has no encoder, and reads the adopted tagger's.
+SHARED = "shared-settings.json"
+_SHARED_FAMILIES = {
+    "spans": "cilner.adopt.shared_encoder:SharedSpanModel",
+    "fast": "cilner.fast.taggers:FastSecondHead",
 }
 _ADOPTED_KINDS = {
     "transformers": "cilner.adopt.hugging_face:TokenClassifier",
@@ -83,6 +90,14 @@ class AdoptedModel(Protocol):
     def to_parts(self) -> dict[str, bytes]: ...
 
 
+@runtime_checkable
+class SharesEncoder(Protocol):
+    def score_with(
+        self, tagger: Any, texts: Sequence[str], floors: Sequence[float]
+    ) -> tuple[list[list[Found]], list[dict[Span, bool]]]:
+        """What `Scorer.score` and `AdoptedModel.find_entities` give, from one pass."""
+
+
 class Tagger:
     """Finds entities with one version: a model that cilner trained, an adopted one, or both."""
 
@@ -112,7 +127,8 @@ class Tagger:
 
     @classmethod
     def from_bundle(cls, bundle: Bundle, device: str | None = None) -> Self:
-        return cls(bundle.manifest, load_scorer(bundle, device), load_adopted(bundle, device))
+        adopted = load_adopted(bundle, device)
+        return cls(bundle.manifest, load_scorer(bundle, device, adopted), adopted)
 
     def to_bundle(self) -> Bundle:
         """All of this tagger, from memory: the folder that it came from may be gone."""
@@ -122,8 +138,9 @@ class Tagger:
 
     def keep_states_in(self, folder: "Path") -> None:
         """Shares the encoder's states with updates, where the model is one that they train."""
-        if self.scorer is not None and hasattr(self.scorer, "keep_states_in"):
-            self.scorer.keep_states_in(folder)
+        keep = getattr(self.scorer, "keep_states_in", None)
+        if keep and not isinstance(self.scorer, SharesEncoder):
+            keep(folder)
 
     @property
     def version(self) -> int:
@@ -141,12 +158,18 @@ class Tagger:
         """Each text's spans that reach their type's threshold, or `floor`, before any decoding."""
         if isinstance(texts, str):
             raise TypeError("Pass a list of texts, such as [text], not one string.")
+        rows = self.manifest.rows
+        floors = [_NEVER if r.retired or r.adopted else min(floor, r.threshold) for r in rows]
         for chunk in in_chunks(texts):
-            learnt = self._score(chunk, floor)
-            if self.adopted:
-                yield from map(self._join, learnt, self.adopted.find_entities(chunk))
-            else:
-                yield from learnt
+            found, entities = self._read(chunk, floors)
+            learnt = (
+                [
+                    Span(start, end, rows[row].name, round(score, 4))
+                    for start, end, row, score in own
+                ]
+                for own in found
+            )
+            yield from map(self._join, learnt, entities) if self.adopted else learnt
 
     def decode(self, candidates: Iterable[Span], *, nested: bool = False) -> list[Span]:
         """What `predict` would give, from candidates that were found with a lower floor."""
@@ -168,15 +191,13 @@ class Tagger:
             )
         return self.scorer.embed(mentions)
 
-    def _score(self, texts: Sequence[str], floor: float) -> list[list[Span]]:
-        if self.scorer is None:
-            return [[] for _ in texts]
-        rows = self.manifest.rows
-        floors = [_NEVER if r.retired or r.adopted else min(floor, r.threshold) for r in rows]
-        return [
-            [Span(start, end, rows[row].name, round(score, 4)) for start, end, row, score in found]
-            for found in self.scorer.score(texts, floors)
-        ]
+    def _read(
+        self, texts: Sequence[str], floors: Sequence[float]
+    ) -> tuple[list[list[Found]], list[dict[Span, bool]]]:
+        if isinstance(self.scorer, SharesEncoder):
+            return self.scorer.score_with(self.adopted, texts, floors)
+        found = self.scorer.score(texts, floors) if self.scorer else [[] for _ in texts]
+        return found, self.adopted.find_entities(texts) if self.adopted else []
 
     def _join(self, learnt: Iterable[Span], adopted: Mapping[Span, bool]) -> list[Span]:
         """A learnt span may retype an adopted one, unless a rule made that."""
@@ -195,23 +216,30 @@ class Tagger:
         return [*ordered, *filter(stands, learnt)]
 
 
-def load_scorer(bundle: Bundle, device: str | None) -> Scorer | None:
+def load_scorer(bundle: Bundle, device: str | None, adopted: AdoptedModel | None) -> Scorer | None:
     family = bundle.manifest.family
-    return None if family == NO_FAMILY else _load(FAMILIES, family, bundle, device)
+    if family == NO_FAMILY:
+        return None
+    if SHARED in bundle.parts:
+        load = partial(_class_of(_SHARED_FAMILIES, family, bundle).beside, adopted)
+    else:
+        load = _class_of(FAMILIES, family, bundle).from_parts
+    return cast(Scorer, load(bundle.parts, device))
 
 
 def load_adopted(bundle: Bundle, device: str | None) -> AdoptedModel | None:
     adoption = bundle.manifest.adoption
-    return _load(_ADOPTED_KINDS, adoption.kind, bundle, device) if adoption else None
+    kind = adoption and _class_of(_ADOPTED_KINDS, adoption.kind, bundle)
+    return kind.from_parts(bundle.parts, device) if kind else None
 
 
-def _load(classes: Mapping[str, str], kind: str, bundle: Bundle, device: str | None) -> Any:
+def _class_of(classes: Mapping[str, str], kind: str, bundle: Bundle) -> Any:
     if kind not in classes:
         raise ModelError(
             f"Version {bundle.manifest.version} is a '{kind}' model, which this release does not "
             "know. Upgrade cilner to use it."
         )
-    return resolve_name(classes[kind]).from_parts(bundle.parts, device)
+    return resolve_name(classes[kind])
 
 
 def in_chunks(texts: Iterable[str]) -> Iterator[list[str]]:

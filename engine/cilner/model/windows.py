@@ -56,6 +56,8 @@ class Window:
     """For each piece, the number of its word's shape."""
     checksums: Indices
     """For each word, of its spelling in lower case."""
+    piece_offsets: Indices | None = None
+    """In an adopted tagger's window, the start and end in the text of each of the words' pieces."""
 
     def spans(self, longest: int) -> Indices:
         """The first and last word of each span of this window, in sorted order."""
@@ -119,10 +121,12 @@ class Windower:
         words, context = split_words(text), self.config.context_words
         spelt = list(_spell(text, words, self.config.word_characters))
         pieces = [self._pieces_of(word) for word in spelt]
-        shapes = [number_shape(word.lstrip(" "), joined=word[0] != " ") for word in spelt]
         size = min(max(self.config.pieces, 4 * longest), self.most_pieces)
-        checksums = [crc32(word.lstrip(" ").casefold().encode()) for word in spelt]
-        return self.arrange(words, pieces, size, context, longest + context // 2, shapes, checksums)
+        return self.arrange(words, pieces, size, context, longest + context // 2, *_describe(spelt))
+
+    def describe(self, text: str, words: Sequence[Word]) -> tuple[list[int], list[int]]:
+        """Each word's shape, and its checksum."""
+        return _describe(list(_spell(text, words, self.config.word_characters)))
 
     def arrange(
         self,
@@ -133,6 +137,7 @@ class Windower:
         after: int,
         shapes: Sequence[int] | int = Shape.NO_WORD,
         checksums: Sequence[int] | int = 0,
+        piece_offsets: Indices | None = None,
     ) -> list[Window]:
         """Windows of about `size` pieces, with `before` and `after` words round those they own."""
         bounds = np.cumsum([0, *map(len, pieces)])
@@ -149,6 +154,7 @@ class Windower:
                 range(owned.start - start, owned.stop - start),
                 np.concatenate([opening, by_piece[bounds[start] : bounds[stop]], closing]),
                 by_word[start:stop],
+                None if piece_offsets is None else piece_offsets[bounds[start] : bounds[stop]],
             )
             for start, stop, owned in self._stretches(bounds, room, before, after)
         ]
@@ -219,6 +225,11 @@ def _spell(text: str, words: Sequence[Word], most: int) -> Iterator[str]:
             core = [i for i, word in enumerate(run) if word[0].isalnum()] or [0]
             yield from (w if core[0] < i <= core[-1] else " " + w for i, w in enumerate(run))
             run = []
+
+
+def _describe(spelt: Sequence[str]) -> tuple[list[int], list[int]]:
+    shapes = [number_shape(word.lstrip(" "), joined=word[0] != " ") for word in spelt]
+    return shapes, [crc32(word.lstrip(" ").casefold().encode()) for word in spelt]
 
 
 def batch_by_length(windows: Sequence[Window], budget: int) -> list[list[int]]:

@@ -38,17 +38,19 @@ Model = TypeVar("Model", bound=Family)
 Item = TypeVar("Item")
 Group = tuple[Iterable[nn.Parameter], float]
 """Some weights, and their highest learning rate."""
+Origin = Bundle | str | Callable[[type[Family]], Family]
+"""A version, an encoder's name, or a function that makes a model of the method's family."""
 
 
-def load_model(method: Method, origin: Bundle | str, device: str | None, seed: int) -> Family:
-    """The model that an update starts from: a version's, or a new one over the named encoder."""
+def load_model(method: Method, origin: Origin, device: str | None, seed: int) -> Family:
+    """The model that an update starts from."""
     family: type[Family] = resolve_name(FAMILIES[method.family])
     chosen = choose_device(device)
     with _seeded(seed, chosen):
         if isinstance(origin, Bundle):
             model = family.from_parts(origin.parts, "cpu")
         else:
-            model = family.from_pretrained(origin)
+            model = family.from_pretrained(origin) if isinstance(origin, str) else origin(family)
     encoder = model.full_encoder()
     layers = int(method.values.get("tuned-layers", encoder.tuned_layers))
     if layers != encoder.tuned_layers:

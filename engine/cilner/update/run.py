@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import repeat
 from time import monotonic
 from typing import TYPE_CHECKING, Any, cast
@@ -16,7 +17,15 @@ from cilner.drift.sample import SCORE_FLOOR, Observation, observations_to_json
 from cilner.model.bundle import Bundle, LabelSpec, Manifest
 from cilner.model.decode import NESTED_SCORE
 from cilner.model.runtime.memory import return_freed_memory
-from cilner.model.tagger import NO_FAMILY, AdoptedModel, Scorer, Tagger, load_adopted, load_scorer
+from cilner.model.tagger import (
+    NO_FAMILY,
+    SHARED,
+    AdoptedModel,
+    Scorer,
+    Tagger,
+    load_adopted,
+    load_scorer,
+)
 from cilner.progress import OnProgress, Stage
 from cilner.train.methods import Method
 from cilner.train.task import Learnt, Task
@@ -30,6 +39,7 @@ from cilner.versions.history import Version, Versions
 from cilner.versions.reports import SAMPLE, read_observations
 
 if TYPE_CHECKING:
+    from cilner.adopt.hugging_face import TokenClassifier
     from cilner.model.family import Family
 
 
@@ -78,8 +88,10 @@ def _run(database: Database, settings: UpdateSettings, on_progress: OnProgress) 
 
         adopted = load_adopted(plan.bundle, settings.device) if plan.bundle else None
         start = _continued_from(plan, method)
-        model = _load_model(database, start, settings) if plan.trains else None
-        parent = _load_parent(plan, model if start else None, adopted, settings.device)
+        model = _load_model(database, plan, adopted, settings) if plan.trains else None
+        # A shared model is quick to load again, and tuning has just given it other windows.
+        loaded = model if start and SHARED not in start.parts else None
+        parent = _load_parent(plan, loaded, adopted, settings.device)
         # Training changes the model in place, so the parent answers first.
         before = _recall(database, plan, parent, on_progress)
         record = None
@@ -140,11 +152,20 @@ def _run(database: Database, settings: UpdateSettings, on_progress: OnProgress) 
             return versions.register(bundle, plan.parent, plan.revision, method.name, details)
 
 
-def _load_model(database: Database, start: Bundle | None, settings: UpdateSettings) -> "Family":
+def _load_model(
+    database: Database, plan: Plan, adopted: AdoptedModel | None, settings: UpdateSettings
+) -> "Family":
     from cilner.train.trainer import load_model
 
-    source = start or database.get("encoder")
-    model = load_model(settings.method, source, settings.device, settings.seed)
+    method, start = settings.method, _continued_from(plan, settings.method)
+    origin = start or database.get("encoder")
+    starts_on_the_tagger = not start and plan.bundle and plan.bundle.manifest.encoder_is_adopted
+    if starts_on_the_tagger or (start and SHARED in start.parts):
+        from cilner.adopt.shared_encoder import start_model
+
+        tuned = method.values.get("encoder") != "frozen"
+        origin = partial(start_model, cast("TokenClassifier", adopted), start, tuned)
+    model = load_model(method, origin, settings.device, settings.seed)
     model.keep_states_in(cache_folder(database.path.parent))
     return model
 
@@ -155,7 +176,8 @@ def _load_parent(
     """The accepted version, round the models that are loaded already."""
     if plan.bundle is None:
         return None
-    return Tagger(plan.bundle.manifest, scorer or load_scorer(plan.bundle, device), adopted)
+    scorer = scorer or load_scorer(plan.bundle, device, adopted)
+    return Tagger(plan.bundle.manifest, scorer, adopted)
 
 
 def _with_adopted(manifest: Manifest, plan: Plan, adopted: AdoptedModel | None) -> Bundle:

@@ -15,7 +15,7 @@ from cilner.data import Document
 from cilner.drift.scoring import count_agreement
 from cilner.errors import InputError
 from cilner.model.bundle import Bundle
-from cilner.model.tagger import Tagger
+from cilner.model.tagger import SharesEncoder, Tagger
 from cilner.progress import OnProgress, Stage
 
 Result = TypeVar("Result")
@@ -102,7 +102,8 @@ def _limits(export: Path, texts: Sequence[str], clock: Clock) -> tuple[str, dict
 
     tagger = Tagger.from_bundle(Bundle.read(export / "cilner"), "cpu")
     models: list[tuple[Any, Collection[str]]]
-    models = [(tagger.scorer, AUTOMATIC), (tagger.adopted, REDUCED)]
+    own = None if isinstance(tagger.scorer, SharesEncoder) else tagger.scorer
+    models = [(own, AUTOMATIC), (tagger.adopted, REDUCED)]
     operations, precision = 0, "fp32"
     for model, precisions in models:
         if stack := hasattr(model, "to_stack") and model.to_stack():

@@ -25,6 +25,8 @@ class Multiply(Protocol):
 M = TypeVar("M", bound=Multiply, covariant=True)
 N = TypeVar("N", bound=Multiply)
 States = TypeVar("States")
+OnLayer = Callable[[int, Tensor, Tensor], None]
+"""It is given each layer's index, its input, and its feed-forward block's input."""
 
 # Where transformers keeps the layers, and in each the modules of `Layer`, in its order.
 _BERT = (
@@ -110,7 +112,10 @@ class Stack(Generic[M]):
         return self.pieces.shape[1]
 
     def adapt(
-        self, sample: Sequence[Window], convert: Callable[[M, Tensor], N]
+        self,
+        sample: Sequence[Window],
+        convert: Callable[[M, Tensor], N],
+        on_layer: OnLayer = lambda *_: None,
     ) -> tuple["Stack[N]", Tensor]:
         """Converts each linear layer, given its inputs on a sample. Also gives the last states."""
         converted: dict[int, N] = {}
@@ -122,7 +127,7 @@ class Stack(Generic[M]):
 
             return note
 
-        states = self._convert(converting).read(sample)
+        states = self._convert(converting).read(sample, on_layer=on_layer)
         return self._convert(lambda multiply: converted[id(multiply)]), states
 
     def _convert(self, change: Callable[[M], N]) -> "Stack[N]":
@@ -138,12 +143,9 @@ class Stack(Generic[M]):
         self,
         windows: Sequence[Window],
         wanted: Tensor | slice = slice(None),
-        on_layer: Callable[[int, Tensor, Tensor], None] = lambda *_: None,
+        on_layer: OnLayer = lambda *_: None,
     ) -> Tensor:
-        """The states of the `wanted` pieces, counted through all the windows.
-
-        `on_layer` is given each layer's index, its input, and its feed-forward block's input.
-        """
+        """The states of the `wanted` pieces, counted through all the windows."""
         lengths = [len(window.pieces) for window in windows]
         states, inputs = self.embed(windows), []
         for index, layer in enumerate(self.layers):

@@ -9,6 +9,8 @@ from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 from spacy.util import ignore_error
 
+from cilner.export.retokenize import split_at
+
 HIRED = "Acme Inc hired Anna"
 FOUND = ("Acme", "ORG", 0.9), ("Anna", "PER", 0.8)
 RULE = {"label": "COMPANY", "pattern": "Acme Inc", "id": "acme"}
@@ -125,6 +127,36 @@ def test_a_split_keeps_the_parse_the_tags_and_the_tensor(blank, add_finder):
     assert [token.pos_ for token in doc] == ["VERB", "NOUN", "NOUN", "NOUN", "VERB", "ADV"]
     assert doc.tensor.ravel().tolist() == [0, 1, 1, 1, 2, 3]
     assert [sentence.start for sentence in doc.sents] == [0, 4]
+
+
+@given(st.data(), st.lists(st.sampled_from(["a", "Bo", "x/y/z", "北京"]), min_size=1, max_size=7))
+def test_a_split_gives_what_spacys_retokenizer_gives(data, words):
+    vocab, places = spacy.vocab.Vocab(), range(len(words))
+    spaces = data.draw(st.tuples(*(st.booleans() for _ in words)))
+    heads = [data.draw(st.integers(0, place)) for place in places]
+    deps = ["ROOT" if head == place else "obj" for place, head in enumerate(heads)]
+    tags = {"tags": words, "lemmas": words, "morphs": ["Case=Acc"] * len(words)}
+    ours, theirs = (Doc(vocab, words, [*spaces], heads=heads, deps=deps, **tags) for _ in "ab")
+    long = [token for token in theirs if len(token) > 1 and data.draw(st.booleans())]
+    split_at(ours, [token.idx + 1 for token in long], spare=set())
+    with theirs.retokenize() as retokenizer:
+        for token in long:
+            head = (token, 0) if token.head == token else token.head
+            attrs = {"DEP": [token.dep_, "dep"], "TAG": [token.tag_] * 2, "MORPH": ["Case=Acc"] * 2}
+            retokenizer.split(token, [token.text[0], token.text[1:]], [head, (token, 0)], attrs)
+    names = ["ORTH", "SPACY", "IDX", "NORM", "TAG", "MORPH", "HEAD", "DEP", "SENT_START"]
+    assert ours.to_array(names).tolist() == theirs.to_array(names).tolist()
+    assert [token.lemma_ for token in ours] == [token.text for token in ours]
+
+
+def test_a_split_keeps_the_doc_and_all_that_hangs_on_it(blank, add_finder):
+    pipe = add_finder(blank, ("aspirin", "DRUG", 0.9))
+    doc = blank.make_doc("Take xaspiriny now")
+    doc.cats["medical"], doc.user_data["page"], doc.user_hooks["vector"] = 1.0, 7, len
+    first = doc[0]
+    assert pipe(doc) is doc and pairs(doc.ents) == [("aspirin", "DRUG")]
+    assert (doc.cats, doc.user_data["page"], doc.vector) == ({"medical": 1.0}, 7, len(doc))
+    assert first.text == "Take" and not doc.has_annotation("SENT_START")
 
 
 def test_without_splitting_a_span_grows_only_a_little(blank, add_finder):

@@ -82,7 +82,8 @@ def _touched(doc: Doc, span: Span) -> range:
 def _place(doc: Doc, span: Span) -> tokens.Span | None:
     """The span on whole tokens. It grows only if it is at least half of what it grows to."""
     grown = doc.char_span(span.start, span.end, span.label, alignment_mode="expand")
-    return grown if grown and len(grown.text) <= 2 * (span.end - span.start) else None
+    is_near = grown and grown.end_char - grown.start_char <= 2 * (span.end - span.start)
+    return grown if is_near else None
 
 
 def _indices(span: tokens.Span) -> range:

@@ -2,16 +2,30 @@
 
 import struct
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import pairwise
 from typing import Any
 
+import numpy as np
 import srsly
-from spacy.tokens import Doc, Span, SpanGroup, Token
+from numpy.typing import NDArray
+from spacy.tokens import Doc, Span, SpanGroup
 
 # How `SpanGroup.to_bytes` packs a span: id, kb_id, label, start, end, start_char, end_char.
 _PACKED_SPAN = struct.Struct(">QQQllll")
+_TAGS = ("NORM", "LEMMA", "TAG", "POS", "MORPH", "HEAD", "DEP", "SENT_START")
+_LINKS = ("ENT_TYPE", "ENT_ID", "ENT_KB_ID")
+_BESIDE_THE_TOKENS = (
+    "cats",
+    "has_unknown_spaces",
+    "noun_chunks_iterator",
+    "sentiment",
+    "user_data",
+    "user_hooks",
+    "user_span_hooks",
+    "user_token_hooks",
+)
 
 
 class AlignedGroup(SpanGroup):
@@ -79,33 +93,56 @@ def split_at(doc: Doc, offsets: Iterable[int], *, spare: set[int]) -> None:
             cuts[around.start].add(offset - around.start_char)
     if not cuts:
         return
-    origins = [i for i in range(len(doc)) for _ in range(len(cuts.get(i, ())) + 1)]
-    tags = {i: (doc[i].tag, doc[i].pos, doc[i].morph, doc[i].is_sent_start) for i in cuts}
-    is_parsed = doc.has_annotation("DEP")
-    # spaCy would give the pieces zeros, and the tensor one row too many.
-    tensor, doc.tensor = doc.tensor, doc.tensor[:0]
-    with doc.retokenize() as retokenizer:
-        for index, inner in cuts.items():
-            token = doc[index]
-            pieces = [token.text[a:b] for a, b in pairwise([0, *sorted(inner), len(token)])]
-            heads, attrs = _parse_of_pieces(token, len(pieces), is_parsed)
-            retokenizer.split(token, pieces, heads, attrs)
-    doc.tensor = tensor[origins] if tensor.size else tensor
-    # spaCy leaves in a new piece whatever the token that stood at its index had.
-    for index, (before, origin) in enumerate(pairwise(origins), 1):
-        if before == origin:
-            piece = doc[index]
-            piece.tag, piece.pos, piece.morph, starts_sentence = tags[origin]
-            piece.ent_type = piece.ent_id = piece.ent_kb_id = 0
-            if not is_parsed:
-                is_unknown = starts_sentence is None or not doc.has_annotation("SENT_START")
-                piece.is_sent_start = None if is_unknown else False
+    words: list[int | str] = []
+    for index, orth in enumerate(doc.to_array("ORTH").tolist()):
+        if index in cuts:
+            text = doc.vocab.strings[orth]
+            words += [text[a:b] for a, b in pairwise([0, *sorted(cuts[index]), len(text)])]
+        else:
+            words.append(orth)
+    counts = np.ones(len(doc), int)
+    counts[list(cuts)] += [len(inner) for inner in cuts.values()]
+    columns = _annotations_of_pieces(doc, counts, words)
+    origins = np.arange(len(doc)).repeat(counts)
+    tensor = doc.tensor[origins] if doc.tensor.size else doc.tensor
+    _replace_tokens(doc, words, columns.pop("SPACY").astype(bool).tolist())
+    doc.from_array(list(columns), np.column_stack(list(columns.values())).view(np.uint64))
+    doc.tensor = tensor
     for group in doc.spans.values():
         realign(group)
 
 
-def _parse_of_pieces(token: Token, count: int, is_parsed: bool) -> tuple[list[Any], dict[Any, Any]]:
-    if not is_parsed:
-        return [(token, piece) for piece in range(count)], {}
-    head = (token, 0) if token.head == token else token.head
-    return [head, *[(token, 0)] * (count - 1)], {"DEP": [token.dep_, *["dep"] * (count - 1)]}
+def _annotations_of_pieces(
+    doc: Doc, counts: NDArray[np.int64], words: Sequence[int | str]
+) -> dict[str, NDArray[np.int64]]:
+    """A value for each of the `words`, into which each token goes so many times."""
+    names = ("SPACY", "ENT_IOB", *_TAGS, *_LINKS)
+    columns = {name: doc.to_array(name).view(np.int64).repeat(counts) for name in names}
+    firsts, origins = counts.cumsum() - counts, np.arange(len(doc)).repeat(counts)
+    places = np.arange(len(origins))
+    is_later, is_piece = places > firsts[origins], counts[origins] > 1
+    strings = doc.vocab.strings
+
+    columns["SPACY"][np.roll(is_later, -1)] = columns["NORM"][is_piece] = 0
+    for index in np.flatnonzero(is_piece & (columns["LEMMA"] != 0)).tolist():
+        columns["LEMMA"].view(np.uint64)[index] = strings.add(str(words[index]))
+    for name in _LINKS:
+        columns[name][is_later] = 0
+    starts = columns["SENT_START"]
+    starts[is_later] = -np.abs(starts[is_later]) * doc.has_annotation("SENT_START")
+    if doc.has_annotation("DEP"):
+        columns["HEAD"] = firsts[np.where(is_later, origins, origins + columns["HEAD"])] - places
+        columns["DEP"].view(np.uint64)[is_later] = strings.add("dep")
+    return columns
+
+
+def _replace_tokens(doc: Doc, words: list[Any], spaces: list[bool]) -> None:
+    """Not `Doc.retokenize`, which passes over the whole Doc for each token that it splits."""
+    kept, memory = {name: getattr(doc, name) for name in _BESIDE_THE_TOKENS}, doc.mem
+    groups = dict(doc.spans)
+    Doc.__init__(doc, doc.vocab, words=words, spaces=spaces)
+    # A Token from before points into that memory.
+    doc.mem.own_pyref(memory)
+    for name, value in kept.items():
+        setattr(doc, name, value)
+    doc.spans.update(groups)

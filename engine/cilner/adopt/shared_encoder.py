@@ -1,6 +1,7 @@
 """The span model over an adopted tagger's lower layers, which it neither copies nor changes."""
 
 import json
+import math
 from collections.abc import Callable, Mapping, Sequence
 from copy import deepcopy
 from typing import Self, TypeVar
@@ -14,9 +15,13 @@ from cilner.model.bundle import Bundle
 from cilner.model.family import FIRST_SPAN_LIMIT, Family
 from cilner.model.packed_encoder import PackedEncoder
 from cilner.model.runtime.devices import choose_device
-from cilner.model.span.model import LAYERS_BETWEEN_DEPTHS, SpanModel, layers_read
+from cilner.model.span.model import LAYERS_BETWEEN_DEPTHS, SpanModel
 from cilner.model.tagger import SHARED, Found
 from cilner.model.windows import Window, Windower, without_prefix_space
+
+# A tagger's top layers hold little but its own answer. Those below know more of entities than a
+# pretrained encoder's do, so fewer are left out than there.
+SHARE_UNREAD = 1 / 6
 
 Model = TypeVar("Model", bound=Family)
 
@@ -29,8 +34,7 @@ class SharedSpanModel(SpanModel, SecondHead):
     @classmethod
     def over(cls, tagger: TokenClassifier) -> Self:
         """A model with no types yet."""
-        # The tagger works out its last layer only for each word's first piece.
-        layers = min(layers_read(tagger.layers), tagger.layers - 1)
+        layers = tagger.layers - math.ceil(SHARE_UNREAD * tagger.layers)
         encoder = _lower_layers(tagger, layers, LAYERS_BETWEEN_DEPTHS)
         model = cls(encoder, cls.make_head(encoder.width, {}), tagger.windower, FIRST_SPAN_LIMIT)
         model.tagger = tagger

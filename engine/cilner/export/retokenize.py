@@ -106,7 +106,8 @@ def split_at(doc: Doc, offsets: Iterable[int], *, spare: set[int]) -> None:
     origins = np.arange(len(doc)).repeat(counts)
     tensor = doc.tensor[origins] if doc.tensor.size else doc.tensor
     _replace_tokens(doc, words, columns.pop("SPACY").astype(bool).tolist())
-    doc.from_array(list(columns), np.column_stack(list(columns.values())).view(np.uint64))
+    table: Any = np.column_stack(list(columns.values())).view(np.uint64)
+    doc.from_array(list(columns), table)
     doc.tensor = tensor
     for group in doc.spans.values():
         realign(group)

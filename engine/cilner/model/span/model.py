@@ -63,7 +63,8 @@ class SpanModel(Family):
         # In other architectures the states between layers may not be normalised.
         if transformer.config.model_type not in LAYOUTS:
             return super().make_encoder(transformer)
-        keep_layers(transformer, layers_read(transformer.config.num_hidden_layers))
+        layers = transformer.config.num_hidden_layers
+        keep_layers(transformer, min(max(layers - layers // 3, LEAST_LAYERS), layers))
         return Encoder(transformer, LAYERS_BETWEEN_DEPTHS, depths=2)
 
     @classmethod
@@ -196,11 +197,6 @@ class SpanModel(Family):
         return describe_spans(
             states[..., -self.encoder.width :], first, last, lengths, self.head.config
         )
-
-
-def layers_read(layers: int) -> int:
-    """How many of a BERT-like encoder's layers a new model uses."""
-    return min(max(layers - layers // 3, LEAST_LAYERS), layers)
 
 
 def _place(states: Tensor, windows: Sequence[Window], spans: Sequence[Indices]) -> Tensor:

@@ -11,7 +11,7 @@ from histories.history import History, draw_steps
 
 SEEDS = range(int(os.environ.get("HISTORIES", "20")))
 # Each of these found a fault in a long run.
-TELLING_SEEDS = [150, 191, 219, 1906]
+TELLING_SEEDS = [150, 191, 219, 599, 1906]
 
 
 @pytest.mark.parametrize("seed", sorted({*SEEDS, *TELLING_SEEDS}))

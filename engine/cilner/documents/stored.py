@@ -53,7 +53,8 @@ class StoredDocument:
 
     def merged(self) -> Document:
         """All entries as one document. A disputed mark is among both its `spans` and `unsure`."""
-        if len(self.entries) == 1:
+        # The editor's doubt must yield to a mark in its own entry too, which takes a merge.
+        if len(self.entries) == 1 and self.entries[0].source != EDITOR:
             return self.entries[0].said
         named = (e.said for e in self.entries if e.said.id is not None or e.said.meta is not None)
         first = next(named, Document(self.text))

@@ -23,8 +23,8 @@ from cilner.model.tagger import Tagger, in_chunks
 from cilner.progress import OnProgress, Stage
 from cilner.text.words import split_words
 
-# Text of another source agrees less, so a form must pass the figure by this many points, or by
-# this share of the loss that it allows, if that is less.
+# Text of another source agrees less. So where more caution costs little, a form must pass the
+# figure by this many points, or by this share of the loss that it allows, if that is less.
 MARGIN, MARGIN_SHARE = 1.0, 0.25
 
 
@@ -63,7 +63,7 @@ def build_fast(
                 for teacher, form in forms.items()
                 if not form.is_exact
                 and any(
-                    _is_short(_compare(expected, run, labels), agreement, is_whole=is_whole)
+                    _is_short(form, _compare(expected, run, labels), agreement, is_whole=is_whole)
                     for labels in teacher.label_groups
                 )
             ]
@@ -133,9 +133,10 @@ def _compare(expected: _Run, run: _Run, labels: Collection[str]) -> Counts:
     return count_agreement(own(expected.found[: len(run.found)]), own(run.found))
 
 
-def _is_short(counts: Counts, agreement: float, *, is_whole: bool) -> bool:
+def _is_short(form: Form, counts: Counts, agreement: float, *, is_whole: bool) -> bool:
     """Part of the way through the passages, a form is given up only if it is clearly short."""
-    with_room = agreement + min(MARGIN, MARGIN_SHARE * (100 - agreement))
+    margin = min(MARGIN, MARGIN_SHARE * (100 - agreement)) if form.has_cheap_successor else 0
+    with_room = agreement + margin
     if not is_whole:
         return _agreement(counts, 1) < with_room
     return _agreement(counts) < with_room or _agreement(counts, -1) < agreement

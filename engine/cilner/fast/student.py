@@ -37,6 +37,8 @@ class Form:
     description: str
     is_distilled: bool = False
     is_exact: bool = False
+    has_cheap_successor: bool = False
+    """Whether the next form is nearly as quick."""
 
 
 def make_forms(teacher: Teacher, texts: Sequence[str], on_progress: OnProgress) -> Iterator[Form]:
@@ -56,7 +58,8 @@ def make_forms(teacher: Teacher, texts: Sequence[str], on_progress: OnProgress) 
         for level, caution in enumerate(CAUTIONS, 1):
             student.network.caution = caution
             description = f"distilled and quantised, at caution {level} of {len(CAUTIONS)}"
-            yield Form(student, description, is_distilled=True)
+            is_last = level == len(CAUTIONS)
+            yield Form(student, description, is_distilled=True, has_cheap_successor=not is_last)
     yield Form(model([None] * depth, quantised=True), "quantised, and not distilled")
     yield Form(
         model([None] * depth, quantised=False), "neither quantised nor distilled", is_exact=True

@@ -11,7 +11,6 @@ from time import perf_counter, thread_time
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from cilner.atomic import atomic_write
 from cilner.errors import InputError
@@ -36,6 +35,8 @@ GELU_DEPTH = 0.171
 MOST_A_PAIR = 127
 # A float32 this large has no fraction, and its lowest byte is what was added to it, rounded.
 ROUNDER = 1.5 * 2**23
+# A block this small stays in the processor's cache while it is quantised, which shortens start-up.
+ROWS_A_BLOCK = 64
 # Only to show which channels run large, which hardly depends on the text or its language.
 _SAMPLE = (
     "In May 1998, Anna K. Weber left the University of Zürich (ETH) and joined Nordbank's office "
@@ -50,8 +51,7 @@ def quantise_rows(weight: Tensor) -> tuple[Tensor, Tensor]:
 
     That costs a third of a bit, where the usual remedy of 7-bit weights costs a whole one.
     """
-    even = functional.pad(weight, (0, weight.shape[1] % 2))
-    pairs = (even[:, ::2] + even[:, 1::2]).abs_().amax(dim=1)
+    pairs = (weight[:, :-1:2] + weight[:, 1::2]).abs_().amax(dim=1)
     step = torch.maximum(pairs, weight.abs().amax(dim=1)).clamp(min=1e-12) / MOST_A_PAIR
     return (weight / step[:, None]).round_().to(torch.int8), step
 
@@ -76,9 +76,11 @@ class Int8:
         reach = (sample - mean).abs().amax(dim=0).clamp(min=1e-6)
         self._shrink = (reach / reach.quantile(0.75)).clamp(min=1).rsqrt()
         self._shift = -mean * self._shrink
-        integers, steps = quantise_rows(affine.weight / self._shrink)
+        blocks = affine.weight.split(ROWS_A_BLOCK)
+        quantised = [quantise_rows(block / self._shrink) for block in blocks]
+        integers, steps = map(torch.cat, zip(*quantised, strict=True))
         packed = torch.ops.onednn.qlinear_prepack(integers, None)
-        offsets = -self._zero * integers.sum(dim=1) * steps
+        offsets = -self._zero * integers.sum(dim=1, dtype=torch.int32) * steps
         self._weights = packed, steps, torch.zeros(len(steps), dtype=torch.long), offsets
         self._bias = affine(mean)
         # A whole row, as torch does not vectorise an operation on two broadcast numbers.

@@ -1,12 +1,14 @@
 """An adopted tagger on the CPU: packed batches, and arithmetic cheaper than fp32."""
 
 import shutil
+from functools import partial
 
 import pytest
 import torch
 from transformers import AutoConfig, AutoModelForTokenClassification, pipeline
 
 from cilner import CilnerError, Project
+from cilner.fast.rounding import round_weights
 from cilner.model.runtime import precision
 from corpus import MEDICINE, TRAVEL, entities, sentences, unseen_sentences
 
@@ -95,9 +97,25 @@ def test_the_probe_wants_a_clear_gain_and_keeps_its_answer(rates, chosen, monkey
         assert precision.choose_precision(768) == chosen
 
 
+def can_overflow_sixteen_bits(integers):
+    pairs = integers.int().view(len(integers), -1, 2)
+    return 255 * max(pairs.clamp(min=0).sum(2).max(), -pairs.clamp(max=0).sum(2).min()) >= 2**15
+
+
 def test_no_pair_of_weights_can_overflow_sixteen_bits():
     weight = torch.randn(2000, 16, generator=torch.Generator().manual_seed(0))
     integers, steps = precision.quantise_rows(weight)
-    pairs = integers.int().view(2000, 8, 2)
-    assert 255 * max(pairs.clamp(min=0).sum(2).max(), -pairs.clamp(max=0).sum(2).min()) < 2**15
+    assert not can_overflow_sixteen_bits(integers)
     assert ((integers * steps[:, None] - weight).abs() <= 0.501 * steps[:, None]).all()
+
+
+def test_weights_rounded_for_their_inputs_lose_less_on_new_ones_and_cannot_overflow():
+    draw = partial(torch.randn, generator=torch.Generator().manual_seed(0))
+    weight, sample, later = draw(500, 150), *(draw(2, 300, 20) @ draw(20, 150))
+
+    def error(integers, steps):
+        return (later @ (integers * steps[:, None] - weight).T).square().mean()
+
+    integers, steps = round_weights(weight, sample)
+    assert error(integers, steps) < error(*precision.quantise_rows(weight)) / 2
+    assert not can_overflow_sixteen_bits(integers)

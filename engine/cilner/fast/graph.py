@@ -9,7 +9,7 @@ import torch
 from onnx import helper, numpy_helper
 from torch import Tensor
 
-from cilner.model.runtime.precision import quantise_rows
+from cilner.fast.rounding import round_weights
 from cilner.model.runtime.stack import Affine, Norm
 
 OPSET = 17
@@ -30,6 +30,9 @@ class Calibrated:
     centre: Tensor
     spread: Tensor
     zero: int
+    integers: Tensor
+    """The weights for those bytes, in units of each row's step."""
+    steps: Tensor
 
     @classmethod
     def on(cls, affine: Affine, sample: Tensor) -> Self:
@@ -41,13 +44,15 @@ class Calibrated:
         high = smoothed.amax(dim=1).quantile(PIECES_IN_RANGE).clamp(min=1e-3)
         low = smoothed.amin(dim=1).quantile(1 - PIECES_IN_RANGE).clamp(max=0)
         step = (high - low) / 255
-        return cls(affine, centre, spread * step, round(float(-low / step)))
+        rounded = round_weights(affine.weight * (spread * step), smoothed / step)
+        return cls(affine, centre, spread * step, round(float(-low / step)), *rounded)
 
     def __call__(self, states: Tensor) -> Tensor:
         return self.affine(states)
 
     def rows(self, which: slice) -> Self:
-        return replace(self, affine=self.affine.rows(which))
+        integers, steps = self.integers[which], self.steps[which]
+        return replace(self, affine=self.affine.rows(which), integers=integers, steps=steps)
 
 
 class Graph:
@@ -81,10 +86,8 @@ class Graph:
             centred = self("Sub", states, layer.centre) if layer.centre.any() else states
             scaled = self("Mul", centred, 1 / layer.spread)
             self._rounded[key] = self("QuantizeLinear", scaled, 1.0, zero)
-        rounded = self._rounded[key]
-        integers, steps = quantise_rows(weight * layer.spread)
-        product = f"{RUNTIME_DOMAIN}.MatMulIntegerToFloat"
-        return self(product, rounded, integers.T, 1.0, steps, zero, "", layer(layer.centre))
+        operands = self._rounded[key], layer.integers.T, 1.0, layer.steps, zero, ""
+        return self(f"{RUNTIME_DOMAIN}.MatMulIntegerToFloat", *operands, layer(layer.centre))
 
     def look_up(self, table: Tensor, rows: str, *, in_bytes: bool) -> str:
         """The table is stored in 16 bits, or else in 8 with a scale for each row."""

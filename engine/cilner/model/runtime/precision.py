@@ -46,14 +46,19 @@ _SAMPLE = (
 )
 
 
-def quantise_rows(weight: Tensor) -> tuple[Tensor, Tensor]:
-    """int8 weights, and each row's scale. No two neighbours can overflow together.
+def row_steps(weight: Tensor) -> Tensor:
+    """Each row's scale in int8, at which no two neighbours can overflow together.
 
     That costs a third of a bit, where the usual remedy of 7-bit weights costs a whole one.
     """
     pairs = (weight[:, :-1:2] + weight[:, 1::2]).abs_().amax(dim=1)
-    step = torch.maximum(pairs, weight.abs().amax(dim=1)).clamp(min=1e-12) / MOST_A_PAIR
-    return (weight / step[:, None]).round_().to(torch.int8), step
+    return torch.maximum(pairs, weight.abs().amax(dim=1)).clamp(min=1e-12) / MOST_A_PAIR
+
+
+def quantise_rows(weight: Tensor) -> tuple[Tensor, Tensor]:
+    """The nearest int8 weights, and each row's scale."""
+    steps = row_steps(weight)
+    return (weight / steps[:, None]).round_().to(torch.int8), steps
 
 
 class Bfloat16:

@@ -144,7 +144,7 @@ class NewProjectDialog(Dialog):
         self.name.selectAll()
         self.location = field("Location", str(suggested.parent))
         self.language = choice("Language", LANGUAGES.items())
-        self.encoder = field("Encoder", hint="The default for the language")
+        self.encoder = field("Encoder", hint="The default for the language, or for that model")
         self.adopt = field("Start from", hint="No model: learn from my marks")
         browse = button("Browse…", self._browse)
         self.arrange(

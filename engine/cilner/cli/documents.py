@@ -52,9 +52,9 @@ def init(
     if first := created.versions.accepted:
         if not encoder and created.bundle().manifest.encoder_is_adopted:
             say(
-                "That is the tagger's own, so added types will hardly slow prediction. With "
-                f"--encoder {default_encoder(created.lang)} they may score a few points higher, "
-                "at half the speed."
+                "That is the tagger's own, so added types will hardly slow prediction. On text "
+                f"unlike its own, --encoder {default_encoder(created.lang)} may score a few "
+                "points higher, at half the speed."
             )
         show(f"Version 1 is {adopt}. Its types: {', '.join(first.types)}.")
     say(f"Next: cilner import {project} FILE, or cilner app {project}")

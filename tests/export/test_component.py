@@ -121,6 +121,13 @@ def test_saving_over_another_model_leaves_none_of_it(updated, tmp_path):
     assert twice == once
 
 
+def test_a_loaded_pipeline_is_not_changed_by_an_export_over_its_folder(updated, tmp_path):
+    running = spacy.load(updated.export(tmp_path / "out", version=1))
+    before = found(running)
+    assert found(spacy.load(updated.export(tmp_path / "out", version=2))) != before
+    assert found(running) == before
+
+
 def test_initialize_reads_the_model_that_its_settings_name(exported):
     nlp = pipeline()
     nlp.config["initialize"]["components"]["cilner"] = {"model": str(exported)}
@@ -128,7 +135,7 @@ def test_initialize_reads_the_model_that_its_settings_name(exported):
     assert any(found(nlp))
 
 
-@pytest.mark.parametrize("victim", ["manifest.json", "parts/*head*"])
+@pytest.mark.parametrize("victim", ["manifest.json", "parts/*head*", "parts/*frozen*"])
 @pytest.mark.parametrize("damage", [lambda path: path.unlink(), lambda path: path.write_text("{")])
 def test_a_damaged_export_is_named(exported, tmp_path, victim, damage):
     copy = shutil.copytree(exported, tmp_path / "copy")

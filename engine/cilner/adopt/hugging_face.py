@@ -6,7 +6,6 @@ from functools import partial
 from typing import TYPE_CHECKING, Self, TypeVar
 
 import numpy as np
-import safetensors.torch
 import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
@@ -95,7 +94,7 @@ class TokenClassifier(FirstPieceTagger):
             saved = json.loads(parts[_SETTINGS]) if _SETTINGS in parts else {"most_pieces": longest}
             return Windower.restore(parts["adopted-tokenizer.json"], saved)
 
-        weights = safetensors.torch.load(parts["adopted.safetensors"])
+        weights = transformer.read_weights(parts, "adopted.safetensors")
         model = cls(parts["adopted-config.json"], weights, make_windower, choose_device(device))
         return model.with_corrections(corrections_in(parts))
 

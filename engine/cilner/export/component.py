@@ -112,7 +112,7 @@ class CilnerRecognizer(Pipe):
         storage.write_folder(self._bundle(), Path(path))
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        """Loads the weights now, as the folder may be gone by the first call."""
+        """Opens the weights now, as the folder may be gone by the first call."""
         self._load(Bundle.read(Path(path)))
         return self
 

@@ -3,7 +3,9 @@
 import hashlib
 import json
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
+from io import BufferedReader
 from pathlib import Path
 from typing import Self
 
@@ -122,7 +124,7 @@ class Bundle:
     def read(cls, folder: Path, parts_folder: Path | None = None) -> Self:
         """Reads the manifest now. Each part is read, and checked, when it is asked for."""
         manifest = Manifest.from_json(_read_file(folder / MANIFEST), str(folder / MANIFEST))
-        return cls(manifest, _PartsOnDisk(manifest, parts_folder or folder / PARTS))
+        return cls(manifest, PartsOnDisk(manifest, parts_folder or folder / PARTS))
 
     def write(self, folder: Path, parts_folder: Path | None = None) -> None:
         """Writes the parts that `parts_folder` does not hold yet, then the manifest."""
@@ -159,20 +161,30 @@ def damaged(place: str | Path, cause: str) -> ModelError:
     )
 
 
-class _PartsOnDisk(Mapping[str, bytes]):
+class PartsOnDisk(Mapping[str, bytes]):
     def __init__(self, manifest: Manifest, folder: Path) -> None:
         self._manifest = manifest
         self._folder = folder
 
     def __getitem__(self, name: str) -> bytes:
+        content = _read_file(self._path_of(name))
+        self._check(name, hashlib.sha256(content).hexdigest())
+        return content
+
+    def checked_file(self, name: str) -> Path:
+        """For a large part, which its reader would rather map than copy."""
+        self._check(name, _digest_of(self._path_of(name)))
+        return self._path_of(name)
+
+    def _path_of(self, name: str) -> Path:
         if name not in self._manifest.parts:
             raise damaged(self._folder.parent, f"its manifest lists no {name}")
-        path = self._folder / self._manifest.file_of(name)
-        content = _read_file(path)
-        if hashlib.sha256(content).hexdigest() != self._manifest.parts[name]:
-            place = f"{path}, a part of version {self._manifest.version},"
+        return self._folder / self._manifest.file_of(name)
+
+    def _check(self, name: str, digest: str) -> None:
+        if digest != self._manifest.parts[name]:
+            place = f"{self._path_of(name)}, a part of version {self._manifest.version},"
             raise damaged(place, "its content has changed since it was written")
-        return content
 
     def __contains__(self, name: object) -> bool:
         return name in self._manifest.parts
@@ -184,15 +196,22 @@ class _PartsOnDisk(Mapping[str, bytes]):
         return len(self._manifest.parts)
 
 
-def _read_file(path: Path) -> bytes:
+@contextmanager
+def _opened(path: Path) -> Iterator[BufferedReader]:
     try:
-        return path.read_bytes()
+        with path.open("rb") as file:
+            yield file
     except OSError as error:
         raise damaged(path, f"it cannot be read ({error.strerror})") from error
 
 
+def _read_file(path: Path) -> bytes:
+    with _opened(path) as file:
+        return file.read()
+
+
 def _digest_of(path: Path) -> str:
-    with path.open("rb") as file:
+    with _opened(path) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

@@ -6,14 +6,13 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
-import safetensors.torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from cilner.model.encoder import CONFIG, FROZEN, TUNED, Encoder
 from cilner.model.runtime.precision import AUTOMATIC, REDUCED, choose_precision
 from cilner.model.runtime.stack import Affine, Multiply, Stack, is_stackable, stack_from
-from cilner.model.transformer import restore, serialise_weights
+from cilner.model.transformer import read_weights, restore, serialise_weights
 from cilner.model.windows import Window, Windower
 
 
@@ -32,7 +31,7 @@ class PackedEncoder:
     def from_parts(
         cls, parts: Mapping[str, bytes], tuned_layers: int, depths: int, windower: Windower
     ) -> Self:
-        frozen, tuned = (safetensors.torch.load(parts[name]) for name in (FROZEN, TUNED))
+        frozen, tuned = (read_weights(parts, name) for name in (FROZEN, TUNED))
         return cls(parts[CONFIG], frozen, tuned, tuned_layers, depths, windower)
 
     def to_parts(self) -> dict[str, bytes]:

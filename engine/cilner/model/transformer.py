@@ -1,6 +1,7 @@
 """Running, saving and restoring a transformers model, without the Hub and without pickle."""
 
 import json
+import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
@@ -8,6 +9,7 @@ import safetensors.torch
 import torch
 from torch import Tensor
 
+from cilner.model.bundle import PartsOnDisk
 from cilner.model.hub import transformers_hushed
 from cilner.model.windows import Window
 
@@ -50,6 +52,13 @@ def serialise_config(model: "PreTrainedModel") -> bytes:
 
 def serialise_weights(weights: Mapping[str, Tensor]) -> bytes:
     return safetensors.torch.save({n: w.detach().cpu().contiguous() for n, w in weights.items()})
+
+
+def read_weights(parts: Mapping[str, bytes], name: str) -> dict[str, Tensor]:
+    """A file is mapped, which saves a second's copying. Windows could not then remove it."""
+    if isinstance(parts, PartsOnDisk) and os.name != "nt":
+        return safetensors.torch.load_file(parts.checked_file(name))
+    return safetensors.torch.load(parts[name])
 
 
 def restore(mapping: str, config: bytes, weights: dict[str, Tensor]) -> "PreTrainedModel":

@@ -1,5 +1,6 @@
 """An adopted tagger on the CPU: packed batches, and arithmetic cheaper than fp32."""
 
+import json
 import shutil
 from functools import partial
 
@@ -8,8 +9,10 @@ import torch
 from transformers import AutoConfig, AutoModelForTokenClassification, pipeline
 
 from cilner import CilnerError, Project
+from cilner.adopt.hugging_face import TokenClassifier
 from cilner.fast.rounding import round_weights
 from cilner.model.runtime import precision
+from cilner.model.runtime.stack import stack_from
 from corpus import MEDICINE, TRAVEL, entities, sentences, unseen_sentences
 
 TEXTS = [document.text for document in sentences(MEDICINE + TRAVEL, 40, [], seed=4)]
@@ -119,3 +122,21 @@ def test_weights_rounded_for_their_inputs_lose_less_on_new_ones_and_cannot_overf
     integers, steps = round_weights(weight, sample)
     assert error(integers, steps) < error(*precision.quantise_rows(weight)) / 2
     assert not can_overflow_sixteen_bits(integers)
+
+
+def test_int8_answers_do_not_depend_on_where_the_weights_lie(hub_tagger):
+    """In a mapped file they can be 8 bytes off the alignment that they have in memory."""
+    if "int8" not in precision.measure_rates(8, 1):
+        pytest.skip("this build of torch has no int8")
+    tagger = TokenClassifier.find(str(hub_tagger))
+    windows = [window for text in TEXTS for window in tagger.cut(text)]
+
+    def read(offset):
+        moved = {
+            name: torch.cat([torch.zeros(offset), weight.flatten()])[offset:].view_as(weight)
+            for name, weight in tagger.weights.items()
+        }
+        stack = stack_from(json.loads(tagger.config), moved)
+        return precision.REDUCED["int8"].apply(stack, tagger.windower).read(windows)
+
+    assert torch.equal(read(0), read(2))

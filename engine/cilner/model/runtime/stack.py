@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar, cast
+from typing import TYPE_CHECKING, Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 import torch
@@ -112,23 +112,26 @@ class Stack(Generic[M]):
         return self.pieces.shape[1]
 
     def adapt(
-        self,
+        self: "Stack[Affine]",
         sample: Sequence[Window],
-        convert: Callable[[M, Tensor], N],
+        convert: Callable[[Affine, Tensor], N],
         on_layer: OnLayer = lambda *_: None,
     ) -> tuple["Stack[N]", Tensor]:
         """Converts each linear layer, given its inputs on a sample. Also gives the last states."""
         converted: dict[int, N] = {}
 
-        def converting(multiply: Multiply) -> Multiply:
+        def converting(affine: Affine) -> Multiply:
             def note(states: Tensor) -> Tensor:
-                converted[id(multiply)] = convert(cast(M, multiply), states)
-                return multiply(states)
+                # Mapped weights need not be aligned, as a copy is. Alignment moves a product's
+                # last bit, and quantising would turn that into other answers.
+                aligned = Affine(affine.weight.clone(), affine.bias)
+                converted[id(affine)] = convert(aligned, states)
+                return aligned(states)
 
             return note
 
         states = self._convert(converting).read(sample, on_layer=on_layer)
-        return self._convert(lambda multiply: converted[id(multiply)]), states
+        return self._convert(lambda affine: converted[id(affine)]), states
 
     def _convert(self, change: Callable[[M], N]) -> "Stack[N]":
         layers = [layer.convert(change) for layer in self.layers]

@@ -17,7 +17,8 @@ def test_adopt_scores_the_new_type_and_the_old_types_agreement(
     general = write_jsonl(tmp_path / "general.jsonl", sentences(TRAVEL, 20, []))
     flags = "--general", general, "--sentences", 20, "--scored", 10, "--json"
     (row,) = json.loads(cli("bench", "adopt", hub_tagger, tmp_path / "BANK", *flags).stdout)
-    assert (row["type"], row["marks"]) == ("BANK", 20)
+    assert (row["type"], row["marks"], row["scored_marks"]) == ("BANK", 20, 10)
+    assert row["old_entities"] >= 10
     assert min(row["f1"], row["agreement"]) > 70
 
 

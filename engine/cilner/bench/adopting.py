@@ -42,7 +42,9 @@ def add_types(
                 "type": label,
                 "marks": sum(report.marks.values()),
                 "f1": score(project, version, test[:scored], [label]),
+                "scored_marks": sum(len(document.spans) for document in test[:scored]),
                 "agreement": score(project, version, earlier, old),
+                "old_entities": sum(len(document.spans) for document in earlier),
             }
 
 

@@ -92,3 +92,11 @@ def test_a_new_type_joins_the_ticks_as_its_dialog_says(analyst, updated):
         assert dialog.with_ticked.isChecked() == joins
         analyst.confirm(dialog)
         assert set(ticks(analyst)) == expected
+
+
+def test_a_long_count_of_marks_beside_a_tick_is_shown_whole(analyst, updated):
+    marked = [Document(f"Aspirin {n}.", (Span(0, 7, "DRUG"),)) for n in range(1200)]
+    updated.import_documents("many", marked)
+    table = analyst.open(updated, "Annotate").types
+    analyst.wait_for(lambda: str(table.source.index(0, 1).data()).startswith("1,"))
+    assert table.columnWidth(1) >= table.sizeHintForColumn(1)

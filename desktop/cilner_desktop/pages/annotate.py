@@ -155,7 +155,7 @@ class AnnotatePage(Page):
         self.recent.clicked.connect(self._return_to_finished)
         self.recent.opened.connect(self._return_to_finished)
         self.comments.left.connect(self._take_keys)
-        self.progress.counted.connect(self.types.viewport().update)
+        self.progress.counted.connect(self._show_counts)
         session.edits.revisited.connect(self._revisit)
         self.watch(session.types_changed, session.documents_changed)
 
@@ -347,6 +347,10 @@ class AnnotatePage(Page):
     def _count_marks(self, entity_type: EntityType) -> str:
         marks = self.progress.tally.marks.get(entity_type.name)
         return "" if marks is None else plural(marks, "mark")
+
+    def _show_counts(self) -> None:
+        self.types.resizeColumnToContents(1)
+        self.types.viewport().update()
 
     def _choose_types(self) -> None:
         self.session.check_for(self.types.rows[at].name for at in self.types.source.ticks or ())

@@ -32,7 +32,7 @@ HARD_NEGATIVE_COPIES = 3
 
 def learn(trainer: Trainer[SpanModel], schedule: Schedule = DEFAULT_SCHEDULE) -> Learnt:
     model, task, method = trainer.model, trainer.task, trainer.method
-    originals = trainer.examples
+    originals, new = trainer.examples, [*trainer.new]
     if "stand-ins" in method.parts:
         for copy in replace_mentions(task, trainer.seed):
             trainer.new += trainer.make_examples(copy, copy.spans)
@@ -67,7 +67,7 @@ def learn(trainer: Trainer[SpanModel], schedule: Schedule = DEFAULT_SCHEDULE) ->
         _read(trainer, trainer.examples, lda, "Rereading")
 
     _read(trainer, [own for d in task.background for own in trainer.make_examples(d)], lda)
-    lda.finish(task, enabled="profiles" in method.parts)
+    lda.finish(task, new, enabled="profiles" in method.parts)
     if "lexicon" in method.parts:
         unmarked_rows = [task.labels.index(label) for label in (*task.adopted, *task.retired)]
         count_phrases(model, originals, constraints, unmarked_rows)

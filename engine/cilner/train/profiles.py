@@ -14,8 +14,10 @@ from cilner.train.task import Task
 
 MARKS_AT_ONCE = 2000
 # Text that was chosen for a new type has few entities of the adopted types, so their counts
-# understate their priors.
+# understate their priors. Counts from ordinary text are fair, and scaling those would hide the
+# new type, so the scale falls to 1 as such text is read.
 ADOPTED_PRIOR_SCALE = 10.0
+ORDINARY_EXAMPLES_FOR_NO_SCALE = 300
 
 
 class LDAUpdate:
@@ -37,7 +39,8 @@ class LDAUpdate:
         for example, own, described in zip(examples, marks, by_example, strict=True):
             self._collected[example] = described, torch.from_numpy(own[:, 2])
 
-    def finish(self, task: Task, *, enabled: bool) -> None:
+    def finish(self, task: Task, new: Sequence[Example], *, enabled: bool) -> None:
+        """`new` are the examples of the new text, with no copies."""
         profiles, device = self._model.profiles, self._model.device
         features, rows = (torch.cat(own) for own in zip(*self._collected.values(), strict=True))
         self._collected.clear()
@@ -45,7 +48,10 @@ class LDAUpdate:
             profiles.partial_fit(*(own.to(device) for own in part))
         if not enabled:
             profiles.counts.zero_()
-        scales = [ADOPTED_PRIOR_SCALE if label in task.adopted else 1.0 for label in task.labels]
+        profiles.ordinary_examples += _count_ordinary(new, task)
+        share = min(profiles.ordinary_examples.item() / ORDINARY_EXAMPLES_FOR_NO_SCALE, 1)
+        scale = ADOPTED_PRIOR_SCALE ** (1 - share)
+        scales = [scale if label in task.adopted else 1.0 for label in task.labels]
         profiles.solve(torch.from_numpy(self._implies), torch.tensor(scales, device=device))
 
     def _uncounted(self, example: Example) -> Indices:
@@ -58,3 +64,12 @@ class LDAUpdate:
         same_span = (marks[:, None, :2] == wanted[:, :2]).all(axis=2)
         narrower = self._implies[np.ix_(marks[:, 2], wanted[:, 2])] & (marks[:, 2:] != wanted[:, 2])
         return np.asarray(wanted[~(same_span & narrower).any(axis=0)])
+
+
+def _count_ordinary(examples: Sequence[Example], task: Task) -> int:
+    """By how many the examples that lack a type outnumber those that hold it, for the rarest."""
+    surplus = np.zeros(len(task.labels), np.int64)
+    for example in examples:
+        checked = example.checks[:, 2]
+        surplus[checked] += np.where(np.isin(checked, example.marks[:, 2]), -1, 1)
+    return int(surplus[~task.is_adopted].max(initial=0))

@@ -4,7 +4,10 @@ from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from cilner.data import Document, Span
+from cilner.model.windows import Flags
 
 FEW_MARKS = 60
 
@@ -32,6 +35,11 @@ class Task:
     """General text, for the profiles alone: it was checked for no new type."""
     warm_start: Mapping[str, bytes] | None = None
     """The parts of a model that has learnt nearly this task, over the same encoder."""
+
+    @property
+    def is_adopted(self) -> Flags:
+        """For each row."""
+        return np.array([label in self.adopted for label in self.labels], bool)
 
     @property
     def afresh(self) -> set[str]:

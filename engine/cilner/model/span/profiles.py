@@ -33,12 +33,17 @@ class StreamingLDA(nn.Module):
     weights: Tensor
     offsets: Tensor
     row_weight: Tensor
+    ordinary_examples: Tensor
+    """How many of the examples behind the counts seem not to have been chosen for a type."""
     implies: Tensor
     """[a, b]: an entity of type a is also of type b."""
 
     def __init__(self, tensors: Mapping[str, Tensor]) -> None:
         super().__init__()
-        unsaved = {"row_weight": torch.tensor([ROW_WEIGHT_IN_FORMAT_2])}
+        unsaved = {
+            "row_weight": torch.tensor([ROW_WEIGHT_IN_FORMAT_2]),
+            "ordinary_examples": torch.zeros(1),
+        }
         for name, tensor in {**unsaved, **tensors}.items():
             self.register_buffer(name, tensor)
 

@@ -1,0 +1,55 @@
+"""An adopted model's entities must not crowd out a type that is added beside it."""
+
+import copy
+import itertools
+
+import pytest
+
+from cilner import Document, Project
+from cilner.data import whole_text
+from corpus import MEDICINE, NAMES, sentences
+
+QUICK = {"accept": True, "settings": {"effort": 0.05}}
+CHOSEN = sentences(MEDICINE[:4], 20, ["DRUG"])
+# Each has three entities of adopted types, and no drug.
+ORDINARY = [
+    Document(text := "{} met {} in {}.".format(*names), (), whole_text(text, ["DRUG"]))
+    for names in itertools.product(NAMES["PER"], NAMES["PER"], NAMES["LOC"])
+]
+
+
+@pytest.fixture
+def adopted(tmp_path, hub_tagger, tiny_encoder):
+    with Project.create(tmp_path / "project", adopt=hub_tagger, encoder=tiny_encoder) as project:
+        yield project
+
+
+def prior_scales(project):
+    """Each type's prior in the accepted version, as a multiple of its count of entities."""
+    tagger = project.tagger()
+    unscaled = copy.deepcopy(tagger.scorer.profiles)
+    unscaled.solve(unscaled.implies)
+    scales = (tagger.scorer.profiles.offsets - unscaled.offsets).exp().tolist()
+    return dict(zip(tagger.labels, scales, strict=True))
+
+
+def test_adopted_types_are_favoured_only_until_ordinary_text_is_read(adopted):
+    def scale_after(name, documents):
+        adopted.import_documents(name, documents)
+        adopted.update(**QUICK)
+        scales = prior_scales(adopted)
+        assert scales == pytest.approx({"PER": scales["LOC"], "LOC": scales["PER"], "DRUG": 1})
+        return scales["PER"]
+
+    assert scale_after("chosen", CHOSEN) == pytest.approx(10, rel=1e-3)
+    # A tenth is held out, so 135 of the 300 are read, and then 225 more.
+    assert scale_after("some", ORDINARY[:150]) == pytest.approx(10 ** (1 - 135 / 300), rel=1e-3)
+    assert scale_after("more", ORDINARY[150:400]) == pytest.approx(1, rel=1e-3)
+    chosen_again = sentences(["Give {PER} {DRUG}."], 20, ["DRUG"])
+    assert scale_after("again", chosen_again) == pytest.approx(1, rel=1e-3)
+
+
+def test_adopted_entities_do_not_raise_a_rare_types_threshold(adopted):
+    adopted.import_documents("natural", CHOSEN + ORDINARY)
+    adopted.update(accept=True)
+    assert adopted.tagger().thresholds["DRUG"] <= 0.05

@@ -40,12 +40,13 @@ class LabelConstraints:
         known = batch.checked(spans, len(self.inherited))
         if not self._honours_checks:
             known[:] = True
+        for row in np.unique(batch.unsure[:, 2]):
+            known[batch.touched(spans, batch.unsure[batch.unsure[:, 2] == row]), row] = False
+        # A mark settles its span despite any doubt. Else the doubted type could take all its score.
         entity = np.zeros_like(known)
         at, found = locate(spans, batch.marks)
         np.logical_or.at(known, at, self.excludes[batch.marks[found, 2]])
         np.logical_or.at(entity, at, self.implies[batch.marks[found, 2]])
-        for row in np.unique(batch.unsure[:, 2]):
-            known[batch.touched(spans, batch.unsure[batch.unsure[:, 2] == row]), row] = False
         at, found = locate(spans, batch.rejected)
         known[at, batch.rejected[found, 2]] = True
         entity[at, batch.rejected[found, 2]] = False

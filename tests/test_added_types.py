@@ -5,9 +5,9 @@ import itertools
 
 import pytest
 
-from cilner import Document, Project
+from cilner import Document, Project, Span
 from cilner.data import whole_text
-from corpus import MEDICINE, NAMES, sentences
+from corpus import MEDICINE, NAMES, TRAVEL, sentences
 
 QUICK = {"accept": True, "settings": {"effort": 0.05}}
 CHOSEN = sentences(MEDICINE[:4], 20, ["DRUG"])
@@ -53,3 +53,20 @@ def test_adopted_entities_do_not_raise_a_rare_types_threshold(adopted):
     adopted.import_documents("natural", CHOSEN + ORDINARY)
     adopted.update(accept=True)
     assert adopted.tagger().thresholds["DRUG"] <= 0.05
+
+
+def test_a_mark_overrules_the_adopted_models_answer_for_the_same_words(adopted):
+    def as_guests(documents):
+        for document in documents:
+            marks = tuple(Span(span.start, span.end, "GUEST") for span in document.spans)
+            yield Document(document.text, marks, whole_text(document.text, ["GUEST"]))
+
+    *rounds, unseen = ([*as_guests(sentences(TRAVEL, 30, ["PER"], seed))] for seed in range(4))
+    for number, documents in enumerate(rounds):
+        adopted.import_documents(f"round {number}", documents)
+        # With so few names, these parts would hide a head that had not learnt the type.
+        adopted.update(accept=True, without=["stand-ins", "profiles", "lexicon"])
+    found = adopted.predict([document.text for document in unseen])
+    for document, spans in zip(unseen, found, strict=True):
+        sure = [span.key for span in spans if span.label == "GUEST" and span.score > 0.9]
+        assert sure == [span.key for span in document.spans]

@@ -2,6 +2,7 @@
 
 import pytest
 
+from cilner import Project
 from corpus import MEDICINE, TRAVEL, sentences
 
 TAGS = ["O", "B-PER", "I-PER", "B-LOC", "I-LOC"]
@@ -16,6 +17,12 @@ def hub_tagger(tiny_encoder, tmp_path_factory):
 @pytest.fixture(scope="session")
 def spacy_pipeline(tmp_path_factory):
     return write_spacy_pipeline(tmp_path_factory.mktemp("spacy-pipeline"), TRAINING, epochs=4)
+
+
+@pytest.fixture
+def tagger_project(tmp_path, hub_tagger, tiny_encoder):
+    with Project.create(tmp_path / "tagger", adopt=hub_tagger, encoder=tiny_encoder) as project:
+        yield project
 
 
 def write_tagger(folder, encoder, documents):

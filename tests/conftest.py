@@ -10,7 +10,7 @@ from hypothesis import settings
 from typer.testing import CliRunner
 
 import corpus
-from adoptable import hub_tagger, spacy_pipeline  # noqa: F401
+from adoptable import hub_tagger, spacy_pipeline, tagger_project  # noqa: F401
 from cilner import Project
 from cilner.cli import build_app
 

@@ -5,7 +5,7 @@ import itertools
 
 import pytest
 
-from cilner import Document, Project, Span
+from cilner import Document, Span
 from cilner.data import whole_text
 from corpus import MEDICINE, NAMES, TRAVEL, sentences
 
@@ -18,12 +18,6 @@ ORDINARY = [
 ]
 
 
-@pytest.fixture
-def adopted(tmp_path, hub_tagger, tiny_encoder):
-    with Project.create(tmp_path / "project", adopt=hub_tagger, encoder=tiny_encoder) as project:
-        yield project
-
-
 def prior_scales(project):
     """Each type's prior in the accepted version, as a multiple of its count of entities."""
     tagger = project.tagger()
@@ -33,11 +27,11 @@ def prior_scales(project):
     return dict(zip(tagger.labels, scales, strict=True))
 
 
-def test_adopted_types_are_favoured_only_until_ordinary_text_is_read(adopted):
+def test_adopted_types_are_favoured_only_until_ordinary_text_is_read(tagger_project):
     def scale_after(name, documents):
-        adopted.import_documents(name, documents)
-        adopted.update(**QUICK)
-        scales = prior_scales(adopted)
+        tagger_project.import_documents(name, documents)
+        tagger_project.update(**QUICK)
+        scales = prior_scales(tagger_project)
         assert scales == pytest.approx({"PER": scales["LOC"], "LOC": scales["PER"], "DRUG": 1})
         return scales["PER"]
 
@@ -49,24 +43,24 @@ def test_adopted_types_are_favoured_only_until_ordinary_text_is_read(adopted):
     assert scale_after("again", chosen_again) == pytest.approx(1, rel=1e-3)
 
 
-def test_adopted_entities_do_not_raise_a_rare_types_threshold(adopted):
-    adopted.import_documents("natural", CHOSEN + ORDINARY)
-    adopted.update(accept=True)
-    assert adopted.tagger().thresholds["DRUG"] <= 0.05
+def test_adopted_entities_do_not_raise_a_rare_types_threshold(tagger_project):
+    tagger_project.import_documents("natural", CHOSEN + ORDINARY)
+    tagger_project.update(accept=True)
+    assert tagger_project.tagger().thresholds["DRUG"] <= 0.05
 
 
-def test_a_mark_overrules_the_adopted_models_answer_for_the_same_words(adopted):
+def test_a_mark_overrules_the_adopted_models_answer_for_the_same_words(tagger_project):
     def as_guests(documents):
         for document in documents:
             marks = tuple(Span(span.start, span.end, "GUEST") for span in document.spans)
             yield Document(document.text, marks, whole_text(document.text, ["GUEST"]))
 
-    *rounds, unseen = ([*as_guests(sentences(TRAVEL, 30, ["PER"], seed))] for seed in range(4))
+    *rounds, scored = ([*as_guests(sentences(TRAVEL, 30, ["PER"], seed))] for seed in range(4))
     for number, documents in enumerate(rounds):
-        adopted.import_documents(f"round {number}", documents)
+        tagger_project.import_documents(f"round {number}", documents)
         # With so few names, these parts would hide a head that had not learnt the type.
-        adopted.update(accept=True, without=["stand-ins", "profiles", "lexicon"])
-    found = adopted.predict([document.text for document in unseen])
-    for document, spans in zip(unseen, found, strict=True):
+        tagger_project.update(accept=True, without=["stand-ins", "profiles", "lexicon"])
+    found = tagger_project.predict([document.text for document in scored])
+    for document, spans in zip(scored, found, strict=True):
         sure = [span.key for span in spans if span.label == "GUEST" and span.score > 0.9]
         assert sure == [span.key for span in document.spans]

@@ -15,18 +15,12 @@ UNCORRECTED = [*CORRECTED, ("Oslo", "LOC")]
 
 
 @pytest.fixture
-def tagger(tmp_path, hub_tagger, tiny_encoder):
-    with Project.create(tmp_path / "tagger", adopt=hub_tagger, encoder=tiny_encoder) as project:
-        yield project
-
-
-@pytest.fixture
 def pipeline(tmp_path, spacy_pipeline, tiny_encoder):
     with Project.create(tmp_path / "pipe", adopt=spacy_pipeline, encoder=tiny_encoder) as project:
         yield project
 
 
-@pytest.fixture(params=["tagger", "pipeline"])
+@pytest.fixture(params=["tagger_project", "pipeline"])
 def adopted(request):
     return request.getfixturevalue(request.param)
 
@@ -76,47 +70,51 @@ def test_one_rejection_and_one_mark_change_the_next_version(adopted):
     assert entities(adopted, "Bo lives in Paris.") == [("Bo", "PER"), ("Paris", "LOC")]
 
 
-def test_relearning_keeps_the_adopted_type(tagger):
-    before = keys(tagger, OTHER)
+def test_relearning_keeps_the_adopted_type(tagger_project):
+    before = keys(tagger_project, OTHER)
     with pytest.raises(NothingToLearnError, match="no training text corrects it"):
-        tagger.update(relearn=["PER"])
-    tagger.import_documents("one", sentences(["{PER} took a break."], 1, ["PER"]))
-    tagger.update(relearn=["PER"], accept=True)
-    assert keys(tagger, OTHER) == before
+        tagger_project.update(relearn=["PER"])
+    tagger_project.import_documents("one", sentences(["{PER} took a break."], 1, ["PER"]))
+    tagger_project.update(relearn=["PER"], accept=True)
+    assert keys(tagger_project, OTHER) == before
 
 
-def test_corrections_and_added_types_hold_together(tagger):
-    tagger.import_documents("corrections", NO_OSLO)
-    tagger.import_documents("finance", sentences(FINANCE, 30, ["BANK"]))
-    tagger.update(accept=True)
-    assert entities(tagger, UNSEEN) == CORRECTED
-    learnt = tagger.bundle().manifest.parts
+def test_corrections_and_added_types_hold_together(tagger_project):
+    tagger_project.import_documents("corrections", NO_OSLO)
+    tagger_project.import_documents("finance", sentences(FINANCE, 30, ["BANK"]))
+    tagger_project.update(accept=True)
+    assert entities(tagger_project, UNSEEN) == CORRECTED
+    learnt = tagger_project.bundle().manifest.parts
 
-    reject(tagger, "The clinic ran out of Lima.", "Lima", "LOC")
-    tagger.update(accept=True)
-    assert entities(tagger, "The clinic ran out of Lima.") == []
-    assert entities(tagger, UNSEEN) == CORRECTED
-    assert entities(tagger, "The Bank of Kyoto closed today.") == [("Bank of Kyoto", "BANK")]
-    parts = tagger.bundle().manifest.parts
+    reject(tagger_project, "The clinic ran out of Lima.", "Lima", "LOC")
+    tagger_project.update(accept=True)
+    assert entities(tagger_project, "The clinic ran out of Lima.") == []
+    assert entities(tagger_project, UNSEEN) == CORRECTED
+    assert entities(tagger_project, "The Bank of Kyoto closed today.") == [
+        ("Bank of Kyoto", "BANK")
+    ]
+    parts = tagger_project.bundle().manifest.parts
     assert [n for n in parts if parts[n] != learnt[n]] == ["adopted-correction-1.safetensors"]
 
 
-def test_without_memory_and_from_an_export_earlier_corrections_stay(tagger, tmp_path):
-    tagger.import_documents("corrections", NO_OSLO)
-    tagger.update(accept=True)
-    with Project.create(tmp_path / "heir", adopt=tagger.export(tmp_path / "export")) as heir:
-        for project, memory in (tagger, "none"), (heir, "all"):
+def test_without_memory_and_from_an_export_earlier_corrections_stay(tagger_project, tmp_path):
+    tagger_project.import_documents("corrections", NO_OSLO)
+    tagger_project.update(accept=True)
+    with Project.create(
+        tmp_path / "heir", adopt=tagger_project.export(tmp_path / "export")
+    ) as heir:
+        for project, memory in (tagger_project, "none"), (heir, "all"):
             reject(project, "Anna took a walk in Lima.", "Lima", "LOC")
             assert project.update(memory=memory, accept=True).replayed == 0
             assert entities(project, "Anna took a walk in Lima.") == [("Anna", "PER")]
             assert entities(project, UNSEEN) == CORRECTED
 
 
-def test_a_fast_export_holds_the_corrections(tagger, tmp_path):
-    tagger.import_documents("corrections", NO_OSLO)
-    tagger.import_documents("text", [Document(text) for text in OTHER], checked_for=[])
-    tagger.update(accept=True)
-    nlp = spacy.load(tagger.export(tmp_path / "fast", fast=True))
+def test_a_fast_export_holds_the_corrections(tagger_project, tmp_path):
+    tagger_project.import_documents("corrections", NO_OSLO)
+    tagger_project.import_documents("text", [Document(text) for text in OTHER], checked_for=[])
+    tagger_project.update(accept=True)
+    nlp = spacy.load(tagger_project.export(tmp_path / "fast", fast=True))
     assert ents(nlp, UNSEEN) == CORRECTED
     assert ents(nlp, "Bo lives in Paris.") == [("Bo", "PER"), ("Paris", "LOC")]
 

@@ -42,11 +42,11 @@ def calibrate(
     queued = np.array([trainer.task.queued.get(label, 0) for label in trainer.task.labels])
     marks, empty = np.zeros(trainer.types), EMPTY_EXAMPLES_A_QUEUED * queued
     # An adopted model's entities make the model no surer of a new type, so they count as nothing.
-    learnt = ~trainer.task.is_adopted
+    is_added = ~trainer.task.is_adopted
     for example in (*examples, *searched):
         np.add.at(marks, example.marks[:, 2], 1)
-        empty[example.checks[:, 2]] += not learnt[example.marks[:, 2]].any()
-    marks = np.maximum(marks, model.profiles.counts.cpu().numpy()) * learnt
+        empty[example.checks[:, 2]] += not is_added[example.marks[:, 2]].any()
+    marks = np.maximum(marks, model.profiles.counts.cpu().numpy()) * is_added
     usual = usual_thresholds(marks, empty)
     # For spurious and for right spans: how many of each type pass each threshold.
     passing = np.zeros((2, len(usual), len(THRESHOLDS)))

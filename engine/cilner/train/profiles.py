@@ -50,8 +50,7 @@ class LDAUpdate:
             profiles.counts.zero_()
         profiles.ordinary_examples += _count_ordinary(new, task)
         share = min(profiles.ordinary_examples.item() / ORDINARY_EXAMPLES_FOR_NO_SCALE, 1)
-        scale = ADOPTED_PRIOR_SCALE ** (1 - share)
-        scales = [scale if label in task.adopted else 1.0 for label in task.labels]
+        scales = np.where(task.is_adopted, ADOPTED_PRIOR_SCALE ** (1 - share), 1).astype(np.float32)
         profiles.solve(torch.from_numpy(self._implies), torch.tensor(scales, device=device))
 
     def _uncounted(self, example: Example) -> Indices:
